@@ -1,0 +1,1 @@
+"""A wire tap for AI coding harnesses."""

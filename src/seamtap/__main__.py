@@ -1,0 +1,3 @@
+from seamtap.cli.main import main
+
+main()

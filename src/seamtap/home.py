@@ -1,0 +1,24 @@
+"""Where seamtap keeps its state. Folders there are 0700 and files 0600."""
+
+import os
+from pathlib import Path
+
+
+def state_dir() -> Path:
+    return Path(os.environ.get("SEAMTAP_HOME") or "~/.seamtap").expanduser().absolute()
+
+
+def private_dir(path: Path) -> Path:
+    """Make the folder, and any missing parent, for the user alone."""
+    if not path.is_dir():
+        private_dir(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace the file in one step, so that no reader ever sees half of it."""
+    draft = private_dir(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
+    draft.replace(path)
