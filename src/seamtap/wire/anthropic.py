@@ -1,0 +1,215 @@
+"""Anthropic Messages."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from seamtap.wire.format import (
+    Format,
+    Joiner,
+    content_nodes,
+    json_text,
+    new_id,
+    other,
+    parse_arguments,
+    pieces,
+    special_tier,
+    text_of,
+    tool_definition,
+)
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.sse import Event
+from seamtap.wire.view import Block, Message, Reply, Role, StopReason, ToolCall, Usage
+
+_STOP_REASONS: dict[str, StopReason] = {
+    "tool_use": "toolUse",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "error",
+}
+_ERROR_TYPES = {403: "permission_error", 413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error"}
+_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
+_OPENING_FIELDS = ("id", "type", "role", "model", "usage")
+_STREAMED_FIELDS = {"text": ("text",), "thinking": ("thinking", "signature")}
+
+
+class Anthropic(Format):
+    name = protocol = "anthropic"
+    vendor = "https://api.anthropic.com"
+    head_fields = ("tools", "system")
+    history_field = "messages"
+
+    def is_model_call(self, path: str) -> bool:
+        return path.endswith("/messages") and "/threads/" not in path
+
+    def carries_prompt(self, path: str) -> bool:
+        return path.endswith("/messages/count_tokens")
+
+    def message(self, field: str, value: Any) -> Message:
+        if field == "tools":
+            return Message("system", [tool_definition(node) for node in as_list(value)])
+        if field == "system":
+            return Message("system", [_block(node) for node in content_nodes(value)])
+        message = as_object(value)
+        role = _ROLES.get(as_text(message.get("role")), "user")
+        return Message(role, [_block(node) for node in content_nodes(message.get("content"))])
+
+    def reply(self, body: Json) -> Reply:
+        reason = as_text(body.get("stop_reason"))
+        usage = _usage(as_object(body.get("usage")))
+        if usage and not reason and "stop_reason" in body:
+            usage = replace(usage, output=None)  # the count that opens a stream is no count of the reply
+        fallbacks = [step for step in _iterations(body.get("usage")) if step.get("type") == "fallback_message"]
+        return Reply(
+            [_block(node) for node in content_nodes(body.get("content"))],
+            as_text((fallbacks[-1] if fallbacks else body).get("model")) or None,
+            _STOP_REASONS.get(reason, "stop") if reason else None,
+            usage,
+        )
+
+    def error_body(self, status: int, message: str) -> Json:
+        kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")
+        return {"type": "error", "error": {"type": kind, "message": message}}
+
+    def has_token(self, event: Event) -> bool:
+        kind = event.data.get("type")
+        if kind == "content_block_start":
+            return as_object(event.data.get("content_block")).get("type") not in ("text", "thinking")
+        return kind == "content_block_delta" or bool(as_object(event.data.get("message")).get("content"))
+
+    def is_final(self, event: Event) -> bool:
+        return event.data.get("type") == "message_stop"
+
+    def assemble(self, events: list[Event]) -> Json:
+        body: Json = {}
+        blocks: dict[int | None, Json] = {}
+        texts = Joiner()
+        for event in events:
+            data = event.data
+            kind = data.get("type")
+            if kind == "content_block_delta":
+                block = blocks.setdefault(as_count(data.get("index")), {"type": "text"})
+                for key, value in as_object(data.get("delta")).items():
+                    if key == "citation":
+                        block["citations"] = [*as_list(block.get("citations")), value]
+                    elif key != "type" and isinstance(value, str):
+                        texts.add(block, key, value)
+            elif kind == "content_block_start":
+                blocks[as_count(data.get("index"))] = dict(as_object(data.get("content_block")))
+            elif kind == "message_start":
+                body.update(as_object(data.get("message")))
+                blocks.update(enumerate(map(dict, as_objects(body.get("content")))))
+            elif kind == "message_delta":
+                # Counts are cumulative. Some gateways send zeros for those that they do not repeat.
+                usage = as_object(body.get("usage"))
+                counts = {key: n for key, n in as_object(data.get("usage")).items() if n or usage.get(key) is None}
+                body.update({key: value for key, value in data.items() if key not in ("type", "delta")})
+                body.update(as_object(data.get("delta")), usage=usage | counts)
+            elif kind == "error":
+                body["error"] = data.get("error")
+        texts.finish()
+        for block in blocks.values():
+            if arguments := block.pop("partial_json", None):
+                block["input"] = parse_arguments(arguments)
+        return body | {"content": list(blocks.values())}
+
+    def stream(self, body: Json, piece: int = 0) -> list[Event]:
+        opening = {key: body[key] for key in _OPENING_FIELDS if key in body}
+        closing = {key: value for key, value in body.items() if key not in opening and key != "content"}
+        opening |= {"content": [], "stop_reason": None, "stop_sequence": None}
+        events: list[Json] = [{"type": "message_start", "message": opening}]
+        for index, node in enumerate(as_objects(body.get("content"))):
+            start, deltas = _split_block(node, piece)
+            events.append({"type": "content_block_start", "index": index, "content_block": start})
+            events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
+            events.append({"type": "content_block_stop", "index": index})
+        events.append({"type": "message_delta", "delta": closing, "usage": as_object(body.get("usage"))})
+        events.append({"type": "message_stop"})
+        return [Event.of(data, data["type"]) for data in events]
+
+    def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
+        uses = [{"type": "tool_use", "id": c.id or new_id("toolu_"), "name": c.name, "input": c.input} for c in calls]
+        return {
+            "id": new_id("msg_"),
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": content_nodes(text) + uses,
+            "stop_reason": "tool_use" if calls else "end_turn",
+            "stop_sequence": None,
+            "usage": {
+                "input_tokens": usage.input,
+                "output_tokens": usage.output,
+                "cache_read_input_tokens": usage.cache_read,
+                "cache_creation_input_tokens": usage.cache_write,
+                "cache_creation": {
+                    "ephemeral_5m_input_tokens": usage.cache_write - usage.cache_write_1h,
+                    "ephemeral_1h_input_tokens": usage.cache_write_1h,
+                },
+            },
+        }
+
+
+def _block(node: Any) -> Block:
+    block = as_object(node)
+    match block.get("type"):
+        case "text":
+            return Block("text", node, as_text(block.get("text")))
+        case "thinking" | "redacted_thinking":
+            signed = bool(block.get("signature") or block.get("data"))
+            return Block("thinking", node, as_text(block.get("thinking")), signed=signed)
+        case "tool_use":
+            name = as_text(block.get("name"))
+            return Block("tool_call", node, id=as_text(block.get("id")), name=name, input=block.get("input"))
+        case "tool_result":
+            text, failed = text_of(block.get("content")), bool(block.get("is_error"))
+            return Block("tool_result", node, text, id=as_text(block.get("tool_use_id")), failed=failed)
+        case "image" | "document" if (source := as_object(block.get("source"))).get("type") in ("base64", "url"):
+            url = as_text(source.get("url")) or f"data:{source.get('media_type')};base64,{source.get('data')}"
+            return Block("media", node, url=url)
+    return other(node)
+
+
+def _split_block(node: Json, piece: int) -> tuple[Json, list[Json]]:
+    """A block as its empty start and its deltas."""
+    if "input" in node and as_text(node.get("type")).endswith("tool_use"):
+        arguments = node["input"] if isinstance(node["input"], str) else json_text(node["input"])
+        return node | {"input": {}}, [{"type": "input_json_delta", "partial_json": p} for p in pieces(arguments, piece)]
+    fields = [key for key in _STREAMED_FIELDS.get(as_text(node.get("type")), ()) if key in node]
+    deltas = [
+        {"type": f"{key}_delta", key: text}
+        for key in fields
+        for text in pieces(as_text(node[key]), 0 if key == "signature" else piece)
+    ]
+    return node | dict.fromkeys(fields, ""), deltas
+
+
+def _iterations(usage: Any) -> list[Json]:
+    return as_objects(as_object(usage).get("iterations"))
+
+
+def _counts(usage: Json) -> Usage:
+    return Usage(
+        input=as_count(usage.get("input_tokens")),
+        output=as_count(usage.get("output_tokens")),
+        cache_read=as_count(usage.get("cache_read_input_tokens")) or 0,
+        cache_write=as_count(usage.get("cache_creation_input_tokens")) or 0,
+        cache_write_1h=as_count(as_object(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")) or 0,
+        model=as_text(usage.get("model")) or None,
+    )
+
+
+def _usage(usage: Json) -> Usage | None:
+    if not usage:
+        return None
+    tier = special_tier(usage.get("speed"), usage.get("service_tier"))
+    searches = as_count(as_object(usage.get("server_tool_use")).get("web_search_requests")) or 0
+    own = replace(_counts(usage), tier=tier, web_searches=searches)
+    # The top-level counts leave out compaction and advisors, which are billed on top.
+    compactions = [replace(_counts(step), tier=tier) for step in _iterations(usage) if step.get("type") == "compaction"]
+    advisors = [_counts(step) for step in _iterations(usage) if step.get("type") == "advisor_message"]
+    if not compactions and not advisors:
+        return own
+    names = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+    sums = {name: sum(getattr(step, name) or 0 for step in (own, *compactions)) for name in names}
+    return replace(own, steps=(own, *compactions, *advisors), **sums)

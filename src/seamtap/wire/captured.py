@@ -1,0 +1,60 @@
+"""A reply read afterwards from the chunks in which it came."""
+
+from dataclasses import dataclass, field
+
+from seamtap.wire import jsonio
+from seamtap.wire.encoding import Decoder
+from seamtap.wire.formats import Endpoint
+from seamtap.wire.jsonio import UnreadableError, as_objects
+from seamtap.wire.sse import Event, EventParser, is_event_stream
+from seamtap.wire.view import Failure, Reply
+
+Chunk = tuple[float, bytes]  # when it came, and its bytes
+
+
+@dataclass(slots=True)
+class CapturedReply:
+    body: bytes = b""  # decompressed, and assembled if it was a model's stream
+    streamed: bool = False
+    finished: bool = False  # a stream reached its final event
+    first_token_at: float | None = None
+    reply: Reply = field(default_factory=Reply)
+    failure: Failure | None = None
+    unreadable: str | None = None
+
+
+def read_chunks(endpoint: Endpoint, content_type: str, content_encoding: str, chunks: list[Chunk]) -> CapturedReply:
+    captured, format = CapturedReply(), endpoint.format
+    plain: list[Chunk] = []
+    try:
+        decoder = Decoder(content_encoding)
+        plain.extend((at, decoder.feed(chunk)) for at, chunk in chunks)
+    except UnreadableError as error:
+        captured.unreadable = str(error)
+    captured.body = b"".join(chunk for _, chunk in plain)
+    if not captured.body:
+        return captured
+    if endpoint.is_model_call and is_event_stream(content_type, captured.body[:64]):
+        parser = EventParser()
+        events = [(at, event) for at, chunk in plain for event in parser.feed(chunk)]
+        events += [(plain[-1][0], event) for event in parser.close()]
+        if any(event.data for _, event in events):
+            return _read_events(endpoint, events, captured)
+    body = jsonio.loads_or_text(captured.body)
+    if endpoint.is_model_call and as_objects(body):  # Gemini streams a JSON array unless asked for events
+        return _read_events(endpoint, [(plain[0][0], Event.of(data)) for data in as_objects(body)], captured)
+    if isinstance(body, dict):
+        captured.failure = format.failure(body)
+        if endpoint.is_model_call and not captured.failure:
+            captured.reply, captured.first_token_at = format.reply(body), plain[0][0]
+    return captured
+
+
+def _read_events(endpoint: Endpoint, timed: list[tuple[float, Event]], captured: CapturedReply) -> CapturedReply:
+    format, events = endpoint.format, [event for _, event in timed]
+    body = format.assemble(events)
+    captured.body, captured.streamed, captured.reply = jsonio.dumps(body), True, format.reply(body)
+    captured.finished = any(map(format.is_final, reversed(events)))
+    captured.first_token_at = next((at for at, event in timed if format.has_token(event)), None)
+    captured.failure = format.failure(body)
+    return captured

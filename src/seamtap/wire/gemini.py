@@ -1,0 +1,226 @@
+"""Gemini, plain and as Code Assist wraps it for a Google login."""
+
+import re
+from typing import Any
+
+from seamtap.wire.format import Format, Joiner, json_text, new_id, pieces, special_tier
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.sse import Event
+from seamtap.wire.view import Block, Message, Reply, StopReason, ToolCall, Usage
+
+_MODEL_IN_PATH = re.compile(r"/(?:models|tunedModels)/([^/:]+):")
+_PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\['([^']*)'\]")
+_ERROR_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
+
+
+class Gemini(Format):
+    name = protocol = "gemini"
+    vendor = "https://generativelanguage.googleapis.com"
+    version = "/v1beta"
+    head_fields = ("tools", "systemInstruction", "system_instruction")
+    history_field = "contents"
+
+    def is_model_call(self, path: str) -> bool:
+        return path.endswith((":generateContent", ":streamGenerateContent"))
+
+    def carries_prompt(self, path: str) -> bool:
+        return path.endswith(":countTokens")
+
+    def model_in_path(self, path: str) -> str | None:
+        return found[1] if (found := _MODEL_IN_PATH.search(path)) else None
+
+    def message(self, field: str, value: Any) -> Message:
+        if field == "tools":
+            return Message("system", [block for tool in as_list(value) for block in _definitions(tool)])
+        blocks = [_block(part) for part in _parts(value)]
+        if field != self.history_field:
+            return Message("system", blocks)
+        return Message("assistant" if as_object(value).get("role") == "model" else "user", blocks)
+
+    def reply(self, body: Json) -> Reply:
+        body = self._unwrap(body)
+        candidates = as_objects(body.get("candidates"))
+        blocks = [_block(part) for candidate in candidates for part in _parts(candidate.get("content"))]
+        return Reply(blocks, as_text(body.get("modelVersion")) or None, _stop_reason(body, blocks), _usage(body))
+
+    def error_body(self, status: int, message: str) -> Json:
+        kind = _ERROR_STATUSES.get(status, "UNAVAILABLE" if status > 500 else "INVALID_ARGUMENT")
+        return {"error": {"code": status, "message": message, "status": kind}}
+
+    def has_token(self, event: Event) -> bool:
+        return any(_parts(each.get("content")) for each in as_objects(self._unwrap(event.data).get("candidates")))
+
+    def is_final(self, event: Event) -> bool:
+        return _stop_reason(self._unwrap(event.data), []) is not None
+
+    def assemble(self, events: list[Event]) -> Json:
+        outer: Json = {}
+        body: Json = {}
+        candidates: dict[int, Json] = {}
+        texts = Joiner()
+        for event in events:
+            outer.update(event.data)
+            body.update(chunk := self._unwrap(event.data))
+            for update in as_objects(chunk.get("candidates")):
+                index = as_count(update.get("index")) or 0
+                candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
+                candidate.update({key: value for key, value in update.items() if key != "content"})
+                for part in as_objects(_parts(update.get("content"))):
+                    _add_part(candidate["content"]["parts"], part, texts)
+        texts.finish()
+        return self._wrap(body | {"candidates": list(candidates.values())} if candidates else body, outer)
+
+    def stream(self, body: Json, piece: int = 0) -> list[Event]:
+        inner = self._unwrap(body)
+        shared = {key: value for key, value in inner.items() if key != "usageMetadata"}
+        chunks: list[Json] = []
+        endings = []
+        for index, candidate in enumerate(as_objects(inner.get("candidates"))):
+            parts = [bit for part in _parts(candidate.get("content")) for bit in _split_part(part, piece)]
+            contents = [{"role": "model", "parts": [part]} for part in parts or [{"text": ""}]]
+            chunks += [shared | {"candidates": [{"content": content, "index": index}]} for content in contents[:-1]]
+            endings.append(candidate | {"content": contents[-1]})
+        chunks.append(inner | {"candidates": endings} if endings else inner)
+        return [Event.of(self._wrap(chunk, body)) for chunk in chunks]
+
+    def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
+        parts: list[Json] = [{"text": text}] if text else []
+        parts += [{"functionCall": {"name": call.name, "args": call.input}} for call in calls]
+        prompt = (usage.input or 0) + usage.cache_read
+        body = {
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}],
+            "usageMetadata": {
+                "promptTokenCount": prompt,
+                "cachedContentTokenCount": usage.cache_read,
+                "candidatesTokenCount": usage.output or 0,
+                "totalTokenCount": prompt + (usage.output or 0),
+            },
+            "modelVersion": model,
+            "responseId": new_id(""),
+        }
+        return self._wrap(body, {})
+
+    def _unwrap(self, data: Json) -> Json:
+        return as_object(data.get("response")) if self.wrapper else data
+
+    def _wrap(self, body: Json, outer: Json) -> Json:
+        return outer | {"response": body} if self.wrapper else body
+
+
+class CodeAssist(Gemini):
+    name = "gemini-code-assist"
+    vendor = "https://cloudcode-pa.googleapis.com"
+    version = ""
+    wrapper = "request"
+
+    def is_model_call(self, path: str) -> bool:
+        return "/v1internal:" in path and super().is_model_call(path)
+
+    def carries_prompt(self, path: str) -> bool:
+        return "/v1internal:" in path and super().carries_prompt(path)
+
+
+def _parts(content: Any) -> list[Any]:
+    return [{"text": content}] if isinstance(content, str) else as_list(as_object(content).get("parts"))
+
+
+def _definitions(tool: Any) -> list[Block]:
+    declared = as_objects(as_object(tool).get("functionDeclarations") or as_object(tool).get("function_declarations"))
+    blocks = [
+        Block("tool", each, as_text(each.get("description")), name=as_text(each.get("name"))) for each in declared
+    ]
+    return blocks or [Block("tool", tool, name=next(iter(as_object(tool)), None))]
+
+
+def _block(node: Any) -> Block:
+    part = as_object(node)
+    if "text" in part:
+        if part.get("thought"):
+            return Block("thinking", node, as_text(part["text"]), signed="thoughtSignature" in part)
+        return Block("text", node, as_text(part["text"]))
+    if call := as_object(part.get("functionCall") or part.get("function_call")):
+        name, call_id = as_text(call.get("name")), as_text(call.get("id")) or None
+        return Block("tool_call", node, id=call_id, name=name, input=call.get("args", {}))
+    if result := as_object(part.get("functionResponse") or part.get("function_response")):
+        response = as_object(result.get("response"))
+        values = list(response.values())
+        text = values[0] if len(values) == 1 and isinstance(values[0], str) else json_text(response)
+        name, call_id = as_text(result.get("name")), as_text(result.get("id")) or None
+        return Block("tool_result", node, text, id=call_id, name=name, failed="error" in response)
+    if inline := as_object(part.get("inlineData") or part.get("inline_data")):
+        kind = inline.get("mimeType") or inline.get("mime_type")
+        return Block("media", node, url=f"data:{kind};base64,{inline.get('data')}")
+    if file := as_object(part.get("fileData") or part.get("file_data")):
+        return Block("media", node, url=as_text(file.get("fileUri") or file.get("file_uri")))
+    return Block("other", node, name=next(iter(part), None))
+
+
+def _stop_reason(body: Json, blocks: list[Block]) -> StopReason | None:
+    reason = next(
+        (each["finishReason"] for each in as_objects(body.get("candidates")) if each.get("finishReason")), None
+    )
+    if reason == "STOP":
+        return "toolUse" if any(block.kind == "tool_call" for block in blocks) else "stop"
+    if reason == "MAX_TOKENS":
+        return "length"
+    return "error" if reason or as_object(body.get("promptFeedback")).get("blockReason") else None
+
+
+def _usage(body: Json) -> Usage | None:
+    usage = as_object(body.get("usageMetadata"))
+    if as_count(usage.get("promptTokenCount")) is None:
+        return None
+
+    def count(name: str) -> int:
+        return as_count(usage.get(f"{name}TokenCount")) or 0  # Gemini leaves out a count of zero
+
+    return Usage(
+        input=max(0, count("prompt") + count("toolUsePrompt") - count("cachedContent")),
+        output=count("candidates") + count("thoughts"),
+        cache_read=count("cachedContent"),
+        tier=special_tier(usage.get("serviceTier"), as_text(usage.get("trafficType")).removeprefix("ON_DEMAND_")),
+    )
+
+
+def _add_part(parts: list[Json], part: Json, texts: Joiner) -> None:
+    last = parts[-1] if parts else {}
+    if isinstance(part.get("text"), str):
+        if "text" in last and last.get("thought") == part.get("thought") and "thoughtSignature" not in last:
+            last.update({key: value for key, value in part.items() if key != "text"})
+            texts.add(last, "text", part["text"])
+        elif part != {"text": ""}:
+            parts.append(dict(part))
+    elif isinstance(call := part.get("functionCall"), dict):
+        # Vertex can stream a call as a name, then pieces of its arguments.
+        if call.get("name") or not isinstance(last.get("functionCall"), dict):
+            whole = {key: value for key, value in call.items() if key not in ("partialArgs", "willContinue")}
+            parts.append(last := part | {"functionCall": whole})
+        for piece in as_objects(call.get("partialArgs")):
+            _add_argument(last["functionCall"], piece)
+    else:
+        parts.append(part)
+
+
+def _add_argument(call: Json, piece: Json) -> None:
+    steps = [int(n) if n else name or quoted for name, n, quoted in _PATH_STEP.findall(as_text(piece.get("jsonPath")))]
+    value = next((piece[key] for key in ("stringValue", "numberValue", "boolValue") if key in piece), None)
+    call["args"] = _with_value(call.get("args"), steps[:32], value)
+
+
+def _with_value(old: Any, steps: list[Any], value: Any) -> Any:
+    if not steps:
+        return old + value if isinstance(old, str) and isinstance(value, str) else value
+    step, *rest = steps
+    if isinstance(step, str):
+        return as_object(old) | {step: _with_value(as_object(old).get(step), rest, value)}
+    elements = as_list(old)
+    return [*elements[:step], _with_value(next(iter(elements[step:]), None), rest, value), *elements[step + 1 :]]
+
+
+def _split_part(part: Any, piece: int) -> list[Any]:
+    """A signature stays with the last piece of its text."""
+    texts = pieces(as_text(as_object(part).get("text")), piece)
+    if len(texts) < 2:
+        return [part]
+    thought = {"thought": True} if part.get("thought") else {}
+    return [*({"text": text, **thought} for text in texts[:-1]), part | {"text": texts[-1]}]

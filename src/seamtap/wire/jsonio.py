@@ -1,0 +1,152 @@
+"""JSON in and out, at msgspec's speed, for text as harnesses really send it.
+
+A harness that cuts a string in the middle of an emoji sends a lone surrogate escape. That is valid JSON which msgspec
+refuses, so it is handled here and nowhere else.
+"""
+
+import json
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+Raw = bytes | memoryview
+
+MAX_DEPTH = (
+    256  # The deepest tool schemas stay under 40; this leaves room on Python's stack for code that walks a body.
+)
+
+_fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_elements = msgspec.json.Decoder(list[msgspec.Raw])
+# 0xFE and 0xFF never occur in UTF-8, so these swaps can be undone exactly.
+_SURROGATE_SWAPS = ((b"\\ud", b"\\/\xfe"), (b"\\uD", b"\\/\xff"))
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_SAMPLE_ABOVE, _SAMPLE_STEP = 64_000, 31
+
+
+class UnreadableError(ValueError):
+    """A body that seamtap cannot read. The message says why."""
+
+
+class LimitError(UnreadableError):
+    """A body past one of seamtap's limits."""
+
+
+def loads(raw: Raw) -> Any:
+    data = bytes(raw)
+    _check_depth(data)
+    try:
+        return msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        try:
+            return json.loads(data)
+        except ValueError as error:
+            raise UnreadableError(f"it is not valid JSON ({error})") from None
+
+
+def loads_or_text(raw: Raw) -> Any:
+    try:
+        return loads(raw)
+    except UnreadableError:
+        return str(raw, "utf-8", "replace")
+
+
+def dumps(value: Any, *, sort_keys: bool = False) -> bytes:
+    try:
+        return msgspec.json.encode(value, order="deterministic" if sort_keys else None)
+    except UnicodeEncodeError:
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
+        return text.encode(errors="backslashreplace")
+
+
+def split_object(raw: Raw) -> dict[str, Raw]:
+    """An object's fields, each still as its bytes."""
+    fields, unswap = _split(raw, _fields)
+    return {name: _unswap(value) if unswap else memoryview(value) for name, value in fields.items()}
+
+
+def split_array(raw: Raw) -> list[Raw]:
+    """An array's elements, each still as its bytes."""
+    elements, unswap = _split(raw, _elements)
+    return [_unswap(value) if unswap else memoryview(value) for value in elements]
+
+
+def join_object(fields: dict[str, Raw]) -> bytes:
+    return msgspec.json.encode({name: msgspec.Raw(value) for name, value in fields.items()})  # type: ignore[call-overload]
+
+
+def join_array(elements: list[Raw]) -> bytes:
+    return b"[%b]" % b",".join(elements)
+
+
+def screen_depth(body: bytes) -> None:
+    """Refuse runaway nesting without parsing. A large body is sampled, which finds all but the mildest cases."""
+    if body[:1] not in (b"{", b"["):
+        return
+    if len(body) <= _SAMPLE_ABOVE or b"[" * 24 in _brackets(body[::_SAMPLE_STEP]):
+        _check_depth(body)
+
+
+def _split(raw: Raw, decoder: msgspec.json.Decoder[Any]) -> tuple[Any, bool]:
+    try:
+        try:
+            return decoder.decode(raw), False
+        except msgspec.DecodeError:
+            data = bytes(raw)
+            for escape, stand_in in _SURROGATE_SWAPS:
+                data = data.replace(escape, stand_in)
+            return decoder.decode(data), True
+    except RecursionError:
+        raise _too_deep() from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UnreadableError(f"it is not the JSON that its path calls for ({error})") from None
+
+
+def _unswap(raw: msgspec.Raw) -> bytes:
+    data = bytes(raw)
+    for escape, stand_in in _SURROGATE_SWAPS:
+        data = data.replace(stand_in, escape)
+    return data
+
+
+def _brackets(data: bytes) -> bytes:
+    return data.translate(_AS_BRACKETS, _NOT_BRACKETS)
+
+
+def _check_depth(data: bytes) -> None:
+    if len(data) <= MAX_DEPTH or data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
+        return
+    outside_strings = b"".join(data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
+    opener = ord("[")
+    steps = (1 if bracket == opener else -1 for bracket in _brackets(outside_strings))
+    if any(depth > MAX_DEPTH for depth in accumulate(steps)):
+        raise _too_deep()
+
+
+def _too_deep() -> LimitError:
+    return LimitError(f"it is nested more than {MAX_DEPTH} levels deep")
+
+
+# A provider may put anything anywhere, so the formats read through these and never assume a shape.
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [element for element in as_list(value) if isinstance(element, dict)]
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_count(value: Any) -> int | None:
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**48 else None

@@ -1,0 +1,78 @@
+"""A request as its parts, each still in the bytes that the harness sent.
+
+A harness resends its whole history on every turn. Splitting costs a tenth of parsing, and lets everything else work
+only on the parts that it has not seen before.
+"""
+
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any
+
+from seamtap.wire import jsonio
+from seamtap.wire.format import Format
+from seamtap.wire.jsonio import Raw
+from seamtap.wire.view import Message
+
+
+@dataclass(slots=True)
+class Part:
+    """The tools, the system prompt, or one message."""
+
+    field: str
+    raw: Raw
+    listed: bool = False  # one element of its field, not the whole of it
+    _digest: bytes = b""
+
+    @property
+    def digest(self) -> bytes:
+        self._digest = self._digest or sha256(self.raw).digest()
+        return self._digest
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    format: Format
+    fields: dict[str, Raw]  # in their order; one that `parts` holds is null here
+    parts: list[Part]
+    outer: dict[str, Raw] = field(default_factory=dict)  # the fields around the format's wrapper
+
+    @classmethod
+    def parse(cls, format: Format, body: Raw) -> "Request":
+        outer: dict[str, Raw] = {}
+        fields = jsonio.split_object(body)
+        if format.wrapper in fields:
+            outer, fields = fields | {format.wrapper: b"null"}, jsonio.split_object(fields[format.wrapper])
+        parts = [Part(name, fields[name]) for name in format.head_fields if fields.get(name, b"null") != b"null"]
+        name = format.history_field
+        history = fields.get(name, b"null")
+        if history[:1] == b"[":
+            parts += [Part(name, raw, True) for raw in jsonio.split_array(history)]
+        elif history != b"null":
+            parts.append(Part(name, history))
+        return cls(format, fields | {part.field: b"null" for part in parts}, parts, outer)
+
+    def get(self, name: str) -> Any:
+        """A field that is no part."""
+        raw = self.outer.get(name) or self.fields.get(name)
+        return None if raw is None else jsonio.loads(raw)
+
+    def model(self, path: str) -> str | None:
+        return self.format.model_in_path(path) or jsonio.as_text(self.get("model")) or None
+
+    def message(self, part: Part) -> Message:
+        return self.format.message(part.field, jsonio.loads(part.raw))
+
+    def messages(self) -> list[Message]:
+        return [self.message(part) for part in self.parts]
+
+    def with_parts(self, parts: list[Part]) -> "Request":
+        return replace(self, parts=parts)
+
+    def encode(self) -> bytes:
+        fields = self.fields | {part.field: part.raw for part in self.parts if not part.listed}
+        if history := [part.raw for part in self.parts if part.listed]:
+            fields[self.format.history_field] = jsonio.join_array(history)
+        body = jsonio.join_object(fields)
+        return (
+            jsonio.join_object(self.outer | {self.format.wrapper: body}) if self.outer and self.format.wrapper else body
+        )

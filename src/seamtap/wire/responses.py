@@ -1,0 +1,220 @@
+"""OpenAI Responses."""
+
+import time
+from typing import Any
+
+from seamtap.wire.format import (
+    Joiner,
+    content_nodes,
+    json_text,
+    new_id,
+    other,
+    parse_arguments,
+    pieces,
+    text_of,
+    tool_definition,
+)
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.openai import OpenAI, content_block, read_usage, role_of, write_usage
+from seamtap.wire.sse import Event
+from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
+
+_FINAL = ("response.completed", "response.incomplete", "response.failed")
+# The items that the harness runs, and the field in which each has its input.
+_CALL_INPUTS = {
+    "function_call": "arguments",
+    "custom_tool_call": "input",
+    "local_shell_call": "action",
+    "shell_call": "action",
+    "apply_patch_call": "operation",
+    "computer_call": "action",
+}
+_INPUT_EVENTS = {
+    "function_call": "response.function_call_arguments",
+    "custom_tool_call": "response.custom_tool_call_input",
+}
+
+
+class Responses(OpenAI):
+    name = "openai-responses"
+    head_fields = ("tools", "instructions")
+    history_field = "input"
+
+    def is_model_call(self, path: str) -> bool:
+        return path.endswith(("/responses", "/responses/compact"))
+
+    def carries_prompt(self, path: str) -> bool:
+        return path.endswith("/responses/input_tokens")
+
+    def message(self, field: str, value: Any) -> Message:
+        if field == "tools":
+            return Message("system", [tool_definition(node) for node in as_list(value)])
+        if not isinstance(value, dict):
+            blocks = [content_block(node) for node in content_nodes(value, "input_text")]
+            return Message("system" if field == "instructions" else "user", blocks)
+        return _item(value)
+
+    def reply(self, body: Json) -> Reply:
+        items = as_objects(body.get("output"))
+        blocks = [block for item in items for block in _item(item).blocks]
+        searches = sum(item.get("type") == "web_search_call" for item in items)
+        usage = read_usage(body, "input_tokens", "output_tokens", searches)
+        return Reply(blocks, as_text(body.get("model")) or None, _stop_reason(body, blocks), usage)
+
+    def failure(self, data: Json) -> Failure | None:
+        if data.get("type") == "error" and "error" not in data:
+            return super().failure({"error": data})
+        return super().failure(data) or super().failure(as_object(data.get("response")))
+
+    def has_token(self, event: Event) -> bool:
+        kind = as_text(event.data.get("type"))
+        if kind == "response.output_item.added":
+            return as_object(event.data.get("item")).get("type") not in ("message", "reasoning")
+        return kind.endswith(".delta") or kind == "response.output_item.done"
+
+    def is_final(self, event: Event) -> bool:
+        return event.data.get("type") in _FINAL
+
+    def assemble(self, events: list[Event]) -> Json:
+        body: Json = {}
+        items: list[Json] = []
+        open_items: dict[int | None, Json] = {}  # by output index, which some servers leave out
+        texts = Joiner()
+        for event in events:
+            data = event.data
+            kind, index = as_text(data.get("type")), as_count(data.get("output_index"))
+            if kind.endswith(".delta") and index in open_items:
+                _add_delta(open_items[index], kind, data, texts)
+            elif kind == "response.output_item.added":
+                draft = open_items[index] = dict(as_object(data.get("item")))
+                if draft.get("type") == "message":
+                    draft["content"] = []
+                items.append(draft)
+            elif kind == "response.output_item.done":
+                finished = open_items.pop(index, None)
+                place = next((n for n in reversed(range(len(items))) if items[n] is finished), len(items))
+                items[place : place + 1] = [as_object(data.get("item"))]
+            elif isinstance(data.get("response"), dict):
+                body.update(data["response"])
+            elif kind == "error":
+                body["error"] = data.get("error", data)
+        texts.finish()
+        # The ChatGPT backend leaves the final event's output empty.
+        return body | {"output": body.get("output") or items}
+
+    def stream(self, body: Json, piece: int = 0) -> list[Event]:
+        opening = body | {"status": "in_progress", "output": [], "usage": None}
+        events: list[Json] = [{"type": f"response.{step}", "response": opening} for step in ("created", "in_progress")]
+        for index, item in enumerate(as_objects(body.get("output"))):
+            events += [event | {"output_index": index} for event in _item_events(item, piece)]
+        final = f"response.{body.get('status')}"
+        events.append({"type": final if final in _FINAL else _FINAL[0], "response": body})
+        return [Event.of(data | {"sequence_number": n}, data["type"]) for n, data in enumerate(events)]
+
+    def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
+        output = [_text_item(text)] if text else []
+        for call in calls:
+            item = {
+                "id": new_id("fc_"),
+                "call_id": call.id or new_id("call_"),
+                "name": call.name,
+                "status": "completed",
+            }
+            if isinstance(call.input, str):
+                output.append(item | {"type": "custom_tool_call", "input": call.input})
+            else:
+                output.append(item | {"type": "function_call", "arguments": json_text(call.input)})
+        return {
+            "id": new_id("resp_"),
+            "object": "response",
+            "created_at": int(time.time()),
+            "status": "completed",
+            "model": model,
+            "output": output,
+            "usage": write_usage(usage, "input_tokens", "output_tokens"),
+        }
+
+
+def _item(item: Json) -> Message:
+    kind, call_id = as_text(item.get("type", "message")), as_text(item.get("call_id")) or None
+    if kind == "message":
+        role = role_of(item)
+        nodes = content_nodes(item.get("content"), "output_text" if role == "assistant" else "input_text")
+        return Message(role, [content_block(node) for node in nodes])
+    if kind == "additional_tools":
+        return Message("system", [tool_definition(node) for node in as_list(item.get("tools"))])
+    if kind == "reasoning":
+        text = text_of(item.get("content")) or text_of(item.get("summary"))
+        return Message("assistant", [Block("thinking", item, text, signed=bool(item.get("encrypted_content")))])
+    if kind in _CALL_INPUTS:
+        given = item.get(_CALL_INPUTS[kind])
+        name = as_text(item.get("name")) or kind.removesuffix("_call")
+        arguments = parse_arguments(given) if kind == "function_call" else given
+        return Message("assistant", [Block("tool_call", item, id=call_id, name=name, input=arguments)])
+    if kind.endswith("_call_output"):
+        output = item.get("output")
+        return Message("user", [Block("tool_result", item, text_of(output) or _other_output(output), id=call_id)])
+    return Message("assistant" if kind.endswith("_call") else "user", [other(item)])
+
+
+def _other_output(output: Any) -> str:
+    """A shell tool's result comes as a list of stdout and stderr."""
+    return "".join(as_text(run.get("stdout")) + as_text(run.get("stderr")) for run in as_objects(output))
+
+
+def _stop_reason(body: Json, blocks: list[Block]) -> StopReason | None:
+    match body.get("status"):
+        case "in_progress" | "queued":
+            return None
+        case "failed":
+            return "error"
+        case "cancelled":
+            return "aborted"
+        case "incomplete":
+            return "error" if as_object(body.get("incomplete_details")).get("reason") == "content_filter" else "length"
+    return "toolUse" if any(block.kind == "tool_call" for block in blocks) else "stop"
+
+
+def _add_delta(item: Json, kind: str, data: Json, texts: Joiner) -> None:
+    """Build up an item in case its `done` event never comes."""
+    delta = as_text(data.get("delta"))
+    if kind == "response.output_text.delta" and item.get("type") == "message":
+        if len(item["content"]) <= (as_count(data.get("content_index")) or 0):
+            item["content"].append({"type": "output_text", "text": "", "annotations": []})
+        texts.add(item["content"][-1], "text", delta)
+    elif kind.removesuffix(".delta") == _INPUT_EVENTS.get(as_text(item.get("type"))):
+        texts.add(item, _CALL_INPUTS[item["type"]], delta)
+
+
+def _text_item(text: str) -> Json:
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"id": new_id("msg_"), "type": "message", "role": "assistant", "status": "completed", "content": content}
+
+
+def _item_events(item: Json, piece: int) -> list[Json]:
+    kind, start = as_text(item.get("type")), dict(item)
+    inner: list[Json] = []
+    if kind == "message":
+        start |= {"content": [], "status": "in_progress"}
+        for index, part in enumerate(as_objects(item.get("content"))):
+            inner += [event | {"content_index": index} for event in _part_events(part, piece)]
+    elif kind in _INPUT_EVENTS:
+        field, text = _CALL_INPUTS[kind], as_text(item.get(_CALL_INPUTS[kind]))
+        start |= {field: "", "status": "in_progress"}
+        inner = [{"type": f"{_INPUT_EVENTS[kind]}.delta", "delta": part} for part in pieces(text, piece)]
+        inner.append({"type": f"{_INPUT_EVENTS[kind]}.done", "name": item.get("name"), field: text})
+    return [
+        {"type": "response.output_item.added", "item": start},
+        *(event | {"item_id": item.get("id")} for event in inner),
+        {"type": "response.output_item.done", "item": item},
+    ]
+
+
+def _part_events(part: Json, piece: int) -> list[Json]:
+    events: list[Json] = [{"type": "response.content_part.added", "part": part}]
+    if part.get("type") == "output_text":
+        text = as_text(part.get("text"))
+        events[0]["part"] = part | {"text": ""}
+        events += [{"type": "response.output_text.delta", "delta": p, "logprobs": []} for p in pieces(text, piece)]
+        events.append({"type": "response.output_text.done", "text": text, "logprobs": []})
+    return [*events, {"type": "response.content_part.done", "part": part}]

@@ -1,0 +1,68 @@
+"""What a call looks like in any format."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+Role = Literal["system", "user", "assistant"]
+Kind = Literal["text", "thinking", "tool_call", "tool_result", "tool", "media", "other"]
+StopReason = Literal["stop", "length", "toolUse", "error", "aborted"]
+
+
+@dataclass(slots=True)
+class Block:
+    """One piece of a message. `tool` is a tool's definition; `other` includes the tools that a provider runs itself."""
+
+    kind: Kind
+    node: Any  # the provider's JSON; opaque outside this package
+    text: str = ""  # of a text, a thought, a tool's result or its description
+    id: str | None = None  # ties a tool call to its result
+    name: str | None = None  # of the tool; for `other`, the provider's word for the block
+    input: Any = None  # of a tool call: parsed JSON, or text where the tool takes text
+    url: str | None = None  # of media; a data: URL where the bytes are inline
+    signed: bool = False
+    failed: bool = False
+
+
+@dataclass(slots=True)
+class Message:
+    role: Role
+    blocks: list[Block]
+
+
+@dataclass(slots=True)
+class ToolCall:
+    name: str
+    input: Any  # text makes it a free-form call, in the formats that have those
+    id: str | None = None
+
+
+class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`input` excludes the cache and `output` includes reasoning, whatever the provider's own habit."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0  # the share of `cache_write` that lasts an hour
+    web_searches: int = 0
+    tier: str | None = None  # such as fast, priority, flex or batch; None at the standard rate
+    model: str | None = None  # of a step that another model served
+    steps: tuple["Usage", ...] = ()  # where one call was several runs of a model: price these instead of the counts
+
+
+@dataclass(slots=True)
+class Reply:
+    blocks: list[Block] = field(default_factory=list)
+    model: str | None = None
+    stop_reason: StopReason | None = None
+    usage: Usage | None = None
+
+
+@dataclass(slots=True)
+class Failure:
+    """An error that a provider reported, in a body or in mid-stream."""
+
+    message: str
+    status: int  # the status that this kind of error has outside a stream
