@@ -1,0 +1,173 @@
+"""Declares every command, and turns what goes wrong in one into a message and an exit status."""
+
+import argparse
+import io
+import os
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+from seamtap.cli.terminal import notice
+from seamtap.config.urls import URL_PATTERN, without_credentials
+from seamtap.errors import UserError
+
+_EPILOG = """\
+start here:
+  seamtap demo          see it work, with no key and no network
+  seamtap run claude    record a session of Claude Code (or codex, or any program)
+  seamtap log           list its calls
+
+`seamtap COMMAND --help` has the options of each command."""
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # lone surrogates, and terminals that are not UTF-8
+    try:
+        args = parse(sys.argv[1:])
+        status = import_module(f"seamtap.cli.{args.module}").run(args)
+        sys.stdout.flush()
+    except UserError as error:
+        notice(str(error))
+        status = 1
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        status = 141
+    sys.exit(status)
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="seamtap",
+        description="A wire tap for AI coding harnesses: records every model call, with its cost.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, **options: Any) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", **options)
+        added.set_defaults(module=name)
+        return added
+
+    run = command(
+        "run",
+        "start a harness and record its calls",
+        usage="seamtap run [-h] [--target URL] [--config FILE] HARNESS [ARGS...]",
+    )
+    _add_target(run, "the provider that the harness would have used")
+    _add_config(run)
+    run.add_argument(
+        "command",
+        nargs=argparse.REMAINDER,
+        metavar="HARNESS",
+        help="claude, codex or any other program; all that follows is passed to it",
+    )
+
+    serve = command("serve", "listen on a port and record calls (the default)")
+    _add_target(serve, "the vendor of each call's format")
+    serve.add_argument("--port", type=_port, metavar="N", help="the port (default: 8787; 0 picks a free one)")
+    _add_config(serve)
+
+    command("demo", "record a scripted session, with no key or network")
+
+    log = command("log", "list the recorded calls, oldest first")
+    _add_session(log, "only this session")
+    log.add_argument("--model", metavar="GLOB", help="only models that match, such as 'claude-*'")
+    log.add_argument("-n", "--limit", type=_count, metavar="N", help="the last N (default: 50; with --json, all)")
+    log.add_argument("-f", "--follow", action="store_true", help="go on printing calls as they end")
+    log.add_argument("--json", action="store_true", help="print one JSON object a call")
+
+    show = command("show", "print one call as a conversation")
+    show.add_argument("call", nargs="?", default="last", metavar="CALL", help="an id, its start, or `last` (default)")
+    body = show.add_mutually_exclusive_group()
+    body.add_argument("--request", action="store_true", help="print the request's JSON")
+    body.add_argument("--response", action="store_true", help="print the reply's JSON")
+
+    summary = command("summary", "add up tokens and cost", aliases=["stats"])
+    _add_session(summary, "only this session")
+    summary.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+    prune = command("prune", "delete old bodies, or one session")
+    _add_session(prune, "delete this session, figures included")
+    _add_config(prune)
+
+    check = command("check", "look for mistakes in a config file")
+    check.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: the file that a start would use")
+
+    command("trust", "allow the config file in this folder")
+
+    if not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version")):
+        argv = ["serve", *argv]
+    elif not argv[0].startswith("-") and argv[0] not in commands.choices:
+        parser.error(_unknown_command(argv[0], list(commands.choices)))
+    args = parser.parse_args(argv)
+    if args.module == "run":
+        if args.command[:1] == ["--"]:
+            del args.command[0]
+        if not args.command:
+            run.error("name the harness to start, as in `seamtap run claude`")
+    return args
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        super().error(without_credentials(message))
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when asked: that takes longer than the rest of the start."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"seamtap {version('seamtap')}")
+        parser.exit()
+
+
+def _add_target(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--target", type=_url, metavar="URL", help=f"where calls go (default: {default})")
+
+
+def _add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="use this config file")
+
+
+def _add_session(parser: argparse.ArgumentParser, effect: str) -> None:
+    parser.add_argument("--session", metavar="ID", help=f"{effect}: its id, the start of it, or `last`")
+
+
+def _url(text: str) -> str:
+    if not re.fullmatch(URL_PATTERN, text):
+        raise argparse.ArgumentTypeError("expected a URL that starts with http:// or https://")
+    return text
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError("expected a number from 0 to 65535")
+    return int(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("expected a whole number, 0 or more")
+    return min(int(text), sys.maxsize)
+
+
+def _unknown_command(name: str, commands: list[str]) -> str:
+    from difflib import get_close_matches
+    from shutil import which
+
+    nearest = get_close_matches(name, commands, n=1) or ([f"run {name}"] if which(name) else [])
+    advice = f"Did you mean `seamtap {nearest[0]}`?" if nearest else "`seamtap --help` lists the commands."
+    return f"unknown command {name!r}. {advice}"

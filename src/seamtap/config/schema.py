@@ -1,0 +1,54 @@
+"""Every key of the config file. The checks, their messages and the JSON Schema all come from these types."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from seamtap.config.urls import URL_PATTERN
+
+Protocol = Literal["anthropic", "openai", "gemini"]
+Url = Annotated[str, Meta(pattern=URL_PATTERN, examples=["https://api.anthropic.com"])]
+# Upper bounds keep out JSON5's Infinity.
+Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+    """The base of every object in the file."""
+
+
+class Retention(Section, frozen=True):
+    """How long requests and replies are kept. Each call's figures stay."""
+
+    days: Annotated[float, Meta(ge=0, le=100_000, description="Delete bodies older than this.")] = 30
+    max_gb: Annotated[float, Meta(ge=0, le=1_000_000, description="Delete the oldest bodies beyond this size.")] = 2
+
+
+class Price(Section, frozen=True):
+    """What a model costs, in dollars a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Annotated[Dollars | None, Meta(description="If left out, the price of input.")] = None
+    cache_write: Annotated[Dollars | None, Meta(description="If left out, the price of input.")] = None
+    cache_write_1h: Annotated[Dollars | None, Meta(description="If left out, the price of cacheWrite.")] = field(
+        default=None, name="cacheWrite1h"
+    )
+
+
+class Config(Section, frozen=True):
+    """The settings of seamtap."""
+
+    schema: Annotated[str | None, Meta(description="Where editors find the JSON Schema of this file.")] = field(
+        default=None, name="$schema"
+    )
+    port: Annotated[int, Meta(ge=0, le=65535, description="The port of `seamtap serve`; 0 picks a free one.")] = 8787
+    target: Annotated[
+        Url | None, Meta(description="Where `seamtap serve` sends calls. If left out, to the vendor of their format.")
+    ] = None
+    protocol: Annotated[
+        Protocol | None, Meta(description="The format of calls to `seamtap serve`. If left out, it is detected.")
+    ] = None
+    retention: Retention = Retention()
+    prices: Annotated[
+        dict[str, Price], Meta(description="Prices by model name or glob. They win over the built-in ones.")
+    ] = {}  # noqa: RUF012 - msgspec copies an empty default
