@@ -33,6 +33,7 @@ class Price(Section, frozen=True):
     cache_write_1h: Annotated[Dollars | None, Meta(description="If left out, the price of cacheWrite.")] = field(
         default=None, name="cacheWrite1h"
     )
+    web_search: Annotated[Dollars | None, Meta(description="Dollars a thousand searches by the provider.")] = None
 
 
 class Config(Section, frozen=True):
@@ -51,4 +52,4 @@ class Config(Section, frozen=True):
     retention: Retention = Retention()
     prices: Annotated[
         dict[str, Price], Meta(description="Prices by model name or glob. They win over the built-in ones.")
-    ] = {}  # noqa: RUF012 - msgspec copies an empty default
+    ] = {}

@@ -1,0 +1,114 @@
+"""Usage to dollars. A price that is not known gives None, never 0 or a guess.
+
+The built-in prices are those of the installed genai-prices, which is imported on first use and never goes online.
+"""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from seamtap.config.schema import Price
+from seamtap.wire.view import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice, Provider
+
+_LONGEST_NAME = 256  # a model's name comes from the wire, and is matched against patterns and remembered
+
+
+class PriceList:
+    def __init__(self, own: Mapping[str, Price]) -> None:
+        self._own = {name.lower(): price for name, price in own.items()}
+
+    def cost(self, usage: Usage, model: str, origin: str, at: float) -> float | None:
+        """What a call to this origin cost, at the prices of its time (seconds since the epoch)."""
+        model = (usage.model or model).lower()
+        if usage.steps:
+            costs = [self.cost(step, model, origin, at) for step in usage.steps]
+            return None if None in costs else sum(filter(None, costs), 0.0)
+        if usage.input is None or usage.output is None or len(model) > _LONGEST_NAME:
+            return None
+        if price := self._own_price(model):
+            return _own_cost(usage, price)
+        rates = _built_in_rates(model, origin, usage.tier, datetime.fromtimestamp(at, UTC))
+        return _built_in_cost(usage, rates) if rates else None
+
+    def _own_price(self, model: str) -> Price | None:
+        # Providers answer with the dated name of the model that was asked for.
+        undated = re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)
+        matching = (price for glob, price in self._own.items() if fnmatchcase(model, glob))
+        return self._own.get(model) or self._own.get(undated) or next(matching, None)
+
+
+def _own_cost(usage: Usage, price: Price) -> float | None:
+    if usage.web_searches and price.web_search is None:
+        return None
+    read = price.input if price.cache_read is None else price.cache_read
+    write = price.input if price.cache_write is None else price.cache_write
+    write_1h = write if price.cache_write_1h is None else price.cache_write_1h
+    lasting = min(usage.cache_write_1h, usage.cache_write)
+    millionths = (
+        (usage.input or 0) * price.input
+        + (usage.output or 0) * price.output
+        + usage.cache_read * read
+        + (usage.cache_write - lasting) * write
+        + lasting * write_1h
+        + usage.web_searches * (price.web_search or 0) * 1000
+    )
+    return millionths / 1e6
+
+
+def _built_in_cost(usage: Usage, rates: "ModelPrice") -> float | None:
+    import genai_prices
+
+    if usage.web_searches and rates.web_searches_kcount is None:
+        return None
+    counts = genai_prices.Usage(
+        input_tokens=(usage.input or 0) + usage.cache_read + usage.cache_write,  # its count includes the cache
+        output_tokens=usage.output,
+        cache_read_tokens=usage.cache_read,
+        cache_write_tokens=usage.cache_write,
+        cache_write_1h_tokens=min(usage.cache_write_1h, usage.cache_write),
+        web_searches=usage.web_searches,
+    )
+    try:
+        return float(rates.calc_price(counts)["total_price"])
+    except ValueError:  # the model is priced by something that these counts do not tell
+        return None
+
+
+def _built_in_rates(model: str, origin: str, tier: str | None, when: datetime) -> "ModelPrice | None":
+    found = _find_model(model, origin)
+    if found is None:
+        return None
+    provider, info = found
+    context = None
+    if tier:
+        # Asked for a tier that it lacks, genai-prices answers with the standard rate. A reseller's tiers are its own.
+        variants = (info.price_variants or []) if any(info is each for each in provider.models) else []
+        current = (each for each in variants if each.constraint is None or each.constraint.active(when))
+        context = next((each.when for each in current if list(each.when.values()) == [tier]), None)
+        if context is None:
+            return None
+    rates = info.get_prices(when, context)
+    return rates if rates.input_mtok is not None or model.endswith(":free") else None
+
+
+@lru_cache(maxsize=256)  # the library's own lookups remember every name for good
+def _find_model(model: str, origin: str) -> "tuple[Provider, ModelInfo] | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    providers = get_snapshot().providers
+    candidates = [each for each in providers if re.match(each.api_pattern, origin)]
+    if not candidates and re.search(r":(?!\d+$)", model):
+        return None  # `deepseek-r1:8b` is a model on the user's own machine, not the vendor's
+    for name in dict.fromkeys([model, model.rpartition("/")[2]]):  # gateways put the vendor first: `openai/gpt-5`
+        for provider in candidates or [
+            each for each in providers if each.model_match and each.model_match.is_match(name)
+        ]:
+            if info := provider.find_model(name, all_providers=providers):
+                return provider, info
+    return None
