@@ -3,12 +3,16 @@
 import argparse
 
 from seamtap.cli.terminal import plain
+from seamtap.config.json_schema import SCHEMA_FILE
 from seamtap.config.load import find_config, needs_trust, read_config, search_order
 from seamtap.config.source import Source
 from seamtap.config.trust import is_trusted
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.schema:
+        print(SCHEMA_FILE.read_text(encoding="utf-8"), end="")
+        return 0
     path = args.file.expanduser().absolute() if args.file else find_config()
     if path is None:
         print("No config file, so the defaults apply. Looked for:")

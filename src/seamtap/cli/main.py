@@ -100,6 +100,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
     check = command("check", "look for mistakes in a config file")
     check.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: the file that a start would use")
+    check.add_argument("--schema", action="store_true", help="print the config's JSON Schema, for editors")
 
     command("trust", "allow the config file in this folder")
 
