@@ -1,0 +1,62 @@
+"""`seamtap run`: bind the port, start the harness, and only then load the proxy."""
+
+import argparse
+import os
+import sys
+from contextlib import redirect_stderr, suppress
+from socket import socket
+
+from seamtap.cli.terminal import notice
+from seamtap.config.load import LoadedConfig, load_config
+from seamtap.launch.plan import Plan
+from seamtap.launch.process import Harness, exit_like
+from seamtap.launch.recipes import plan_launch
+from seamtap.proxy.listen import listen
+
+
+def run(args: argparse.Namespace) -> int:
+    loaded = load_config(args.config)
+    sockets = listen(0)
+    plan = plan_launch(args.command, os.environ, sockets[0].getsockname()[1], args.target)
+    try:
+        if loaded.path:
+            notice(f"using {loaded.path}")
+        for finding in (*plan.bypasses, *plan.cautions):
+            notice(str(finding))
+        try:
+            harness = Harness([plan.program, *plan.args], plan.env, if_orphaned=plan.remove_files)
+        except FileNotFoundError:
+            notice(f"cannot find {plan.program!r}. Install it, or give the path to it.")
+            return 127
+        except OSError as error:
+            notice(f"cannot start {plan.program!r}: {error.strerror}. Check that it is a program that you may run.")
+            return 126
+        status = _tap(harness, plan, loaded, sockets) if plan.calls_models else harness.wait()
+    finally:
+        plan.remove_files()
+    return exit_like(status)
+
+
+def _tap(harness: Harness, plan: Plan, loaded: LoadedConfig, sockets: list[socket]) -> int:
+    from seamtap.launch.tap_thread import HeldText, TapThread
+    from seamtap.proxy.settings import Settings
+
+    os.environ.update(plan.tap_env)
+    settings = Settings(loaded, target=plan.target, routes=plan.routes, project=os.getcwd(), notify=notice)
+    tap = TapThread(settings, sockets, on_failure=harness.terminate)
+    with redirect_stderr(HeldText()) as held:
+        tap.start()
+        status = harness.wait()
+        run_id = tap.finish()
+
+    from seamtap.cli.summary import print_run_summary
+
+    with suppress(OSError):  # the terminal may be gone, and the status is the harness's all the same
+        sys.stderr.write(held.getvalue())
+        if not print_run_summary(run_id):
+            notice(
+                f"no call was recorded. If {os.path.basename(plan.program)} did reach a model, it went around the "
+                "tap: look for a base URL or a provider that is set in its own code or settings."
+            )
+        sys.stderr.flush()
+    return status

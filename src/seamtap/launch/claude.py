@@ -1,0 +1,102 @@
+"""Claude Code: its settings files beat the shell, so the base URL goes in `--settings`, which beats them."""
+
+import json
+import os
+
+from seamtap.errors import UserError
+from seamtap.launch import claude_settings, options
+from seamtap.launch.plan import NO_PROXY, PROXIES, Bypass, Plan, proxies_loopback
+
+_BASE_URL = "ANTHROPIC_BASE_URL"
+_VENDOR = "https://api.anthropic.com"
+
+# What Claude Code does by itself when it talks to the vendor, and stops doing behind any other URL.
+_RESTORED = {
+    "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL": "1",
+    "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING": "1",
+    "ENABLE_TOOL_SEARCH": "true",
+}
+_NETWORK = (*PROXIES, *NO_PROXY, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
+    "CLAUDE_CODE_USE_VERTEX": "Vertex AI",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+}
+_ELSEWHERE = {"--cloud", "--environment", "--desktop", "ultrareview"}
+_BACKGROUND = {"--bg", "--background", "--tmux", "agents", "attach", "respawn"}
+_ERRANDS = {
+    *("accept-program", "auth", "daemon", "doctor", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge"),
+    *("rm", "setup-token", "stop", "update", "upgrade"),
+}
+
+
+def prepare(plan: Plan) -> None:
+    words = {*plan.args[:1], *options.flags_in(plan.args)}
+    errand = options.is_errand(plan.args, _ERRANDS) and plan.args[1:2] not in (["serve"], ["eval"])
+    if errand or {"agents", "--json"} <= words:
+        plan.calls_models = False
+        return
+    for word in sorted(words & _BACKGROUND):
+        raise UserError(
+            f"`claude {word}` uses sessions that outlive this command, and so its tap. To record those, keep "
+            f"`seamtap serve` running and put its URL in ~/.claude/settings.json, as env.{_BASE_URL}."
+        )
+
+    given = options.find(plan.args, "--settings")
+    theirs = claude_settings.from_flag(given[-1].value) if given else {}  # Claude Code reads only the last
+    managed = claude_settings.managed()
+    configured = claude_settings.from_files(plan.args, plan.env) | claude_settings.env_of(theirs)
+    env = plan.env | configured
+    plan.tap_env = {name: value for name, value in (configured | managed).items() if name in _NETWORK}
+
+    ours = _point(plan, env)
+    settings = json.dumps(theirs | {"env": claude_settings.env_of(theirs) | ours})
+    # A file's secrets must stay out of the process list, and cmd.exe would mangle the quotes.
+    if os.name == "nt" or (given and not claude_settings.is_inline(given[-1].value)):
+        settings = str(plan.private_file(settings))
+    for option in reversed(given):
+        del plan.args[option.start : option.end]
+    plan.args[:0] = ["--settings", settings]
+
+    _name_limits(plan, words, env | managed, managed)
+
+
+def _point(plan: Plan, env: dict[str, str]) -> dict[str, str]:
+    """Set our variables for the harness's children, and return them for its settings."""
+    upstream = env.get(_BASE_URL)
+    # /bg and the agent view hand a session to a shared service, which would keep this run's port after it closes.
+    ours = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
+    if (plan.target or upstream or _VENDOR).rstrip("/") == _VENDOR and not _clouds(env):
+        ours |= {name: value for name, value in _RESTORED.items() if name not in env}
+    for name, value in ours.items():
+        plan.set(name, value, instead_of=env.get(name))
+    ours[_BASE_URL] = plan.point(_BASE_URL, "anthropic", upstream)
+    return ours | dict.fromkeys(NO_PROXY, plan.skip_company_proxy(env))
+
+
+def _clouds(env: dict[str, str]) -> list[str]:
+    return [name for name in _CLOUDS if env.get(name, "").strip().lower() in ("1", "true", "yes", "on")]
+
+
+def _name_limits(plan: Plan, words: set[str], env: dict[str, str], managed: dict[str, str]) -> None:
+    found = plan.bypasses
+    found += [Bypass(f"{name} selects {_CLOUDS[name]}", "Unset it to use Anthropic's API.") for name in _clouds(env)]
+    found += [Bypass(f"`claude {word}` works outside this process", "Run it here.") for word in words & _ELSEWHERE]
+    if env.get("ANTHROPIC_UNIX_SOCKET"):
+        found.append(Bypass("ANTHROPIC_UNIX_SOCKET takes the place of the base URL", "Unset it."))
+    if _BASE_URL in managed:
+        found.append(Bypass(f"managed settings fix {_BASE_URL}", "Only an administrator can change that."))
+    if proxies_loopback(env, managed):
+        cure = "Ask an administrator to add 127.0.0.1 to their NO_PROXY."
+        found.append(Bypass("managed settings send loopback calls to the company proxy", cure))
+    if claude_settings.has_server_policy(plan.env):
+        plan.cautions.append(
+            "your organisation has server-managed settings, and Claude Code does not fetch them behind a custom "
+            "base URL such as seamtap's. Check that your policy allows this."
+        )
+    if env.get("CLAUDE_CODE_CLIENT_CERT"):
+        plan.cautions.append(
+            "seamtap does not present CLAUDE_CODE_CLIENT_CERT, so a gateway that needs it will refuse."
+        )

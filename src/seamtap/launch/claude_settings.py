@@ -1,0 +1,106 @@
+"""Reads the `env` of Claude Code's settings, in its order of precedence. Every one of them beats the shell."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from seamtap.errors import UserError
+from seamtap.launch import options
+
+MANAGED_DIR = Path(
+    {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}.get(
+        sys.platform, "/etc/claude-code"
+    )
+)
+_MANAGED_PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")
+
+
+def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables that the user's and the project's files set."""
+    chosen = options.last_value(args, "--setting-sources")
+    sources = {"user", "project", "local"} if chosen is None else {name.strip() for name in chosen.split(",")}
+    if "--restricted" in options.flags_in(args):
+        sources.clear()
+    here = Path.cwd()
+    files = [Path(environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")]
+    if "user" in sources:
+        files.append(_config_dir(environ) / "settings.json")
+    if "project" in sources:
+        files.append(here / ".claude/settings.json")
+    if "local" in sources:
+        files += [folder / ".claude/settings.local.json" for folder in (here, _repository_root(here))]
+    return _merged_env(files)
+
+
+def from_flag(value: str) -> dict[str, Any]:
+    """The settings that `--settings` holds or names."""
+    try:
+        return _parse(value if is_inline(value) else Path(value).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"cannot read the --settings file: {error.strerror}. Check its path.") from None
+    except ValueError:
+        raise UserError("--settings must be a JSON object, or a file that holds one. Check its syntax.") from None
+
+
+def is_inline(value: str) -> bool:
+    return value.lstrip().startswith("{")
+
+
+def managed() -> dict[str, str]:
+    """The variables that an administrator has fixed. They beat `--settings` too."""
+    env = _merged_env([MANAGED_DIR / "managed-settings.json", *sorted(MANAGED_DIR.glob("managed-settings.d/*.json"))])
+    if os.access(_MANAGED_PROFILE, os.R_OK):
+        import plistlib
+
+        env |= env_of(plistlib.loads(_MANAGED_PROFILE.read_bytes()))
+    return env
+
+
+def has_server_policy(environ: Mapping[str, str]) -> bool:
+    """Whether an earlier session fetched policy from the user's organisation."""
+    return bool(_read(_config_dir(environ) / "remote-settings.json"))
+
+
+def env_of(settings: Mapping[str, Any]) -> dict[str, str]:
+    env = settings.get("env")
+    return {name: str(value) for name, value in env.items() if value is not None} if isinstance(env, dict) else {}
+
+
+def _config_dir(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _repository_root(here: Path) -> Path:
+    """The main checkout, also from inside one of its worktrees."""
+    root = next((folder for folder in (here, *here.parents) if os.path.exists(folder / ".git")), here)
+    if (root / ".git").is_file():
+        git_dir = root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        if git_dir.parent.name == "worktrees":
+            return git_dir.parents[2]
+    return root
+
+
+def _merged_env(files: list[Path]) -> dict[str, str]:
+    return {name: value for path in files for name, value in env_of(_read(path)).items()}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return _parse(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return {}  # Claude Code goes on without such a file too
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        settings = json.loads(text)
+    except ValueError:
+        import json5  # slow to import and to run, so only for comments and trailing commas
+
+        settings = json5.loads(text)
+    if not isinstance(settings, dict):
+        raise ValueError("not an object")
+    return settings

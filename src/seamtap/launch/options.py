@@ -1,0 +1,47 @@
+"""Finds a few options in a harness's command line, whose full grammar only the harness knows."""
+
+from typing import NamedTuple
+
+
+class Option(NamedTuple):
+    value: str
+    start: int
+    end: int
+
+
+def before_separator(args: list[str]) -> list[str]:
+    """What follows `--` is a prompt or another program's command line."""
+    return args[: args.index("--")] if "--" in args else args
+
+
+def flags_in(args: list[str]) -> set[str]:
+    return {arg.partition("=")[0] for arg in before_separator(args) if arg.startswith("-")}
+
+
+def is_errand(args: list[str], commands: set[str]) -> bool:
+    """Whether the command line only asks for help, a version or one of `commands`. When in doubt it does not."""
+    if len(args) <= 2 and not {"--help", "-h", "--version", "-v", "-V"}.isdisjoint(before_separator(args)):
+        return True
+    return not commands.isdisjoint(args[:1])
+
+
+def find(args: list[str], long: str, short: str | None = None) -> list[Option]:
+    """Each `--long VALUE`, `--long=VALUE`, `-s VALUE`, `-s=VALUE` and `-sVALUE`, in order."""
+    args = before_separator(args)
+    found: list[Option] = []
+    for index, arg in enumerate(args):
+        if found and index < found[-1].end:
+            continue
+        if arg in (long, short):
+            if index + 1 < len(args):
+                found.append(Option(args[index + 1], index, index + 2))
+        elif arg.startswith(f"{long}="):
+            found.append(Option(arg[len(long) + 1 :], index, index + 1))
+        elif short and arg.startswith(short):
+            found.append(Option(arg[len(short) :].removeprefix("="), index, index + 1))
+    return found
+
+
+def last_value(args: list[str], long: str, short: str | None = None) -> str | None:
+    found = find(args, long, short)
+    return found[-1].value if found else None

@@ -1,0 +1,25 @@
+"""Picks the recipe for a command. Each is a module with `prepare(plan)`, imported only when it is needed."""
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+
+from seamtap.launch.plan import Plan
+
+_RECIPES = {"claude": "claude", "claude-code": "claude", "codex": "codex"}
+# Claude Code's own installer names the program after its version, in this folder.
+_CLAUDE_VERSIONS = os.path.join("claude", "versions")
+
+
+def plan_launch(command: list[str], environ: Mapping[str, str], port: int, target: str | None) -> Plan:
+    plan = Plan(command, environ, port, target)
+    import_module(f"seamtap.launch.{_recipe(plan.program)}").prepare(plan)
+    return plan
+
+
+def _recipe(program: str) -> str:
+    folder, name = os.path.split(program)
+    if folder.endswith(_CLAUDE_VERSIONS):
+        return "claude"
+    stem, extension = os.path.splitext(name.lower())
+    return _RECIPES.get(stem, "other") if extension in ("", ".exe", ".cmd", ".js") else "other"
