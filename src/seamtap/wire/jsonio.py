@@ -74,7 +74,7 @@ def split_array(raw: Raw) -> list[Raw]:
 
 
 def join_object(fields: dict[str, Raw]) -> bytes:
-    return msgspec.json.encode({name: msgspec.Raw(value) for name, value in fields.items()})  # type: ignore[call-overload]
+    return msgspec.json.encode({name: msgspec.Raw(value) for name, value in fields.items()})
 
 
 def join_array(elements: list[Raw]) -> bytes:

@@ -65,6 +65,12 @@ class Request:
     def messages(self) -> list[Message]:
         return [self.message(part) for part in self.parts]
 
+    def has_tools(self) -> bool:
+        first = self.parts[0] if self.parts else None
+        if first is None or first.field == "tools":
+            return first is not None and (len(first.raw) > 256 or bool(self.message(first).blocks))
+        return any(block.kind == "tool" for part in self.parts[:2] for block in self.message(part).blocks)
+
     def with_parts(self, parts: list[Part]) -> "Request":
         return replace(self, parts=parts)
 

@@ -103,7 +103,7 @@ class Responses(OpenAI):
         return body | {"output": body.get("output") or items}
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
-        opening = body | {"status": "in_progress", "output": [], "usage": None}
+        opening: Json = body | {"status": "in_progress", "output": [], "usage": None}
         events: list[Json] = [{"type": f"response.{step}", "response": opening} for step in ("created", "in_progress")]
         for index, item in enumerate(as_objects(body.get("output"))):
             events += [event | {"output_index": index} for event in _item_events(item, piece)]

@@ -1,0 +1,43 @@
+"""What is known of one call while it is on its way."""
+
+import os
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from seamtap.store.records import Outcome
+from seamtap.wire.captured import CapturedReply, Chunk, read_chunks
+from seamtap.wire.encoding import MAX_BODY
+from seamtap.wire.http import Headers, HttpReply, HttpRequest
+
+
+@dataclass(slots=True)
+class Call:
+    request: HttpRequest
+    id: str = field(default_factory=lambda: os.urandom(6).hex())
+    time: float = field(default_factory=time.time)
+    started: float = field(default_factory=lambda: time.perf_counter())
+    ended: float = 0.0
+    status: int | None = None
+    reply_headers: Headers = field(default_factory=Headers)
+    chunks: list[Chunk] = field(default_factory=list)
+    reply_size: int = 0
+    ending: Outcome | None = None  # where it was not the provider's last byte that ended the call
+    error: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def capture(self, reply: HttpReply) -> HttpReply:
+        """The same reply, with a copy of each chunk kept for the record."""
+        self.status, self.reply_headers, self.chunks, self.reply_size = reply.status, reply.headers, [], 0
+        return HttpReply(reply.status, reply.headers, self._keep(reply.chunks), reply.reason)
+
+    def read_reply(self) -> CapturedReply:
+        content_type, encoding = (self.reply_headers.get(name, "") for name in ("content-type", "content-encoding"))
+        return read_chunks(self.request.endpoint, content_type, encoding, self.chunks)
+
+    async def _keep(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        async for chunk in chunks:
+            self.reply_size += len(chunk)
+            if self.reply_size <= MAX_BODY:
+                self.chunks.append((time.perf_counter(), chunk))
+            yield chunk

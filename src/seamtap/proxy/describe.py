@@ -1,0 +1,109 @@
+"""Turning a finished call into its record. This is the slow part, and runs on the recorder's thread."""
+
+from dataclasses import replace
+
+import msgspec
+
+from seamtap.prices import PriceList
+from seamtap.proxy.call import Call
+from seamtap.store.records import CallRow, Exchange, Outcome
+from seamtap.store.writer import Bodies, Record
+from seamtap.wire.caller import identify
+from seamtap.wire.captured import CapturedReply
+from seamtap.wire.credentials import CredentialMask
+from seamtap.wire.encoding import MAX_BODY
+from seamtap.wire.http import HttpRequest
+from seamtap.wire.jsonio import UnreadableError
+from seamtap.wire.urls import origin_of, upstream_url
+
+
+class Describer:
+    def __init__(self, run_id: str, project: str | None, prices: PriceList, mask: CredentialMask) -> None:
+        self._run_id = run_id
+        self._project = project
+        self._prices = prices
+        self._mask = mask
+
+    def record_of(self, call: Call) -> Record:
+        request, captured = self._readable_request(call), call.read_reply()
+        if captured.unreadable:
+            call.notes.append(f"The reply is not stored whole: {captured.unreadable}.")
+        if call.reply_size > MAX_BODY:
+            call.notes.append(f"Only the first {MAX_BODY >> 20} MB of the reply are stored.")
+        url, mask = upstream_url(request.target, request.path, request.endpoint.format), self._mask
+        mask.learn(url, [*request.headers.items(), *call.reply_headers.items()])
+        error = call.error or (captured.failure.message if captured.failure else None)
+        exchange = Exchange(
+            url=mask.text(url),
+            request_headers=mask.headers(call.request.headers.items()),
+            response_headers=mask.headers(call.reply_headers.items()),
+            streamed=captured.streamed,
+            error=error and mask.text(error),
+            notes=[mask.text(note) for note in call.notes],
+        )
+        row = self._row(call, request, captured)
+        return Record(row, Bodies(exchange, request.prompt or request.plain, captured.body))
+
+    def _readable_request(self, call: Call) -> HttpRequest:
+        """Bytes that cannot be read cannot be masked, so they are not stored."""
+        try:
+            _ = call.request.plain, identify(call.request, "")
+        except UnreadableError as error:
+            call.notes.append(f"The request's body is not stored: {error}.")
+            headers = call.request.headers.copy()
+            headers.popall("content-encoding", None)
+            return replace(call.request, body=b"", headers=headers)
+        return call.request
+
+    def _row(self, call: Call, request: HttpRequest, captured: CapturedReply) -> CallRow:
+        caller, reply, format = identify(request, self._run_id), captured.reply, request.endpoint.format
+        outcome, model = _outcome(call, captured), reply.model or caller.model
+        project, session, agent, client, model = (
+            text and self._mask.text(text)
+            for text in (self._project, caller.session, caller.agent, caller.client, model)
+        )
+        row = CallRow(
+            id=call.id,
+            time=call.time,
+            run=self._run_id,
+            session=session or self._run_id,
+            project=project,
+            agent=agent,
+            client=client,
+            purpose=caller.purpose,
+            protocol=format.protocol,
+            format=format.name,
+            method=request.method,
+            path=self._mask.text(request.path.partition("?")[0]),
+            is_model_call=request.endpoint.is_model_call,
+            subscription=caller.subscription,
+            model=model,
+            status=call.status,
+            outcome=outcome,
+            duration_ms=_milliseconds(call.ended - call.started),
+        )
+        if row.is_model_call:
+            row.stop_reason = {"complete": reply.stop_reason, "aborted": "aborted"}.get(outcome, "error")
+        if captured.first_token_at is not None:
+            row.response_time_ms = _milliseconds(captured.first_token_at - call.started)
+        if usage := reply.usage:
+            row.input_tokens, row.output_tokens = usage.input, usage.output
+            row.cache_read_tokens, row.cache_write_tokens = usage.cache_read, usage.cache_write
+            row.usage = msgspec.json.encode(usage).decode()
+            row.cost_usd = self._prices.cost(usage, model or "", origin_of(request.target), call.time)
+        return row
+
+
+def _outcome(call: Call, captured: CapturedReply) -> Outcome:
+    if call.ending == "blocked":
+        return "blocked"
+    if captured.failure or (call.status or 0) >= 400:
+        return "error"
+    if captured.streamed:
+        # Codex hangs up as soon as it has the final event.
+        return "complete" if captured.finished else call.ending or "incomplete"
+    return call.ending or "complete"
+
+
+def _milliseconds(seconds: float) -> float:
+    return round(seconds * 1000, 1)

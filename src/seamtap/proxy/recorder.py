@@ -1,0 +1,135 @@
+"""Recording, off the path of a call. Whatever happens to the store, calls go on."""
+
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+
+from seamtap.errors import UserError
+from seamtap.prices import PriceList
+from seamtap.proxy.call import Call
+from seamtap.proxy.describe import Describer
+from seamtap.proxy.settings import Settings
+from seamtap.store.prune import prune
+from seamtap.store.writer import CallWriter, Record
+from seamtap.wire.credentials import CredentialMask
+
+_MAX_WAITING_BYTES = 256 * 2**20  # past this, a waiting call keeps its figures and loses its request
+_MAX_UNWRITTEN_BYTES = 64 * 2**20
+_MAX_CALLS = 20_000
+# This thread and the loop share one interpreter, so it waits for a lull, within these bounds.
+_LULL, _LONGEST_WAIT, _BATCH_BYTES = 0.02, 0.2, 16 * 2**20
+_RETRY_EVERY, _PATIENCE = 1.0, 2.0
+_PRUNE_EVERY = 3600.0
+
+
+class Recorder:
+    def __init__(self, run_id: str, settings: Settings) -> None:
+        self._settings = settings
+        mask = CredentialMask()
+        self._describer = Describer(run_id, settings.project, PriceList(settings.loaded.config.prices), mask)
+        self._writer = CallWriter(mask.body)
+        self._changed = threading.Condition()
+        self._waiting: deque[Call] = deque()
+        self._waiting_bytes = 0
+        self._closing = False
+        self._unwritten: deque[Record] = deque(maxlen=_MAX_CALLS)
+        self._unwritten_bytes = 0
+        self._failing_since: float | None = None
+        self._noticed: set[str] = set()
+        self._pruned_at, self._bytes_since_prune = float("-inf"), 0
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._thread.start()
+
+    def submit(self, call: Call) -> None:
+        with self._changed:
+            if self._waiting_bytes > _MAX_WAITING_BYTES:
+                self._notice("behind", "calls come faster than they can be recorded, so some are not recorded whole.")
+                if len(self._waiting) >= _MAX_CALLS or self._waiting_bytes > 2 * _MAX_WAITING_BYTES:
+                    return
+                call.request = replace(call.request, body=b"")
+            self._waiting.append(call)
+            self._waiting_bytes += _size(call)
+            if len(self._waiting) == 1:
+                self._changed.notify()
+
+    def close(self) -> None:
+        """Returns once every pending record is written, or the store has had a few seconds to take them."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._closing or self._waiting:
+            self._wait_for_work()
+            self._describe_waiting()
+            self._write()
+            self._prune_if_due()
+        deadline = time.monotonic() + _PATIENCE
+        while self._unwritten and time.monotonic() < deadline:
+            time.sleep(0.1)
+            self._write(last_chance=True)
+        self._writer.close()
+
+    def _wait_for_work(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closing, _RETRY_EVERY if self._unwritten else None)
+            deadline, seen = time.monotonic() + _LONGEST_WAIT, 0
+            while seen < len(self._waiting) and self._waiting_bytes < _BATCH_BYTES and time.monotonic() < deadline:
+                seen = len(self._waiting)
+                self._changed.wait_for(lambda: self._closing, _LULL)
+
+    def _describe_waiting(self) -> None:
+        with self._changed:
+            calls, self._waiting, self._waiting_bytes = self._waiting, deque(), 0
+        while calls:
+            call = calls.popleft()
+            try:
+                record = self._describer.record_of(call)
+            except Exception as error:
+                self._fault(error)
+                continue
+            if self._failing_since and self._unwritten_bytes > _MAX_UNWRITTEN_BYTES:
+                record.bodies = None
+            self._unwritten.append(record)
+            self._unwritten_bytes += _size(call)
+
+    def _write(self, last_chance: bool = False) -> None:
+        if not self._unwritten:
+            return
+        try:
+            self._writer.write(list(self._unwritten))
+        except UserError as error:
+            self._failing_since = self._failing_since or time.monotonic()
+            # Another instance holding the lock for a moment is no news.
+            if time.monotonic() - self._failing_since >= (1.0 if last_chance else _PATIENCE):
+                self._notice("store", f"calls go on, but are not being recorded: {error}")
+            return
+        except Exception as error:
+            self._fault(error)
+        self._bytes_since_prune += self._unwritten_bytes
+        self._unwritten.clear()
+        self._unwritten_bytes, self._failing_since = 0, None
+
+    def _prune_if_due(self) -> None:
+        retention = self._settings.loaded.config.retention
+        grown = retention.max_gb is not None and self._bytes_since_prune > retention.max_gb * 1e9 / 20
+        if not self._failing_since and (grown or time.monotonic() - self._pruned_at > _PRUNE_EVERY):
+            self._pruned_at, self._bytes_since_prune = time.monotonic(), 0
+            with suppress(UserError):  # the next write tells of it
+                prune(retention.days, retention.max_gb)
+
+    def _fault(self, error: Exception) -> None:
+        """One odd call must not end all recording."""
+        self._notice("fault", f"a call could not be recorded ({type(error).__name__}). Please report this.")
+
+    def _notice(self, topic: str, notice: str) -> None:
+        if topic not in self._noticed:
+            self._noticed.add(topic)
+            self._settings.notify(notice)
+
+
+def _size(call: Call) -> int:
+    return len(call.request.body) + call.reply_size + 4096  # with room for its headers

@@ -1,0 +1,24 @@
+"""What one tap is told at its start."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from seamtap.config.load import LoadedConfig
+
+Notify = Callable[[str], None]
+
+
+def notify_on_stderr(notice: str) -> None:
+    print(f"seamtap: {notice}", file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    loaded: LoadedConfig
+    target: str | None = None  # replaces every route's upstream
+    protocol: str | None = None
+    # A call to /~NAME/rest goes to routes[NAME] plus /rest. None stands for the vendor of the call's format.
+    routes: dict[str, str | None] = field(default_factory=dict)
+    project: str | None = None
+    notify: Notify = notify_on_stderr  # called from any thread

@@ -1,0 +1,1 @@
+"""What seamtap keeps on disk. docs/store.md describes the schema."""

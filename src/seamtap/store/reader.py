@@ -1,0 +1,134 @@
+"""Reading calls back."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from seamtap.errors import UserError
+from seamtap.store.database import explained
+from seamtap.store.packing import decompress, unpack
+from seamtap.store.records import CallRow, Exchange, Manifest
+from seamtap.store.schema import MIGRATIONS, calls_path, open_calls
+from seamtap.wire.formats import FORMATS
+from seamtap.wire.request import Part, Request
+
+_COLUMNS = CallRow.__struct_fields__
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM calls"
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    session: str | None = None  # a whole id; see `CallReader.find_session`
+    run: str | None = None
+    model: str | None = None  # a glob
+    since: float | None = None
+    after_seq: int | None = None
+    model_calls_only: bool = False
+
+    def where(self) -> tuple[str, list[Any]]:
+        """An SQL condition on `calls`, and its parameters."""
+        tests = {
+            "session = ?": self.session,
+            "run = ?": self.run,
+            "matches(model, ?)": self.model,
+            "time >= ?": self.since,
+            "seq > ?": self.after_seq,
+            "is_model_call = ?": self.model_calls_only or None,
+        }
+        given = {test: value for test, value in tests.items() if value is not None}
+        return " AND ".join(given) or "1", list(given.values())
+
+
+@dataclass(slots=True)
+class StoredBodies:
+    exchange: Exchange
+    prompt: Request | None  # None where the request is in no format
+    raw_request: bytes  # only where there is no `prompt`
+    response: bytes
+
+    @property
+    def request(self) -> bytes:
+        return self.prompt.encode() if self.prompt else self.raw_request
+
+
+class CallReader:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        db.create_function("matches", 2, lambda text, glob: fnmatchcase(text or "", glob), deterministic=True)
+
+    def calls(self, only: Filter, limit: int | None = None) -> Iterator[CallRow]:
+        """Oldest first. With a limit, the newest that many."""
+        where, values = only.where()
+        query = f"{_SELECT} WHERE {where}"
+        if limit is not None:
+            query, values = f"SELECT * FROM ({query} ORDER BY time DESC LIMIT ?)", [*values, limit]
+        return map(_row, self.db.execute(f"{query} ORDER BY time, seq", values))
+
+    def last_seq(self) -> int:
+        """0 for an empty store."""
+        return int(self.db.execute("SELECT max(seq) FROM calls").fetchone()[0] or 0)
+
+    def find_call(self, name: str) -> CallRow:
+        """By id, by the start of one, or `last`: the newest model call, if there is one."""
+        if name == "last":
+            rows = list(self.calls(Filter(model_calls_only=True), 1)) or list(self.calls(Filter(), 1))
+        else:
+            rows = list(map(_row, self.db.execute(f"{_SELECT} WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2", (name,))))
+        if len(rows) != 1:
+            problem = f"several calls start with {name!r}" if rows else f"no call is named {name!r}"
+            raise UserError(f"{problem}. `seamtap log` lists their ids.")
+        return rows[0]
+
+    def find_session(self, name: str) -> str:
+        """By id, by the start of one, or `last`."""
+        if name == "last" and self.last_seq():
+            return self.find_call(name).session
+        query = "SELECT DISTINCT session FROM calls WHERE session >= ?1 AND session < ?1 || char(1114111) ORDER BY 1"
+        found = [str(session) for (session,) in self.db.execute(f"{query} LIMIT 2", (name,))]
+        if len(found) != 1 and name not in found:
+            problem = f"several sessions start with {name!r}" if found else f"no session is named {name!r}"
+            raise UserError(f"{problem}. `seamtap log` lists their ids.")
+        return found[0]
+
+    def bodies(self, call: CallRow) -> StoredBodies | None:
+        """None once retention has removed them."""
+        row = self.db.execute("SELECT manifest, exchange, response FROM bodies WHERE call = ?", (call.seq,)).fetchone()
+        if row is None:
+            return None
+        manifest, exchange, response = unpack(row[0], Manifest), unpack(row[1], Exchange), decompress(row[2])
+        parts = [self.part(part_id) for part_id in manifest.part_ids()]
+        if None in parts:  # pruned while it was being read
+            return None
+        first, *rest = (part or b"" for part in parts)
+        if manifest.fields is None:
+            return StoredBodies(exchange, None, first, response)
+        format = FORMATS[call.format]
+        heads = [Part(field, raw) for field, raw in zip(manifest.fields, rest, strict=False)]
+        history = [Part(format.history_field, raw, True) for raw in rest[len(heads) :]]
+        return StoredBodies(exchange, Request.parse(format, first).with_parts(heads + history), b"", response)
+
+    def part(self, part_id: int) -> bytes | None:
+        row = self.db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
+        return decompress(row[0]) if row else None
+
+
+@contextmanager
+def read_calls() -> Iterator[CallReader]:
+    """A store that does not exist reads as empty, and is not made."""
+    with explained(calls_path()), closing(open_calls() if calls_path().exists() else _empty_store()) as db:
+        yield CallReader(db)
+
+
+def _empty_store() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:")
+    db.executescript("".join(MIGRATIONS))
+    return db
+
+
+def _row(values: tuple[Any, ...]) -> CallRow:
+    row = CallRow(**dict(zip(_COLUMNS, values, strict=True)))
+    row.is_model_call, row.subscription = bool(row.is_model_call), bool(row.subscription)
+    return row

@@ -1,0 +1,92 @@
+"""Writing calls, with each distinct part of a request stored once."""
+
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+
+import msgspec
+from cachetools import FIFOCache
+
+from seamtap.store.database import explained, transaction
+from seamtap.store.packing import compress, pack
+from seamtap.store.records import CallRow, Exchange, Manifest
+from seamtap.store.schema import calls_path, open_calls
+from seamtap.wire.request import Part, Request
+
+_COLUMNS = CallRow.__struct_fields__
+_INSERT_CALL = f"INSERT INTO calls ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+
+
+@dataclass(slots=True)
+class Bodies:
+    exchange: Exchange
+    request: Request | bytes
+    response: bytes
+
+
+@dataclass(slots=True)
+class Record:
+    row: CallRow
+    bodies: Bodies | None
+
+
+class CallWriter:
+    """For one thread. Every body passes through `mask` before it is stored."""
+
+    def __init__(self, mask: Callable[[bytes], bytes]) -> None:
+        self._mask = mask
+        self._db: sqlite3.Connection | None = None
+        self._part_ids: FIFOCache[bytes, int] = FIFOCache(20_000)  # by the digest before masking
+        self._sweeps = -1
+
+    def write(self, records: list[Record]) -> None:
+        """All of them or none. Raises StoreError."""
+        try:
+            with explained(calls_path()):
+                if not calls_path().exists():  # the user deleted it or moved it aside
+                    self.close()
+                db = self._db = self._db or open_calls(timeout=0.25)
+                with transaction(db):
+                    self._forget_swept_parts(db)
+                    for record in records:
+                        self._insert(db, record)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._part_ids.clear()
+        if self._db:
+            self._db.close()
+            self._db = None
+
+    def _forget_swept_parts(self, db: sqlite3.Connection) -> None:
+        (sweeps,) = db.execute("SELECT value FROM counters WHERE name = 'sweeps'").fetchone()
+        if sweeps != self._sweeps:
+            self._part_ids.clear()
+            self._sweeps = sweeps
+
+    def _insert(self, db: sqlite3.Connection, record: Record) -> None:
+        seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(record.row)).lastrowid
+        if bodies := record.bodies:
+            manifest, response = self._manifest(db, bodies.request), compress(self._mask(bodies.response))
+            db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (seq, pack(manifest), pack(bodies.exchange), response))
+
+    def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:
+        if isinstance(request, bytes):
+            return Manifest([self._part_id(db, Part("", request))])
+        ids = [self._part_id(db, part) for part in (Part("", request.with_parts([]).encode()), *request.parts)]
+        steps = [this - before for before, this in zip([0, *ids], ids, strict=False)]
+        return Manifest(steps, [part.field for part in request.parts if not part.listed])
+
+    def _part_id(self, db: sqlite3.Connection, part: Part) -> int:
+        if known := self._part_ids.get(part.digest):
+            return known
+        data = self._mask(bytes(part.raw))
+        digest = sha256(data).digest()[:16]
+        row = db.execute("SELECT id FROM parts WHERE digest = ?", (digest,)).fetchone()
+        insert = "INSERT INTO parts (digest, data) VALUES (?, ?)"
+        part_id = int(row[0] if row else db.execute(insert, (digest, compress(data))).lastrowid or 0)
+        self._part_ids[part.digest] = part_id
+        return part_id

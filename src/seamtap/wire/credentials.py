@@ -1,0 +1,76 @@
+"""Where credentials sit in a request or a reply, and how they are kept out of what is stored or shown."""
+
+import base64
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import unquote
+
+from cachetools import LRUCache
+
+MASK = "[redacted]"
+
+_CREDENTIAL_NAME = re.compile(
+    r"auth|cookie|secret|passw|pwd|credential|signature|bearer|jwt|assertion|token(?!s)|key(?![a-z])|^(sig|code|pass)$",
+    re.IGNORECASE,
+)
+_HARMLESS_NAME = re.compile(r"ratelimit|idempotency|^www-authenticate$", re.IGNORECASE)
+_USER_PART = re.compile(r"(?<=://)[^/\s\"?#]+(?=@)")
+_PARAMETER = re.compile(r"(?<=[?&])([^=&#?\s\"]+)=([^&#\s\"]+)")
+# Shorter values are stand-ins such as "ollama", and masking those would garble ordinary text.
+_SHORTEST = 8
+
+
+def is_credential(name: str) -> bool:
+    """Whether a header or a query parameter of this name holds one."""
+    return bool(_CREDENTIAL_NAME.search(name)) and not _HARMLESS_NAME.search(name)
+
+
+def mask_urls(text: str) -> str:
+    text = _USER_PART.sub(MASK, text)
+    return _PARAMETER.sub(lambda found: f"{found[1]}={MASK}" if is_credential(unquote(found[1])) else found[0], text)
+
+
+class CredentialMask:
+    """Remembers the credentials that it meets, since providers quote them in errors and agents print them."""
+
+    def __init__(self) -> None:
+        self._known: LRUCache[bytes, None] = LRUCache(256)
+
+    def learn(self, url: str, headers: Iterable[tuple[str, str]]) -> None:
+        values = _in_urls(url)
+        for name, value in headers:
+            values += _in_header(name, value) if is_credential(name) else _in_urls(value)
+        for value in values:
+            if len(value) >= _SHORTEST:
+                self._known[value.encode(errors="replace")] = None
+
+    def body(self, data: bytes) -> bytes:
+        for value in sorted(self._known, key=len, reverse=True):
+            data = data.replace(value, MASK.encode())
+        return data
+
+    def text(self, text: str) -> str:
+        return self.body(mask_urls(text).encode(errors="replace")).decode()
+
+    def headers(self, headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        return [(str(name), MASK if is_credential(name) else self.text(value)) for name, value in headers]
+
+
+def _in_urls(text: str) -> list[str]:
+    values = [part.rpartition(":")[2] for part in _USER_PART.findall(text)]
+    values += [value for name, value in _PARAMETER.findall(text) if is_credential(unquote(name))]
+    return [form for value in values for form in (value, unquote(value))]
+
+
+def _in_header(name: str, value: str) -> list[str]:
+    if "cookie" in name.lower():
+        cookies = value.split(";")[: 1 if name.lower() == "set-cookie" else None]
+        values = [cookie.partition("=")[2].strip() for cookie in cookies]
+    else:
+        values = value.split()[-1:]
+    if value.lower().startswith("basic "):
+        with suppress(ValueError):
+            values.append(base64.b64decode(values[0]).decode().partition(":")[2])
+    # Replacing anything else in a body could break its JSON.
+    return [value.strip('"') for value in values if not re.search(r'["\\]', value.strip('"')) and not value.isdigit()]
