@@ -23,6 +23,10 @@ class PriceList:
     def __init__(self, own: Mapping[str, Price]) -> None:
         self._own = {name.lower(): price for name, price in own.items()}
 
+    def __contains__(self, model: str) -> bool:
+        """Whether the user gave this model a price."""
+        return self._own_price(model.lower()) is not None
+
     def cost(self, usage: Usage, model: str, origin: str, at: float) -> float | None:
         """What a call to this origin cost, at the prices of its time (seconds since the epoch)."""
         model = (usage.model or model).lower()

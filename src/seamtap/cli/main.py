@@ -79,13 +79,15 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
     log = command("log", "list the recorded calls, oldest first")
     _add_session(log, "only this session")
-    log.add_argument("--model", metavar="GLOB", help="only models that match, such as 'claude-*'")
+    log.add_argument("--model", type=_name, metavar="GLOB", help="only models that match, such as 'claude-*'")
     log.add_argument("-n", "--limit", type=_count, metavar="N", help="the last N (default: 50; with --json, all)")
     log.add_argument("-f", "--follow", action="store_true", help="go on printing calls as they end")
     log.add_argument("--json", action="store_true", help="print one JSON object a call")
 
     show = command("show", "print one call as a conversation")
-    show.add_argument("call", nargs="?", default="last", metavar="CALL", help="an id, its start, or `last` (default)")
+    show.add_argument(
+        "call", nargs="?", type=_name, default="last", metavar="CALL", help="an id, its start, or `last` (default)"
+    )
     body = show.add_mutually_exclusive_group()
     body.add_argument("--request", action="store_true", help="print the request's JSON")
     body.add_argument("--response", action="store_true", help="print the reply's JSON")
@@ -144,12 +146,19 @@ def _add_config(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_session(parser: argparse.ArgumentParser, effect: str) -> None:
-    parser.add_argument("--session", metavar="ID", help=f"{effect}: its id, the start of it, or `last`")
+    parser.add_argument("--session", type=_name, metavar="ID", help=f"{effect}: its id, the start of it, or `last`")
 
 
 def _url(text: str) -> str:
     if not re.fullmatch(URL_PATTERN, text):
         raise argparse.ArgumentTypeError("expected a URL that starts with http:// or https://")
+    return text
+
+
+def _name(text: str) -> str:
+    # An empty name, as from a variable that is not set, is the start of every id.
+    if not text or not text.isprintable():
+        raise argparse.ArgumentTypeError("expected a name")
     return text
 
 

@@ -1,0 +1,84 @@
+"""`seamtap show`: one call as a conversation, or one of its bodies."""
+
+import argparse
+import json
+import sys
+import time
+from collections.abc import Iterator
+
+from seamtap.cli.conversation import conversation, heading, indented, section
+from seamtap.cli.record import NOTHING_RECORDED
+from seamtap.cli.terminal import notice, one_line, paint, plain
+from seamtap.errors import UserError
+from seamtap.report.calls import transcript
+from seamtap.report.units import count, dollars, duration
+from seamtap.store.reader import StoredBodies, read_calls
+from seamtap.store.records import CallRow
+from seamtap.wire import jsonio
+
+_PRUNED = "The request and the reply are no longer stored; `retention` in the config sets how long they are."
+
+
+def run(args: argparse.Namespace) -> int:
+    with read_calls() as reader:
+        if not reader.last_seq():
+            raise UserError(NOTHING_RECORDED)
+        call = reader.find_call(args.call)
+        bodies = reader.bodies(call)
+    if not (args.request or args.response):
+        print("\n".join(describe(call, bodies)))
+    elif bodies is None:
+        raise UserError(_PRUNED)
+    elif not (body := bodies.request if args.request else bodies.response):
+        notice(" ".join(["that body is empty.", *bodies.exchange.notes]))
+    elif sys.stdout.isatty():
+        print(plain(_readable(body)))
+    else:
+        sys.stdout.buffer.write(body)
+    return 0
+
+
+def describe(call: CallRow, bodies: StoredBodies | None) -> Iterator[str]:
+    for label, text in _facts(call, bodies):
+        yield f"{paint(label.ljust(8), 'bold')} {one_line(text)}"
+    if bodies is None:
+        yield f"\n{_PRUNED}"
+        return
+    said = transcript(call, bodies)
+    yield from conversation(said.history) if said.history else _body("request", bodies.request)
+    yield from section("reply", said.reply, "green") if said.reply else _body("reply", bodies.response)
+    if bodies.exchange.error:
+        yield from heading("error", "red")
+        yield from indented(bodies.exchange.error)
+
+
+def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[tuple[str, str]]:
+    yield "Call", f"{call.id}, {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(call.time))}"
+    yield "Session", call.session
+    agent, errand = call.agent and f"agent {call.agent}", "a side call" if call.purpose == "side" else None
+    if sender := ", ".join(filter(None, (call.client, agent, errand, call.project and f"in {call.project}"))):
+        yield "From", sender
+    yield "To", f"{call.method} {bodies.exchange.url if bodies else call.path}"
+    if call.model:
+        yield "Model", call.model
+    stop = f" ({call.stop_reason})" if call.outcome == "complete" and call.stop_reason else ""
+    first = "" if call.response_time_ms is None else f", first token after {duration(call.response_time_ms)}"
+    yield "Result", f"{call.status or 'no status'}, {call.outcome}{stop} in {duration(call.duration_ms)}{first}"
+    if call.is_model_call:
+        cache = f"{count(call.cache_read_tokens)} read, {count(call.cache_write_tokens)} written"
+        yield "Tokens", f"{count(call.input_tokens)} in, {count(call.output_tokens)} out; cache: {cache}"
+        plan = " (under a subscription: what the API would have charged)" if call.subscription else ""
+        yield "Cost", "unknown" if call.cost_usd is None else dollars(call.cost_usd) + plan
+    for note in bodies.exchange.notes if bodies else ():
+        yield "Note", note
+
+
+def _body(title: str, body: bytes) -> Iterator[str]:
+    if body:
+        yield from heading(title, "blue")
+        yield from indented(_readable(body))
+
+
+def _readable(body: bytes) -> str:
+    value = jsonio.loads_or_text(body)
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)

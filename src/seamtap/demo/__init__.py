@@ -1,0 +1,1 @@
+"""A scripted provider, and a scripted session to record with it."""

@@ -1,0 +1,53 @@
+"""One call as its readers see it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from seamtap.store.reader import StoredBodies
+from seamtap.store.records import CallRow
+from seamtap.wire import jsonio
+from seamtap.wire.formats import FORMATS
+from seamtap.wire.view import Block, Message
+
+_PUBLIC_FIELDS = (
+    *("id", "time", "session", "project", "agent", "client", "purpose", "protocol", "model"),
+    *("status", "outcome", "stop_reason"),
+    *("input_tokens", "output_tokens", "total_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd"),
+    *("response_time_ms", "duration_ms"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    history: list[Message]
+    reply: list[Block]
+
+
+def public_fields(call: CallRow) -> dict[str, Any]:
+    """The object of `log --json`."""
+    time = datetime.fromtimestamp(call.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return {name: getattr(call, name) for name in _PUBLIC_FIELDS} | {"time": time}
+
+
+def ending(call: CallRow) -> str:
+    """How the call ended, in one word."""
+    if call.outcome == "complete":
+        return call.stop_reason or "ok"
+    return str(call.status) if call.outcome == "error" and (call.status or 0) >= 400 else call.outcome
+
+
+def transcript(call: CallRow, bodies: StoredBodies) -> Transcript:
+    """Whatever of the bodies is a conversation, with each tool result named after its call."""
+    try:
+        history = bodies.prompt.messages() if bodies.prompt else []
+    except jsonio.UnreadableError:
+        history = []
+    names: dict[str | None, str | None] = {}
+    for block in (block for message in history for block in message.blocks if block.id):
+        if block.kind == "tool_call":
+            names[block.id] = block.name
+        elif block.kind == "tool_result":
+            block.name = block.name or names.get(block.id)
+    response = jsonio.as_object(jsonio.loads_or_text(bodies.response)) if call.is_model_call else {}
+    return Transcript(history, FORMATS[call.format].reply(response).blocks)

@@ -1,0 +1,39 @@
+"""Figures as people read them. What is unknown reads as `?`."""
+
+UNKNOWN = "?"
+
+
+def count(value: int | None) -> str:
+    return UNKNOWN if value is None else f"{value:,}"
+
+
+def short_count(value: int | None) -> str:
+    """At most five characters, up to ten billion."""
+    if value is None:
+        return UNKNOWN
+    if value < 10_000:
+        return str(value)
+    size, suffix = (value / 1e3, "k") if value < 999_500 else (value / 1e6, "M")
+    return f"{size:.{1 if size < 99.95 else 0}f}{suffix}"
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    if 0 < value < 0.00005:
+        return "<$0.0001"
+    return f"${value:,.{4 if value < 10 else 2}f}"
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return UNKNOWN
+    if ms < 999.5:
+        return f"{ms:.0f}ms"
+    if ms < 99_950:
+        return f"{ms / 1000:.1f}s"
+    return f"{ms / 1000:.0f}s" if ms < 600_000 else f"{ms / 60_000:.0f}m"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
