@@ -1,4 +1,4 @@
-"""Messages as text for a terminal. Headings stand at the margin and recorded text never does, so it cannot pose as one."""
+"""Messages for a terminal. Recorded text is always indented, so that it cannot pose as a heading."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby

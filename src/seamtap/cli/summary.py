@@ -25,7 +25,8 @@ def run(args: argparse.Namespace) -> int:
     if not summary.calls and not summary.other_calls:
         notice(NOTHING_RECORDED)
     elif not args.json:
-        print_summary(f"Session {session}" if session else f"All sessions ({summary.sessions:,})", summary, sys.stdout)
+        title = f"Session {session}" if session else f"The whole record: {plural(summary.sessions, 'session')}"
+        print_summary(title, summary, sys.stdout)
     return 0
 
 
