@@ -134,10 +134,19 @@ def test_log(recorded):
 def test_summary(recorded):
     figures = json.loads(recorded.run("summary", "--json").stdout)
     assert figures == {
-        **{"calls": 4, "sessions": 2, "failed_calls": 1, "other_calls": 1, "subscription_calls": 1},
-        **{"input_tokens": 3000, "output_tokens": 300, "total_tokens": 3300},
-        **{"cache_read_tokens": 6000, "cache_write_tokens": 1200, "cost_usd": pytest.approx(2 * COST)},
-        **{"unpriced_calls": 1, "unpriced_models": ["house-model"]},
+        "calls": 4,
+        "sessions": 2,
+        "failed_calls": 1,
+        "other_calls": 1,
+        "subscription_calls": 1,
+        "input_tokens": 3000,
+        "output_tokens": 300,
+        "total_tokens": 3300,
+        "cache_read_tokens": 6000,
+        "cache_write_tokens": 1200,
+        "cost_usd": pytest.approx(2 * COST),
+        "unpriced_calls": 1,
+        "unpriced_models": ["house-model"],
     }
     text = " ".join(recorded.run("stats").stdout.split())
     assert "Estimated cost: $0.0132" in text and "leaves out 1 unpriced call" in text
