@@ -1,6 +1,7 @@
 """The sums over a set of calls."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from seamtap.report.units import plural
 from seamtap.store.reader import CallReader, Filter
@@ -57,5 +58,5 @@ def summarize(reader: CallReader, only: Filter) -> Summary:
     (others,) = reader.db.execute(f"SELECT count(*) FROM calls WHERE {where} AND NOT is_model_call", values).fetchone()
     query = f"SELECT DISTINCT model FROM calls {of_models} AND cost_usd IS NULL AND output_tokens IS NOT NULL"
     unpriced = sorted(model for (model,) in reader.db.execute(query, values) if model)
-    figures = (*sums, sum(tokens) if tokens else None, others, unpriced)
+    figures: tuple[Any, ...] = (*sums, sum(tokens) if tokens else None, others, unpriced)
     return Summary(*figures)
