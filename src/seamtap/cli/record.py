@@ -3,8 +3,8 @@
 from seamtap.store.reader import CallReader
 
 NOTHING_RECORDED = (
-    "nothing is recorded yet. Record a session with `seamtap run claude` (or codex,\n"
-    "or any other program), or see an example with `seamtap demo`."
+    "nothing is recorded yet. Record a session with `seamtap run claude`\n"
+    "(or codex, or any other program), or see an example with `seamtap demo`."
 )
 
 
