@@ -1,0 +1,1 @@
+"""seamtap beside its peers, in one run on loopback. `python -m benchmarks --help` says how."""

@@ -1,0 +1,32 @@
+import json
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from benchmarks.contestants import Contestant
+from benchmarks.conversation import OUTPUT_TOKENS
+
+_PROGRAM = str(Path(sysconfig.get_path("scripts"), "seamtap"))
+
+
+class Seamtap(Contestant):
+    name = "seamtap"
+
+    def serve_command(self) -> list[str]:
+        return [_PROGRAM, "serve", "--target", self.target, "--port", str(self.port)]
+
+    def launch_command(self) -> list[str]:
+        return [_PROGRAM, "run", "--target", self.target, "claude"]
+
+    def variables(self) -> dict[str, str]:
+        return {"SEAMTAP_HOME": str(self.record)}
+
+    def recorded(self) -> int:
+        """Only a call with its tokens and cost counts, and none does unless the last request can be read back."""
+        if not json.loads(self._ask("show", "last", "--request")):
+            return 0
+        calls = map(json.loads, self._ask("log", "--json").splitlines())
+        return sum(call["output_tokens"] == OUTPUT_TOKENS and bool(call["cost_usd"]) for call in calls)
+
+    def _ask(self, *words: str) -> bytes:
+        return self.spawn([_PROGRAM, *words], stdout=subprocess.PIPE).communicate(timeout=120)[0]
