@@ -39,8 +39,9 @@ def admit(incoming: web.Request, settings: Settings) -> HttpRequest:
             raise RefusedError(404, "this address belongs to an earlier run. Start the harness again.")
         path, target = f"/{rest}", settings.routes[name]
     endpoint = endpoint_of(incoming.method, path.partition("?")[0], headers, settings.protocol)
+    own_target = bool(target and not settings.target)
     target = settings.target or target or vendor_url(endpoint.format, headers)
-    return HttpRequest(incoming.method, target, path, end_to_end(headers), b"", endpoint)
+    return HttpRequest(incoming.method, target, path, end_to_end(headers), b"", endpoint, own_target=own_target)
 
 
 async def with_body(request: HttpRequest, incoming: web.Request) -> HttpRequest:

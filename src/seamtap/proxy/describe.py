@@ -14,7 +14,7 @@ from seamtap.wire.credentials import CredentialMask
 from seamtap.wire.encoding import MAX_BODY
 from seamtap.wire.http import HttpRequest
 from seamtap.wire.jsonio import UnreadableError
-from seamtap.wire.urls import origin_of, upstream_url
+from seamtap.wire.urls import origin_of
 
 
 class Describer:
@@ -30,7 +30,7 @@ class Describer:
             call.notes.append(f"The reply is not stored whole: {captured.unreadable}.")
         if call.reply_size > MAX_BODY:
             call.notes.append(f"Only the first {MAX_BODY >> 20} MB of the reply are stored.")
-        url, mask = upstream_url(request.target, request.path, request.endpoint.format), self._mask
+        url, mask = request.url, self._mask
         mask.learn(url, [*request.headers.items(), *call.reply_headers.items()])
         error = call.error or (captured.failure.message if captured.failure else None)
         exchange = Exchange(

@@ -16,7 +16,7 @@ from yarl import URL
 from seamtap.proxy.network import proxy_for, tls_context
 from seamtap.proxy.settings import Notify
 from seamtap.wire.http import HttpRequest
-from seamtap.wire.urls import origin_of, upstream_url
+from seamtap.wire.urls import origin_of
 
 # A model may think in silence for many minutes, so only connecting has a deadline.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=30)
@@ -66,7 +66,7 @@ class Upstream:
 
     async def send(self, request: HttpRequest) -> aiohttp.ClientResponse:
         origin, headers = origin_of(request.target), request.headers
-        url = URL(upstream_url(request.target, request.path, request.endpoint.format), encoded=True)
+        url = URL(request.url, encoded=True)
         if url.raw_user or url.raw_password:
             headers = headers.copy()
             login = base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()

@@ -68,6 +68,8 @@ def _session(request: HttpRequest) -> str | None:
 def _is_errand(request: HttpRequest, client: str | None, codex: Json) -> bool:
     if not request.endpoint.is_model_call:
         return True
+    if request.headers.get("x-claude-code-request-class") == "auxiliary":
+        return True
     if client in _TOOLLESS_ON_ERRANDS and request.prompt:
         return not request.prompt.has_tools()
     return bool(_CODEX_ERRANDS.search(f"{codex.get('thread_source')} {request.headers.get('x-openai-subagent')}"))

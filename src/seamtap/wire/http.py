@@ -1,7 +1,7 @@
 """A request and a reply as they pass from stage to stage."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from multidict import CIMultiDict, MultiMapping
@@ -10,6 +10,7 @@ from seamtap.wire import encoding, jsonio
 from seamtap.wire.format import Format
 from seamtap.wire.formats import Endpoint
 from seamtap.wire.request import Request
+from seamtap.wire.urls import upstream_url
 
 Headers = CIMultiDict[str]
 
@@ -44,6 +45,11 @@ class HttpRequest:
     headers: Headers
     body: bytes
     endpoint: Endpoint
+    own_target: bool = field(default=False, kw_only=True)  # the harness chose it, so their paths need no correcting
+
+    @property
+    def url(self) -> str:
+        return upstream_url(self.target, self.path, "" if self.own_target else self.endpoint.format.version)
 
     @cached_property
     def plain(self) -> bytes:

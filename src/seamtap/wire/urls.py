@@ -5,7 +5,6 @@ from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from seamtap.wire.format import Format
 from seamtap.wire.formats import CHATGPT_BACKEND
 
 _VERSION = re.compile(r"/v\d[a-z\d]*(?=[/?]|$)")
@@ -16,14 +15,14 @@ _UNVERSIONED = re.compile(
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
-def upstream_url(target: str, path: str, format: Format) -> str:
+def upstream_url(target: str, path: str, usual_version: str) -> str:
     base = urlsplit(target)
     prefix = base.path.rstrip("/")
     if version := _VERSION.match(path):
         if prefix.endswith((version[0], urlsplit(CHATGPT_BACKEND).path)):
             path = path[version.end() :]
     elif not prefix and _UNVERSIONED.match(path):
-        prefix = format.version
+        prefix = usual_version
     query = f"{'&' if '?' in path else '?'}{base.query}" if base.query else ""
     return f"{base.scheme}://{base.netloc}{prefix}{path}{query}"
 
