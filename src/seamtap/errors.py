@@ -2,4 +2,4 @@
 
 
 class UserError(Exception):
-    """A problem that the user can fix. Its message names the cause and the next step, and is shown with no traceback."""
+    """A problem that the user can fix. Its message names the cause and the next step, and shows with no traceback."""

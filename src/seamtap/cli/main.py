@@ -59,27 +59,31 @@ def parse(argv: list[str]) -> argparse.Namespace:
     run = command(
         "run",
         "start a harness and record its calls",
-        usage="seamtap run [-h] [--target URL] [--config FILE] HARNESS [ARGS...]",
+        usage="seamtap run [-h] [--target URL] [--config FILE] [--cloak | --no-cloak] [--view] HARNESS [ARGS...]",
     )
     _add_target(run, "the provider that the harness would have used")
     _add_config(run)
+    _add_cloak(run)
+    run.add_argument("--view", action="store_true", help="follow the session in a browser")
     run.add_argument(
         "command",
         nargs=argparse.REMAINDER,
         metavar="HARNESS",
-        help="claude, codex or any other program; all that follows is passed to it",
+        help="claude, codex, pi, gemini, opencode or any other program; all that follows is passed to it",
     )
 
     serve = command("serve", "listen on a port and record calls (the default)")
     _add_target(serve, "the vendor of each call's format")
     serve.add_argument("--port", type=_port, metavar="N", help="the port (default: 8787; 0 picks a free one)")
     _add_config(serve)
+    _add_cloak(serve)
 
     command("demo", "record a scripted session, with no key or network")
 
     log = command("log", "list the recorded calls, oldest first")
     _add_session(log, "only this session")
     log.add_argument("--model", type=_name, metavar="GLOB", help="only models that match, such as 'claude-*'")
+    log.add_argument("--grep", type=_name, metavar="TEXT", help="only calls that brought this text, in any case")
     log.add_argument("-n", "--limit", type=_count, metavar="N", help="the last N (default: 50; with --json, all)")
     log.add_argument("-f", "--follow", action="store_true", help="go on printing calls as they end")
     log.add_argument("--json", action="store_true", help="print one JSON object a call")
@@ -94,7 +98,44 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
     summary = command("summary", "add up tokens and cost", aliases=["stats"])
     _add_session(summary, "only this session")
+    summary.add_argument("--since", metavar="WHEN", help="such as today, 12h, 7d or 2027-01-31")
+    summary.add_argument("--by", choices=("model", "day", "project", "session", "agent", "tool"), help="one row each")
     summary.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+    context = command("context", "tell what fills a call's context, and what carrying it has cost")
+    context.add_argument("call", nargs="?", type=_name, default="last", metavar="CALL", help="default: `last`")
+    context.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+    misses = command("misses", "list the cache misses, each with its cause and its price")
+    _add_session(misses, "this session (default: `last`)")
+    misses.add_argument("--json", action="store_true", help="print one JSON object a miss")
+
+    diff = command("diff", "tell what changed between two calls")
+    diff.add_argument("call", nargs="?", type=_name, default="last", metavar="CALL", help="default: `last`")
+    diff.add_argument("other", nargs="?", type=_name, metavar="CALL", help="default: the one before it")
+
+    view = command("view", "browse the record, live")
+    view.add_argument("--port", type=_port, default=0, metavar="N", help="the port (default: a free one)")
+    view.add_argument("--no-open", action="store_true", help="print the link, and open no browser")
+
+    export = command("export", "print the record in another format")
+    _add_session(export, "only this session")
+    export.add_argument("--format", required=True, choices=("events", "har", "markdown", "html", "csv"))
+
+    sniff = command("sniff", "choose the model and the layout of the event log")
+    sniff.add_argument("words", nargs="*", metavar="WORD", help="[MODEL|all] [pretty] | pretty | summary | help")
+
+    replay = command("replay", "run a recorded session through other rules, with no provider")
+    replay.add_argument("session", type=_name, metavar="SESSION", help="its id, the start of it, or `last`")
+    replay.add_argument("--config", type=Path, required=True, metavar="FILE", help="the rules to try")
+
+    _add_cloak_actions(command("cloak", "see and set what is kept from the provider"))
+
+    install = command("install", "load seamtap in every start of pi")
+    install.add_argument("harness", choices=("pi",))
+    install.add_argument("--no-cloak", action="store_true", help="record only")
+    install.add_argument("--print-path", action="store_true", help="print the extension's path, and install nothing")
+    command("uninstall", "undo `seamtap install`").add_argument("harness", choices=("pi",))
 
     prune = command("prune", "delete old bodies, or one session")
     _add_session(prune, "delete this session, figures included")
@@ -143,6 +184,24 @@ def _add_target(parser: argparse.ArgumentParser, default: str) -> None:
 
 def _add_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="use this config file")
+
+
+def _add_cloak(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cloak", action=argparse.BooleanOptionalAction, help="keep secrets from the provider")
+
+
+def _add_cloak_actions(cloak: argparse.ArgumentParser) -> None:
+    actions = cloak.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
+    _add_config(actions.add_parser("status", help="tell whether cloaking is on, and what it looks for"))
+    scan = actions.add_parser("scan", help="list what would be hidden in files, or in stdin")
+    scan.add_argument("files", nargs="*", type=Path, metavar="FILE")
+    scan.add_argument("--json", action="store_true", help="print one JSON object a finding")
+    _add_config(scan)
+    add = actions.add_parser("add", help="always hide the values in stdin, one a line, or in a .env file")
+    add.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a .env file")
+    forget = actions.add_parser("forget", help="take the values in stdin, one a line, out of the vault")
+    forget.add_argument("--all", action="store_true", help="empty the vault")
+    _add_config(actions.add_parser("verify", help="prove with a made-up secret that cloaking works"))
 
 
 def _add_session(parser: argparse.ArgumentParser, effect: str) -> None:

@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     config = loaded.config
     target = args.target or config.target
     sockets = listen(config.port if args.port is None else args.port)
-    tap = Tap(Settings(loaded, target=target, protocol=config.protocol, notify=notice))
+    tap = Tap(Settings(loaded, target=target, protocol=config.protocol, cloak=args.cloak, notify=notice))
     destination = without_credentials(target) if target else "the vendor of their format"
 
     def greet(url: str) -> None:

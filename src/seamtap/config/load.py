@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from seamtap.config.privacy import merge_privacy, with_variables
 from seamtap.config.schema import Config
 from seamtap.config.source import Source
 from seamtap.errors import UserError
@@ -18,20 +20,23 @@ class LoadedConfig(msgspec.Struct, frozen=True):
     """The file in use."""
     inherited: Path | None = None
     """The user's own file, where it filled the gaps of another."""
+    explicit: bool = False
+    """Whether the user named the file."""
 
 
 def load_config(explicit: Path | None = None, *, ask: bool = True) -> LoadedConfig:
     """The config in force. With `ask` off, an untrusted file is an error even on a terminal."""
     path = explicit.expanduser().absolute() if explicit else find_config()
-    if path is None:
-        return LoadedConfig()
-    source = Source(path)
-    loaded = read_config(source)
-    if not explicit and needs_trust(path):
-        from seamtap.config.trust import require_trust
+    loaded = LoadedConfig()
+    if path:
+        source = Source(path)
+        loaded = read_config(source)
+        if not explicit and needs_trust(path):
+            from seamtap.config.trust import require_trust
 
-        require_trust(source, ask=ask)
-    return loaded
+            require_trust(source, ask=ask)
+    config = replace(loaded.config, privacy=with_variables(loaded.config.privacy, os.environ))
+    return replace(loaded, config=config, explicit=bool(explicit))
 
 
 def read_config(source: Source) -> LoadedConfig:
@@ -40,7 +45,9 @@ def read_config(source: Source) -> LoadedConfig:
     own = _own_file()
     inherits = not _same_place(source.path, own) and _is_there(own)
     if inherits:
-        settings = _checked(Source(own)) | settings
+        base = _checked(Source(own))
+        privacy = merge_privacy(base.get("privacy", {}), settings.get("privacy", {}))
+        settings = base | {"rules": []} | settings | {"privacy": privacy}
     return LoadedConfig(msgspec.convert(settings, Config), source.path, own if inherits else None)
 
 

@@ -2,18 +2,11 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
-from seamtap.config.urls import URL_PATTERN
-
-Protocol = Literal["anthropic", "openai", "gemini"]
-Url = Annotated[str, Meta(pattern=URL_PATTERN, examples=["https://api.anthropic.com"])]
-# Upper bounds keep out JSON5's Infinity.
-Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]
-
-
-class Section(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
-    """The base of every object in the file."""
+from seamtap.config.privacy import Privacy
+from seamtap.config.rules import Credential, Rule
+from seamtap.config.section import Dollars, Protocol, Section, Url, Words
 
 
 class Retention(Section, frozen=True):
@@ -53,3 +46,14 @@ class Config(Section, frozen=True):
     prices: Annotated[
         dict[str, Price], Meta(description="Prices by model name or glob. They win over the built-in ones.")
     ] = {}
+    rules: list[Rule] = []
+    credentials: Annotated[
+        dict[Url, Credential | Literal["forward"]],
+        Meta(description="The key for each origin that a rule sends calls to; `forward` passes on the harness's."),
+    ] = {}
+    privacy: Privacy = field(default_factory=Privacy)
+    log_dir: Annotated[Words | None, Meta(description="Also write the event log into this folder.")] = None
+    model_filter: Annotated[
+        Words | None, Meta(description="The model whose bodies are kept, or `all`. If left out, as `sniff` says.")
+    ] = None
+    pretty_print: Annotated[bool | None, Meta(description="Indent the event log. If left out, as `sniff` says.")] = None

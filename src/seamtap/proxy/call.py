@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from seamtap.store.records import Outcome
+from seamtap.store.records import Attempt, Hidden, Outcome, Step
 from seamtap.wire.captured import CapturedReply, Chunk, read_chunks
 from seamtap.wire.encoding import MAX_BODY
 from seamtap.wire.http import Headers, HttpReply, HttpRequest
@@ -13,7 +13,7 @@ from seamtap.wire.http import Headers, HttpReply, HttpRequest
 
 @dataclass(slots=True)
 class Call:
-    request: HttpRequest
+    request: HttpRequest  # as the provider last got it, or as the harness sent it if it went nowhere
     id: str = field(default_factory=lambda: os.urandom(6).hex())
     time: float = field(default_factory=time.time)
     started: float = field(default_factory=lambda: time.perf_counter())
@@ -25,6 +25,15 @@ class Call:
     ending: Outcome | None = None  # where it was not the provider's last byte that ended the call
     error: str | None = None
     notes: list[str] = field(default_factory=list)
+    asked: HttpRequest | None = None  # as the harness sent it, where that differs from `request`
+    ruled: bool = False  # rules changed the request's body
+    delivered: bytes | None = None  # the assembled reply as the harness got it, where rules changed it
+    attempts: list[Attempt] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    cloaks: bool = False  # cloaking is on for this call
+    cloaked: bool = False  # and `request` has been through it
+    hidden: list[Hidden] = field(default_factory=list)
+    rewrote_history: str | None = None
 
     def capture(self, reply: HttpReply) -> HttpReply:
         """The same reply, with a copy of each chunk kept for the record."""

@@ -1,12 +1,16 @@
 """Turning a finished call into its record. This is the slow part, and runs on the recorder's thread."""
 
+from collections import Counter
 from dataclasses import replace
 
 import msgspec
+from msgspec.structs import replace as amend
 
+from seamtap.config.schema import Config
 from seamtap.prices import PriceList
 from seamtap.proxy.call import Call
-from seamtap.store.records import CallRow, Exchange, Outcome
+from seamtap.proxy.settings import Settings
+from seamtap.store.records import CallRow, Exchange, Hidden, Outcome
 from seamtap.store.writer import Bodies, Record
 from seamtap.wire.caller import identify
 from seamtap.wire.captured import CapturedReply
@@ -18,13 +22,18 @@ from seamtap.wire.urls import origin_of
 
 
 class Describer:
-    def __init__(self, run_id: str, project: str | None, prices: PriceList, mask: CredentialMask) -> None:
+    def __init__(self, run_id: str, settings: Settings) -> None:
         self._run_id = run_id
-        self._project = project
-        self._prices = prices
-        self._mask = mask
+        self._settings = settings
+        self._priced_by: Config | None = None
+        self._mask = CredentialMask()
+
+    def mask_body(self, body: bytes) -> bytes:
+        return self._mask.body(body)
 
     def record_of(self, call: Call) -> Record:
+        if (config := self._settings.loaded.config) is not self._priced_by:
+            self._priced_by, self._prices = config, PriceList(config.prices)
         request, captured = self._readable_request(call), call.read_reply()
         if captured.unreadable:
             call.notes.append(f"The reply is not stored whole: {captured.unreadable}.")
@@ -32,6 +41,8 @@ class Describer:
             call.notes.append(f"Only the first {MAX_BODY >> 20} MB of the reply are stored.")
         url, mask = request.url, self._mask
         mask.learn(url, [*request.headers.items(), *call.reply_headers.items()])
+        if call.asked:
+            mask.learn(call.asked.url, call.asked.headers.items())
         error = call.error or (captured.failure.message if captured.failure else None)
         exchange = Exchange(
             url=mask.text(url),
@@ -40,9 +51,21 @@ class Describer:
             streamed=captured.streamed,
             error=error and mask.text(error),
             notes=[mask.text(note) for note in call.notes],
+            attempts=[
+                amend(each, url=mask.text(each.url), error=each.error and mask.text(each.error))
+                for each in call.attempts
+            ],
+            steps=[
+                amend(each, operation=mask.text(each.operation), detail=each.detail and mask.text(each.detail))
+                for each in call.steps
+            ],
+            cloaked=call.cloaked,
+            hidden=call.hidden,
+            rewrote_history=call.rewrote_history,
         )
         row = self._row(call, request, captured)
-        return Record(row, Bodies(exchange, request.prompt or request.plain, captured.body))
+        original = call.asked.prompt if call.asked and call.ruled else None
+        return Record(row, Bodies(exchange, request.prompt or request.plain, captured.body, original, call.delivered))
 
     def _readable_request(self, call: Call) -> HttpRequest:
         """Bytes that cannot be read cannot be masked, so they are not stored."""
@@ -56,11 +79,18 @@ class Describer:
         return call.request
 
     def _row(self, call: Call, request: HttpRequest, captured: CapturedReply) -> CallRow:
-        caller, reply, format = identify(request, self._run_id), captured.reply, request.endpoint.format
-        outcome, model = _outcome(call, captured), reply.model or caller.model
-        project, session, agent, client, model = (
+        caller, reply, format = identify(call.asked or request, self._run_id), captured.reply, request.endpoint.format
+        outcome, sent_model = _outcome(call, captured), request.model
+        project, session, agent, client, model, asked_model = (
             text and self._mask.text(text)
-            for text in (self._project, caller.session, caller.agent, caller.client, model)
+            for text in (
+                self._settings.project,
+                caller.session,
+                caller.agent,
+                caller.client,
+                reply.model or sent_model,
+                caller.model,
+            )
         )
         row = CallRow(
             id=call.id,
@@ -81,6 +111,9 @@ class Describer:
             status=call.status,
             outcome=outcome,
             duration_ms=_milliseconds(call.ended - call.started),
+            asked_model=asked_model,
+            hook_failures=sum(step.result == "failed" for step in call.steps),
+            hidden=_by_kind(call.hidden),
         )
         if row.is_model_call:
             row.stop_reason = {"complete": reply.stop_reason, "aborted": "aborted"}.get(outcome, "error")
@@ -90,7 +123,9 @@ class Describer:
             row.input_tokens, row.output_tokens = usage.input, usage.output
             row.cache_read_tokens, row.cache_write_tokens = usage.cache_read, usage.cache_write
             row.usage = msgspec.json.encode(usage).decode()
-            row.cost_usd = self._prices.cost(usage, model or "", origin_of(request.target), call.time)
+            # A provider may answer under a longer name than the one that the user priced.
+            priced = sent_model if sent_model and sent_model in self._prices and model not in self._prices else model
+            row.cost_usd = self._prices.cost(usage, priced or "", origin_of(request.target), call.time)
         return row
 
 
@@ -103,6 +138,13 @@ def _outcome(call: Call, captured: CapturedReply) -> Outcome:
         # Codex hangs up as soon as it has the final event.
         return "complete" if captured.finished else call.ending or "incomplete"
     return call.ending or "complete"
+
+
+def _by_kind(hidden: list[Hidden]) -> str | None:
+    counts: Counter[str] = Counter()
+    for each in hidden:
+        counts[each.kind] += each.count
+    return msgspec.json.encode(counts).decode() if counts else None
 
 
 def _milliseconds(seconds: float) -> float:

@@ -40,6 +40,9 @@ class CallPath:
             call.ended = time.perf_counter()
             self._recorder.submit(call)
 
+    async def drain(self) -> None:
+        """Finish what goes on after a call has ended."""
+
     async def _reply_to(self, call: Call, incoming: web.Request, open_replies: AsyncExitStack) -> HttpReply:
         try:
             call.request = await with_body(call.request, incoming)

@@ -3,17 +3,17 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 
 from seamtap.errors import UserError
-from seamtap.prices import PriceList
 from seamtap.proxy.call import Call
 from seamtap.proxy.describe import Describer
 from seamtap.proxy.settings import Settings
 from seamtap.store.prune import prune
 from seamtap.store.writer import CallWriter, Record
-from seamtap.wire.credentials import CredentialMask
 
 _MAX_WAITING_BYTES = 256 * 2**20  # past this, a waiting call keeps its figures and loses its request
 _MAX_UNWRITTEN_BYTES = 64 * 2**20
@@ -27,13 +27,15 @@ _PRUNE_EVERY = 3600.0
 class Recorder:
     def __init__(self, run_id: str, settings: Settings) -> None:
         self._settings = settings
-        mask = CredentialMask()
-        self._describer = Describer(run_id, settings.project, PriceList(settings.loaded.config.prices), mask)
-        self._writer = CallWriter(mask.body)
+        self.run_id = run_id
+        self._describer = Describer(run_id, settings)
+        self._writer = CallWriter(self._describer.mask_body)
         self._changed = threading.Condition()
         self._waiting: deque[Call] = deque()
         self._waiting_bytes = 0
         self._closing = False
+        self._flushes: list[Future[None]] = []
+        self._listeners: list[Callable[[Call], None]] = []
         self._unwritten: deque[Record] = deque(maxlen=_MAX_CALLS)
         self._unwritten_bytes = 0
         self._failing_since: float | None = None
@@ -54,6 +56,19 @@ class Recorder:
             if len(self._waiting) == 1:
                 self._changed.notify()
 
+    def flush(self) -> Future[None]:
+        """Done once every call submitted so far has been offered to the store."""
+        done: Future[None] = Future()
+        done.set_running_or_notify_cancel()
+        with self._changed:
+            self._flushes.append(done)
+            self._changed.notify()
+        return done
+
+    def also_give_calls_to(self, listener: Callable[[Call], None]) -> None:
+        """It is called on the recorder's thread."""
+        self._listeners.append(listener)
+
     def close(self) -> None:
         """Returns once every pending record is written, or the store has had a few seconds to take them."""
         with self._changed:
@@ -62,10 +77,12 @@ class Recorder:
         self._thread.join()
 
     def _run(self) -> None:
-        while not self._closing or self._waiting:
-            self._wait_for_work()
+        while not self._closing or self._waiting or self._flushes:
+            flushes = self._wait_for_work()
             self._describe_waiting()
             self._write()
+            for done in flushes:
+                done.set_result(None)
             self._prune_if_due()
         deadline = time.monotonic() + _PATIENCE
         while self._unwritten and time.monotonic() < deadline:
@@ -73,13 +90,18 @@ class Recorder:
             self._write(last_chance=True)
         self._writer.close()
 
-    def _wait_for_work(self) -> None:
+    def _wait_for_work(self) -> list[Future[None]]:
+        def hurried() -> bool:
+            return self._closing or bool(self._flushes)
+
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closing, _RETRY_EVERY if self._unwritten else None)
+            self._changed.wait_for(lambda: self._waiting or hurried(), _RETRY_EVERY if self._unwritten else None)
             deadline, seen = time.monotonic() + _LONGEST_WAIT, 0
             while seen < len(self._waiting) and self._waiting_bytes < _BATCH_BYTES and time.monotonic() < deadline:
                 seen = len(self._waiting)
-                self._changed.wait_for(lambda: self._closing, _LULL)
+                self._changed.wait_for(hurried, _LULL)
+            flushes, self._flushes = self._flushes, []
+            return flushes
 
     def _describe_waiting(self) -> None:
         with self._changed:
@@ -88,13 +110,14 @@ class Recorder:
             call = calls.popleft()
             try:
                 record = self._describer.record_of(call)
+                if self._failing_since and self._unwritten_bytes > _MAX_UNWRITTEN_BYTES:
+                    record.bodies = None
+                self._unwritten.append(record)
+                self._unwritten_bytes += _size(call)
+                for listener in self._listeners:
+                    listener(call)
             except Exception as error:
                 self._fault(error)
-                continue
-            if self._failing_since and self._unwritten_bytes > _MAX_UNWRITTEN_BYTES:
-                record.bodies = None
-            self._unwritten.append(record)
-            self._unwritten_bytes += _size(call)
 
     def _write(self, last_chance: bool = False) -> None:
         if not self._unwritten:

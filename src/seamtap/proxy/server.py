@@ -35,8 +35,9 @@ class Tap:
             _check_target(target, sockets[0].getsockname()[1])
         self._upstream = Upstream(settings.notify)
         self._recorder = Recorder(self.run_id, settings)
+        self._path = CallPath(settings, self._upstream, self._recorder)
         app = web.Application()
-        app.router.add_route("*", r"/{path:[\s\S]*}", CallPath(settings, self._upstream, self._recorder).handle)
+        app.router.add_route("*", r"/{path:[\s\S]*}", self._path.handle)
         app.on_response_prepare.append(drop_invented_headers)
         self._runner = web.AppRunner(
             app,
@@ -56,6 +57,7 @@ class Tap:
     async def stop(self) -> None:
         """Let open calls finish for a few seconds, then write every pending record."""
         await self._runner.cleanup()
+        await self._path.drain()
         await self._upstream.close()
         await asyncio.to_thread(self._recorder.close)
 

@@ -13,12 +13,17 @@ def notify_on_stderr(notice: str) -> None:
     print(f"seamtap: {notice}", file=sys.stderr, flush=True)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Settings:
-    loaded: LoadedConfig
+    loaded: LoadedConfig  # replaced when the user saves the file, so read it afresh on each use
     target: str | None = None  # replaces every route's upstream
     protocol: str | None = None
     # A call to /~NAME/rest goes to routes[NAME] plus /rest. None stands for the vendor of the call's format.
     routes: dict[str, str | None] = field(default_factory=dict)
     project: str | None = None
+    cloak: bool | None = None  # --cloak or --no-cloak; None leaves it to the config
     notify: Notify = notify_on_stderr  # called from any thread
+
+    @property
+    def cloaks(self) -> bool:
+        return self.loaded.config.privacy.is_on if self.cloak is None else self.cloak

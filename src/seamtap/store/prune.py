@@ -79,5 +79,5 @@ def _parts_used(manifests: Iterable[tuple[int, bytes]], doomed: set[int]) -> set
     used: set[int] = set()
     for call, blob in manifests:
         if call not in doomed:
-            used.update(unpack(blob, Manifest).part_ids())
+            used.update(unpack(blob, Manifest).every_part_id())
     return used

@@ -48,6 +48,8 @@ class StoredBodies:
     prompt: Request | None  # None where the request is in no format
     raw_request: bytes  # only where there is no `prompt`
     response: bytes
+    original: Request | None = None  # as the harness sent it, where rules changed it
+    delivered: bytes | None = None  # the reply as the harness got it, where rules changed it
 
     @property
     def request(self) -> bytes:
@@ -99,16 +101,30 @@ class CallReader:
         if row is None:
             return None
         manifest, exchange, response = unpack(row[0], Manifest), unpack(row[1], Exchange), decompress(row[2])
+        request = self._request(call, manifest)
+        if request is None:  # pruned while it was being read
+            return None
+        original = manifest.original and self._request(call, manifest.original)
+        return StoredBodies(
+            exchange,
+            request if isinstance(request, Request) else None,
+            request if isinstance(request, bytes) else b"",
+            response,
+            original if isinstance(original, Request) else None,
+            self.part(manifest.delivered) if manifest.delivered else None,
+        )
+
+    def _request(self, call: CallRow, manifest: Manifest) -> Request | bytes | None:
         parts = [self.part(part_id) for part_id in manifest.part_ids()]
-        if None in parts:  # pruned while it was being read
+        if None in parts:
             return None
         first, *rest = (part or b"" for part in parts)
         if manifest.fields is None:
-            return StoredBodies(exchange, None, first, response)
+            return first
         format = FORMATS[call.format]
         heads = [Part(field, raw) for field, raw in zip(manifest.fields, rest, strict=False)]
         history = [Part(format.history_field, raw, True) for raw in rest[len(heads) :]]
-        return StoredBodies(exchange, Request.parse(format, first).with_parts(heads + history), b"", response)
+        return Request.parse(format, first).with_parts(heads + history)
 
     def part(self, part_id: int) -> bytes | None:
         row = self.db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()

@@ -38,12 +38,46 @@ class CallRow(msgspec.Struct, kw_only=True):
     response_time_ms: float | None = None
     duration_ms: float
     usage: str | None = None  # `wire.view.Usage` as JSON: all that pricing needs
+    asked_model: str | None = None  # as the harness sent it, which is what rules match
+    hook_failures: int = 0
+    hidden: str | None = None  # how many values of each kind this call was the first to hide, as JSON
 
     @property
     def total_tokens(self) -> int | None:
         if self.input_tokens is None or self.output_tokens is None:
             return None
         return self.input_tokens + self.output_tokens
+
+
+class Attempt(msgspec.Struct, omit_defaults=True):
+    """One try at sending a call."""
+
+    url: str
+    start_ms: float  # since the request came
+    duration_ms: float = 0  # up to its headers, or its failure
+    status: int | None = None
+    error: str | None = None
+    rule: str | None = None  # that asked for this try; None for the first
+
+
+class Step(msgspec.Struct, omit_defaults=True):
+    """One operation of a rule, or cloaking, and what came of it."""
+
+    stage: str  # as the config spells it, or `cloak` or `restore`
+    rule: str
+    operation: str  # such as `setModel` or `python ./hooks.py:trim`
+    result: Literal["changed", "unchanged", "blocked", "failed", "skipped"]
+    duration_ms: float = 0
+    detail: str | None = None
+    parts: list[int] = []  # the places, in the request as it was sent, of the parts that it changed in this call
+
+
+class Hidden(msgspec.Struct):
+    """An entry of the audit trail."""
+
+    kind: str
+    count: int
+    place: str  # such as `messages[4] tool result of Read`
 
 
 class Exchange(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -55,6 +89,11 @@ class Exchange(msgspec.Struct, kw_only=True, omit_defaults=True):
     streamed: bool = False
     error: str | None = None
     notes: list[str] = []
+    attempts: list[Attempt] = []  # empty where there was one, as the harness meant it
+    steps: list[Step] = []
+    cloaked: bool = False
+    hidden: list[Hidden] = []
+    rewrote_history: str | None = None  # why seamtap sent something old in a new form, in a sentence
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):
@@ -64,6 +103,12 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     steps: list[int]
     # The field of each part after the first; the rest are the history. None where the first part is the whole body.
     fields: list[str] | None = None
+    original: "Manifest | None" = None  # the request as the harness sent it, where rules changed it
+    delivered: int | None = None  # the part that holds the reply as the harness got it, where rules changed it
 
     def part_ids(self) -> list[int]:
         return list(accumulate(self.steps))
+
+    def every_part_id(self) -> list[int]:
+        original = self.original.part_ids() if self.original else []
+        return self.part_ids() + original + ([self.delivered] if self.delivered else [])

@@ -35,7 +35,10 @@ MIGRATIONS = [
         cost_usd REAL,
         response_time_ms REAL,
         duration_ms REAL NOT NULL,
-        usage TEXT
+        usage TEXT,
+        asked_model TEXT,
+        hook_failures INTEGER NOT NULL DEFAULT 0,
+        hidden TEXT
     );
     CREATE INDEX calls_by_time ON calls (time);
     CREATE INDEX calls_by_session ON calls (session, time);

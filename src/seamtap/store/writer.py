@@ -23,6 +23,8 @@ class Bodies:
     exchange: Exchange
     request: Request | bytes
     response: bytes
+    original: Request | None = None
+    delivered: bytes | None = None
 
 
 @dataclass(slots=True)
@@ -71,6 +73,8 @@ class CallWriter:
         seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(record.row)).lastrowid
         if bodies := record.bodies:
             manifest, response = self._manifest(db, bodies.request), compress(self._mask(bodies.response))
+            manifest.original = bodies.original and self._manifest(db, bodies.original)
+            manifest.delivered = self._part_id(db, Part("", bodies.delivered)) if bodies.delivered else None
             db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (seq, pack(manifest), pack(bodies.exchange), response))
 
     def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:

@@ -1,0 +1,75 @@
+"""The keys of `privacy`."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+from msgspec.structs import replace
+
+from seamtap.config.section import Section, Url, Words
+from seamtap.config.urls import URL_PATTERN
+from seamtap.errors import UserError
+
+Kind = Literal["secret", "email", "phone", "card", "iban", "ssn", "ip", "user"]
+KindName = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,31}$", examples=["ticket"])]
+
+_USUAL_KINDS: tuple[Kind, ...] = ("secret", "email", "phone", "card", "iban", "ssn")
+_WEB_TOOLS = ("WebFetch", "WebSearch", "web_fetch", "web_search", "webfetch", "websearch", "google_web_search")
+_SWITCHES = {
+    "PI_CLOAKPIPE_STRICT": "strict",
+    "PI_CLOAKPIPE_TRANSFORM_TOOL_DEFINITIONS": "tool_definitions",
+    "PI_CLOAKPIPE_TRANSFORM_THINKING": "thinking",
+    "PI_CLOAKPIPE_AUDIT": "audit",
+}
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
+
+class Privacy(Section, frozen=True):
+    """What the provider must not see."""
+
+    enabled: Annotated[bool, Meta(description="Cloak, as with --cloak.")] = False
+    strict: Annotated[bool, Meta(description="Refuse calls while the CloakPipe server cannot be reached.")] = True
+    kinds: list[Kind] = field(default_factory=lambda: list(_USUAL_KINDS))
+    terms: Annotated[list[Words], Meta(description="Words of your own to hide.")] = []
+    patterns: Annotated[dict[KindName, Words], Meta(description="Regular expressions (RE2) to hide, by name.")] = {}
+    allow: Annotated[list[Words], Meta(description="Values that are never hidden.")] = []
+    never_restore_in: Annotated[list[Words], Meta(description="Tools, by name or glob, that keep placeholders.")] = (
+        field(default_factory=lambda: list(_WEB_TOOLS))
+    )
+    tool_definitions: Annotated[bool, Meta(description="Run every detector on tool definitions too.")] = False
+    thinking: Annotated[bool, Meta(description="Cloak and restore in unsigned reasoning.")] = False
+    audit: Annotated[bool, Meta(description="Record the kinds, counts and places of what was hidden.")] = True
+    cloakpipe: Annotated[Url | None, Meta(description="A CloakPipe server, as one more detector.")] = None
+
+    @property
+    def is_on(self) -> bool:
+        return self.enabled or self.cloakpipe is not None
+
+
+def merge_privacy(own: dict[str, Any], project: dict[str, Any]) -> dict[str, Any]:
+    """Key by key, with lists adding up, so that a project's file never weakens the user's by silence."""
+    if own:
+        own = {"kinds": list(_USUAL_KINDS), "neverRestoreIn": list(_WEB_TOOLS)} | own
+    merged = own | project
+    for key in own.keys() & project.keys():
+        if isinstance(own[key], list):
+            merged[key] = list(dict.fromkeys(own[key] + project[key]))
+        elif isinstance(own[key], dict):
+            merged[key] = own[key] | project[key]
+    return merged
+
+
+def with_variables(privacy: Privacy, environ: Mapping[str, str]) -> Privacy:
+    """pi-cloakpipe's variables, which beat the file."""
+    changes: dict[str, Any] = {}
+    for variable, key in _SWITCHES.items():
+        if word := environ.get(variable, "").strip().lower():
+            if word not in _ON + _OFF:
+                raise UserError(f"{variable} is neither on nor off. Set it to 1 or 0.")
+            changes[key] = word in _ON
+    if url := environ.get("CLOAKPIPE_BASE_URL", "").strip():
+        if not re.fullmatch(URL_PATTERN, url):
+            raise UserError("CLOAKPIPE_BASE_URL is no URL. Give one such as http://127.0.0.1:3100/v1.")
+        changes["cloakpipe"] = url
+    return replace(privacy, **changes)

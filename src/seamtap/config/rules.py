@@ -1,0 +1,131 @@
+"""The keys of a rule."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import Meta, field
+
+from seamtap.config.section import Dollars, Protocol, Section, Url, Words
+
+T = TypeVar("T")
+
+Count = Annotated[int, Meta(ge=0, le=100)]
+Milliseconds = Annotated[int, Meta(ge=0, le=3_600_000)]
+Function = Annotated[str, Meta(pattern=r"^.+:[^\W\d]\w*$", examples=["./hooks.py:trim"])]
+
+
+class Match(Section, frozen=True):
+    """Which calls a rule is for, as the harness sent them. What is left out matches every call."""
+
+    client: Annotated[Words | None, Meta(description="Such as claude-code, or the user agent's first token.")] = None
+    protocol: Protocol | None = None
+    model: Annotated[Words | None, Meta(description="A glob, such as gpt-4*.")] = None
+    purpose: Annotated[
+        Literal["turn", "side"] | None, Meta(description="`side` is a harness's own errands, such as titles.")
+    ] = None
+
+
+class Hook(Section, frozen=True):
+    """Your own code."""
+
+    exec: Annotated[Words | None, Meta(description="A command line, run without a shell.")] = None
+    http: Annotated[Url | None, Meta(description="A service that takes the envelope in a POST.")] = None
+    python: Annotated[Function | None, Meta(description="A file and a function in it, which stays loaded.")] = None
+    timeout_ms: Annotated[Milliseconds, Meta(description="After this, the call goes on without the hook.")] = 10_000
+
+    def __post_init__(self) -> None:
+        if sum(transport is not None for transport in (self.exec, self.http, self.python)) > 1:
+            raise ValueError("an operation has one of exec, http and python. Write several hooks as a list")
+
+    @property
+    def address(self) -> str | None:
+        return self.exec or self.http or self.python
+
+
+class Budget(Section, frozen=True):
+    """Block once the matching calls have spent this much."""
+
+    usd: Dollars
+    per: Literal["day", "session"] = "day"
+
+
+class RequestOperation(Hook, frozen=True):
+    """A change to the request."""
+
+    inject_system: Annotated[Words | None, Meta(description="Text to add to the system prompt.")] = None
+    set_model: Words | None = None
+    set_target: Url | None = None
+    block: Annotated[Words | bool, Meta(description="Refuse the call, with this reason.")] = False
+    budget: Budget | None = None
+
+
+class ResponseHook(Hook, frozen=True):
+    """Your own code, given the whole reply."""
+
+    buffer_stream: Annotated[bool, Meta(description="If false, streamed replies pass this hook by.")] = True
+
+
+class Replace(Section, frozen=True):
+    """Literal text in the reply, and what the harness gets in its place."""
+
+    old: Words = field(name="from")
+    to: str
+
+
+class ChunkOperation(Section, frozen=True):
+    """A change to the reply as it streams."""
+
+    replace: Replace
+
+
+class CannedReply(Section, frozen=True):
+    """A reply in the provider's stead."""
+
+    status: Annotated[int, Meta(ge=200, le=599)] = 200
+    headers: dict[str, str] = {}
+    body: Any = None
+
+
+class _Recovery(Hook, frozen=True):
+    backoff_ms: Annotated[Milliseconds, Meta(description="The first wait; each later one is twice as long.")] = 500
+    fallback: Annotated[Url | None, Meta(description="Where the call goes once the retries are spent.")] = None
+    response: CannedReply | None = None
+
+
+class ErrorOperation(_Recovery, frozen=True):
+    """What to do when the provider cannot be reached."""
+
+    retry: Annotated[Count, Meta(description="How many more times to try.")] = 0
+
+
+class UpstreamErrorOperation(_Recovery, frozen=True):
+    """What to do when the provider answers with an error."""
+
+    retry_on: Annotated[
+        list[Annotated[int, Meta(ge=400, le=599)]] | None, Meta(description="The statuses that this operation is for.")
+    ] = None
+    max: Annotated[Count | None, Meta(description="How many more times to try; with retryOn, 3 unless set.")] = None
+
+
+class Rule(Section, frozen=True):
+    """What to do with the calls that match. Each stage takes one operation or a list."""
+
+    name: Annotated[Words | None, Meta(description="What the record calls this rule.")] = None
+    match: Match = Match()
+    on_tool_result: Hook | list[Hook] = []
+    on_request: RequestOperation | list[RequestOperation] = []
+    on_error: ErrorOperation | list[ErrorOperation] = []
+    on_upstream_error: UpstreamErrorOperation | list[UpstreamErrorOperation] = []
+    on_stream_chunk: ChunkOperation | list[ChunkOperation] = []
+    on_tool_call: ResponseHook | list[ResponseHook] = []
+    on_response: ResponseHook | list[ResponseHook] = []
+    on_complete: Hook | list[Hook] = []
+
+
+class Credential(Section, frozen=True):
+    """The key for an origin that a rule sends calls to."""
+
+    env: Annotated[Words, Meta(description="The variable that holds the key.")]
+
+
+def listed(operations: T | list[T]) -> list[T]:
+    return operations if isinstance(operations, list) else [operations]

@@ -1,0 +1,1 @@
+from tests.proxy.conftest import tap, upstream  # noqa: F401
