@@ -4,7 +4,7 @@ import json
 import tomllib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seamtap.errors import UserError
@@ -86,6 +86,7 @@ def test_no_proxy_keeps_the_users_hosts():
         ("claude", "etc/managed-settings.json", {"env": {"CLAUDE_CODE_USE_BEDROCK": "true"}}, "Bedrock"),
         ("claude", "etc/managed-settings.d/10.json", {"env": {"ANTHROPIC_BASE_URL": GATEWAY}}, "managed"),
         ("claude", "etc/managed-settings.json", {"env": {"HTTPS_PROXY": GATEWAY, "NO_PROXY": "a"}}, "company proxy"),
+        ("claude", ".claude/remote-settings.json", {"env": {"ANTHROPIC_BASE_URL": GATEWAY}}, "managed"),
         ("claude --cloud", "empty", "", "--cloud"),
         ("codex", ".codex/config.toml", 'model_provider = "amazon-bedrock"', "Bedrock"),
         ("codex", "etc/managed_config.toml", f'openai_base_url = "{GATEWAY}"', "managed"),
@@ -104,7 +105,8 @@ def test_bypasses_are_found(write, command, file, content, named):
 def test_server_managed_policy_is_named(write):
     assert plan("claude").cautions == []
     write(".claude/remote-settings.json", {"permissions": {"deny": ["Bash"]}})
-    assert "server-managed" in plan("claude").cautions[0]
+    assert plan("claude").cautions == []
+    assert "server-managed" in plan("claude", target=GATEWAY).cautions[0]
 
 
 @pytest.mark.parametrize(
@@ -134,7 +136,6 @@ def test_a_dotted_provider_name_is_valid_toml(write):
     assert list(tomllib.loads(plan("codex").args[1])["model_providers"]) == ['é."x']
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
 @given(
     st.lists(st.tuples(st.sampled_from(["-c ", "-c", "-c=", "--config ", "--config="]), st.text("ab=. ", max_size=5)))
 )

@@ -22,6 +22,8 @@ class LoadedConfig(msgspec.Struct, frozen=True):
     """The user's own file, where it filled the gaps of another."""
     explicit: bool = False
     """Whether the user named the file."""
+    watched: tuple[Path, ...] = ()
+    """Where a change could make it another config."""
 
 
 def load_config(explicit: Path | None = None, *, ask: bool = True) -> LoadedConfig:
@@ -36,7 +38,8 @@ def load_config(explicit: Path | None = None, *, ask: bool = True) -> LoadedConf
 
             require_trust(source, ask=ask)
     config = replace(loaded.config, privacy=with_variables(loaded.config.privacy, os.environ))
-    return replace(loaded, config=config, explicit=bool(explicit))
+    watched = [path, _own_file()] if explicit and path else [*search_order(), state_dir() / "trusted"]
+    return replace(loaded, config=config, explicit=bool(explicit), watched=tuple(watched))
 
 
 def read_config(source: Source) -> LoadedConfig:

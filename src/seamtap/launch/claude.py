@@ -11,8 +11,9 @@ _BASE_URL = "ANTHROPIC_BASE_URL"
 _VENDOR = "https://api.anthropic.com"
 
 # What Claude Code does by itself when it talks to the vendor, and stops doing behind any other URL.
+_AS_VENDOR = "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"
 _RESTORED = {
-    "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL": "1",
+    _AS_VENDOR: "1",
     "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING": "1",
     "ENABLE_TOOL_SEARCH": "true",
 }
@@ -60,6 +61,14 @@ def prepare(plan: Plan) -> None:
         del plan.args[option.start : option.end]
     plan.args[:0] = ["--settings", settings]
 
+    if policy := claude_settings.server_policy(plan.env):
+        if _is_on((env | ours).get(_AS_VENDOR)):
+            managed |= claude_settings.env_of(policy)
+        else:
+            plan.cautions.append(
+                "your organisation has server-managed settings, and Claude Code does not fetch them behind a custom "
+                "base URL. Check that your policy allows this."
+            )
     _name_limits(plan, words, env | managed, managed)
 
 
@@ -77,7 +86,11 @@ def _point(plan: Plan, env: dict[str, str]) -> dict[str, str]:
 
 
 def _clouds(env: dict[str, str]) -> list[str]:
-    return [name for name in _CLOUDS if env.get(name, "").strip().lower() in ("1", "true", "yes", "on")]
+    return [name for name in _CLOUDS if _is_on(env.get(name))]
+
+
+def _is_on(value: str | None) -> bool:
+    return (value or "").strip().lower() in ("1", "true", "yes", "on")
 
 
 def _name_limits(plan: Plan, words: set[str], env: dict[str, str], managed: dict[str, str]) -> None:
@@ -91,11 +104,6 @@ def _name_limits(plan: Plan, words: set[str], env: dict[str, str], managed: dict
     if proxies_loopback(env, managed):
         cure = "Ask an administrator to add 127.0.0.1 to their NO_PROXY."
         found.append(Bypass("managed settings send loopback calls to the company proxy", cure))
-    if claude_settings.has_server_policy(plan.env):
-        plan.cautions.append(
-            "your organisation has server-managed settings, and Claude Code does not fetch them behind a custom "
-            "base URL such as seamtap's. Check that your policy allows this."
-        )
     if env.get("CLAUDE_CODE_CLIENT_CERT"):
         plan.cautions.append(
             "seamtap does not present CLAUDE_CODE_CLIENT_CERT, so a gateway that needs it will refuse."

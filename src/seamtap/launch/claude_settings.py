@@ -59,9 +59,9 @@ def managed() -> dict[str, str]:
     return env
 
 
-def has_server_policy(environ: Mapping[str, str]) -> bool:
-    """Whether an earlier session fetched policy from the user's organisation."""
-    return bool(_read(_config_dir(environ) / "remote-settings.json"))
+def server_policy(environ: Mapping[str, str]) -> dict[str, Any]:
+    """The settings that an earlier session fetched from the user's organisation."""
+    return _read(_config_dir(environ) / "remote-settings.json")
 
 
 def env_of(settings: Mapping[str, Any]) -> dict[str, str]:

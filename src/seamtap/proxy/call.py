@@ -25,6 +25,7 @@ class Call:
     ending: Outcome | None = None  # where it was not the provider's last byte that ended the call
     error: str | None = None
     notes: list[str] = field(default_factory=list)
+    client: str | None = None  # known only where a rule or cloaking had to know
     asked: HttpRequest | None = None  # as the harness sent it, where that differs from `request`
     ruled: bool = False  # rules changed the request's body
     delivered: bytes | None = None  # the assembled reply as the harness got it, where rules changed it

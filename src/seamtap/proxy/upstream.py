@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import ssl
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
@@ -15,7 +16,10 @@ from yarl import URL
 
 from seamtap.proxy.network import proxy_for, tls_context
 from seamtap.proxy.settings import Notify
-from seamtap.wire.http import HttpRequest
+from seamtap.rules.outcomes import HookError
+from seamtap.wire.encoding import MAX_BODY
+from seamtap.wire.formats import endpoint_of
+from seamtap.wire.http import Headers, HttpRequest
 from seamtap.wire.urls import origin_of
 
 # A model may think in silence for many minutes, so only connecting has a deadline.
@@ -66,6 +70,8 @@ class Upstream:
 
     async def send(self, request: HttpRequest) -> aiohttp.ClientResponse:
         origin, headers = origin_of(request.target), request.headers
+        if not "".join(headers.values()).isascii():
+            headers = Headers((name, _as_utf8(value)) for name, value in headers.items())
         url = URL(request.url, encoded=True)
         if url.raw_user or url.raw_password:
             headers = headers.copy()
@@ -89,6 +95,22 @@ class Upstream:
                 if not (dropped and _on_reused_connection.get()):
                     raise UnreachableError(_explain(origin, error)) from error
 
+    async def post_to_hook(self, url: str, envelope: bytes) -> tuple[int, bytes]:
+        address, headers = URL(url), Headers({"content-type": "application/json"})
+        target = f"{address.scheme}://{address.raw_authority}"
+        endpoint = endpoint_of("POST", "", headers)
+        request = HttpRequest("POST", target, address.raw_path_qs, headers, envelope, endpoint, own_target=True)
+        answer = bytearray()
+        try:
+            async with await self.send(request) as response:
+                async for chunk in chunks_of(response):
+                    answer += chunk
+                    if len(answer) > MAX_BODY:
+                        raise HookError(f"it answered with more than {MAX_BODY >> 20} MB")
+                return response.status, bytes(answer)
+        except (UnreachableError, BrokeOffError) as error:
+            raise HookError(str(error).removesuffix(".") or "its answer broke off") from None
+
     async def close(self) -> None:
         await self._session.close()
 
@@ -102,6 +124,11 @@ async def chunks_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         if last := response.content._read_nowait(-1):
             yield last
         raise BrokeOffError from error
+
+
+def _as_utf8(value: str) -> str:
+    """Node writes headers in Latin-1. aiohttp writes only UTF-8, and would drop those letters."""
+    return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), value)
 
 
 class _Body(aiohttp.BytesPayload):

@@ -73,7 +73,7 @@ class CallWriter:
         seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(record.row)).lastrowid
         if bodies := record.bodies:
             manifest, response = self._manifest(db, bodies.request), compress(self._mask(bodies.response))
-            manifest.original = bodies.original and self._manifest(db, bodies.original)
+            manifest.original = self._manifest(db, bodies.original) if bodies.original else None
             manifest.delivered = self._part_id(db, Part("", bodies.delivered)) if bodies.delivered else None
             db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (seq, pack(manifest), pack(bodies.exchange), response))
 

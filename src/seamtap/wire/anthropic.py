@@ -7,7 +7,10 @@ from msgspec.structs import replace
 from seamtap.wire.format import (
     Format,
     Joiner,
+    TextSlot,
+    content_like,
     content_nodes,
+    content_saying,
     json_text,
     new_id,
     other,
@@ -18,7 +21,9 @@ from seamtap.wire.format import (
     tool_definition,
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
+from seamtap.wire.strings import KEEP, StringMap, by_type, keep
 from seamtap.wire.view import Block, Message, Reply, Role, StopReason, ToolCall, Usage
 
 _STOP_REASONS: dict[str, StopReason] = {
@@ -31,6 +36,27 @@ _ERROR_TYPES = {403: "permission_error", 413: "request_too_large", 429: "rate_li
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
 _OPENING_FIELDS = ("id", "type", "role", "model", "usage")
 _STREAMED_FIELDS = {"text": ("text",), "thinking": ("thinking", "signature")}
+_SOURCE = by_type(
+    {
+        "base64": keep("data", "media_type"),
+        "url": keep("url"),
+        "file": keep("file_id"),
+        "content": {"content": lambda node: _strings(node)},
+    }
+)
+_BLOCK_STRINGS = by_type(
+    {
+        "text": {"text": None, "citations": keep("encrypted_index", "file_id")},
+        "image": {"source": _SOURCE},
+        "document": {"source": _SOURCE},
+        "web_search_result": keep("encrypted_content"),
+        "web_fetch_result": {"content": lambda node: _strings(node)},
+        "advisor_redacted_result": keep("encrypted_content"),
+        "encrypted_code_execution_result": keep("encrypted_stdout"),
+        "compaction": keep("encrypted_content", "signature"),
+        "container_upload": keep("file_id"),
+    }
+)
 
 
 class Anthropic(Format):
@@ -38,6 +64,11 @@ class Anthropic(Format):
     vendor = "https://api.anthropic.com"
     head_fields = ("tools", "system")
     history_field = "messages"
+    answer_field = "content"
+    signatures_need = "history"
+    key_header = "x-api-key"
+    refusal_status = 451  # on 400 and 403, Claude Code tries again with other models
+    field_strings = keep("model", "container") | {"mcp_servers": keep("url", "authorization_token")}
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith("/messages") and "/threads/" not in path
@@ -149,6 +180,92 @@ class Anthropic(Format):
             },
         }
 
+    def strings(self, block: Block) -> StringMap:
+        return _strings
+
+    def frame(self, field: str, value: Any) -> Json:
+        return {} if field == "system" else super().frame(field, value)
+
+    def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
+        nodes = [block.node for block in blocks]
+        if field == "system":
+            return content_like(value, nodes)
+        return value | {"content": content_like(value.get("content"), nodes)}
+
+    def with_text(self, block: Block, text: str) -> Block:
+        return _block(block.node | {block.kind: text})
+
+    def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block:
+        return _block(block.node | {"content": content_saying(block.node.get("content"), text, keep_media)})
+
+    def with_call(self, block: Block, name: str, input: Any) -> Block:
+        return _block(block.node | {"name": name, "input": input})
+
+    def with_instruction(self, request: Request, text: str) -> Request:
+        # A block of its own, with no cache marker: Claude Code's first must stay alone, and four markers is the limit.
+        return request.with_head("system", content_nodes(request.head("system")) + content_nodes(text))
+
+    def answers(self, body: Json) -> list[Any]:
+        return [{"role": "assistant", "content": as_list(body.get("content"))}]
+
+    def with_answers(self, body: Json, answers: list[Any]) -> Json:
+        body = body | {"content": answers[0]["content"]}
+        calls = any(node.get("type") == "tool_use" for node in as_objects(body["content"]))
+        return body | {"stop_reason": "end_turn"} if body.get("stop_reason") == "tool_use" and not calls else body
+
+    def with_note(self, body: Json, text: str) -> Json:
+        return body | {"content": as_list(body.get("content")) + content_nodes(text)}
+
+    def has_tool_call(self, data: Json) -> bool:
+        return any(node.get("type") == "tool_use" for node in _started_blocks(data))
+
+    def text_slots(self, data: Json) -> list[TextSlot]:
+        index = as_count(data.get("index"))
+        if (delta := as_object(data.get("delta"))).get("type") == "text_delta":
+            return [TextSlot(delta, "text", index or 0)]
+        texts = (node for node in _started_blocks(data) if node.get("type") == "text")
+        return [TextSlot(node, "text", index or 0, is_delta=index is not None) for node in texts]
+
+    def ends_text(self, data: Json, group: int) -> bool:
+        kind = data.get("type")
+        return kind in ("message_delta", "error") or (kind == "content_block_stop" and data.get("index") == group)
+
+    def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
+        data = {"type": "content_block_delta", "index": slot.group, "delta": {"type": "text_delta", "text": text}}
+        return Event.of(data, "content_block_delta")
+
+    def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
+        begun = sum(len(_started_blocks(event.data)) for event in sent)
+        opening, *blocks, delta, stop = self.stream(body)
+        events = [] if any(event.data.get("type") == "message_start" for event in sent) else [opening]
+        events += [event for event in held if _index(event) is not None and (_index(event) or 0) < begun]
+        events += [event for event in blocks if (_index(event) or 0) >= begun]
+        events += [event for event in held if not as_text(event.data.get("type")).startswith(("message_", "content_"))]
+        # Assembling loses whether a field stood in the delta or beside it.
+        own = next((event.data for event in reversed(held) if event.data.get("type") == "message_delta"), {})
+        beside = {key: body[key] for key in own if key in delta.data["delta"]}
+        inside = {key: value for key, value in delta.data["delta"].items() if key not in beside}
+        return [*events, Event.of(delta.data | beside | {"delta": inside}, delta.name), stop]
+
+
+def _index(event: Event) -> int | None:
+    return as_count(event.data.get("index")) if as_text(event.data.get("type")).startswith("content_") else None
+
+
+def _started_blocks(data: Json) -> list[Json]:
+    if data.get("type") == "content_block_start":
+        return [as_object(data.get("content_block"))]
+    return as_objects(as_object(data.get("message")).get("content"))
+
+
+def _strings(node: Any) -> StringMap:
+    kind = as_text(as_object(node).get("type"))
+    if kind.endswith("tool_use"):
+        return {"type": KEEP, "id": KEEP, "caller": keep("tool_id"), "name": None, "input": None}
+    if kind.endswith("tool_result"):
+        return {"type": KEEP, "tool_use_id": KEEP, "caller": keep("tool_id"), "content": _strings}
+    return _BLOCK_STRINGS(node)
+
 
 def _block(node: Any) -> Block:
     block = as_object(node)
@@ -156,11 +273,11 @@ def _block(node: Any) -> Block:
         case "text":
             return Block("text", node, as_text(block.get("text")))
         case "thinking" | "redacted_thinking":
-            signed = bool(block.get("signature") or block.get("data"))
-            return Block("thinking", node, as_text(block.get("thinking")), signed=signed)
+            signature = as_text(block.get("signature") or block.get("data"))
+            return Block("thinking", node, as_text(block.get("thinking")), signature=signature)
         case "tool_use":
-            name = as_text(block.get("name"))
-            return Block("tool_call", node, id=as_text(block.get("id")), name=name, input=block.get("input"))
+            call_id, name, given = as_text(block.get("id")), as_text(block.get("name")), block.get("input")
+            return Block("tool_call", node, id=call_id, name=name, input=given, arguments=as_text(given) or None)
         case "tool_result":
             text, failed = text_of(block.get("content")), bool(block.get("is_error"))
             return Block("tool_result", node, text, id=as_text(block.get("tool_use_id")), failed=failed)

@@ -3,9 +3,13 @@
 import time
 from typing import Any
 
+from seamtap.wire import jsonio
 from seamtap.wire.format import (
     Joiner,
+    TextSlot,
+    content_like,
     content_nodes,
+    content_saying,
     json_text,
     new_id,
     parse_arguments,
@@ -14,8 +18,10 @@ from seamtap.wire.format import (
     tool_definition,
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
-from seamtap.wire.openai import OpenAI, content_block, read_usage, role_of, write_usage
+from seamtap.wire.openai import CONTENT_STRINGS, OpenAI, content_block, read_usage, role_of, write_usage
+from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
+from seamtap.wire.strings import JSON, KEEP, StringMap, keep
 from seamtap.wire.view import Block, Message, Reply, StopReason, ToolCall, Usage
 
 _STOP_REASONS: dict[str, StopReason] = {
@@ -29,12 +35,22 @@ _THINKING_FIELDS = ("reasoning_content", "reasoning")
 # Every other string in a delta, such as a role or an id, is repeated whole.
 _GROWING_FIELDS = {"content", "refusal", "arguments", "input", "text", "transcript", "data", *_THINKING_FIELDS}
 _DONE = Event.parse(b"data: [DONE]\n\n")
+_FUNCTION: StringMap = {"name": None, "arguments": JSON}
+_STRINGS: dict[str, StringMap] = {
+    "tool_call": keep("id", "type") | {"function": _FUNCTION, "extra_content": {"google": keep("thought_signature")}},
+    "tool_result": keep("role", "tool_call_id") | {"content": CONTENT_STRINGS},
+    "frame": {"role": KEEP, "reasoning_details": KEEP, "audio": keep("id"), "function_call": _FUNCTION},
+}
 
 
 class Chat(OpenAI):
     name = "openai-chat"
     head_fields = ("tools",)
     history_field = "messages"
+    answer_field = "choices"
+    content_fields = ("content", "tool_calls", *_THINKING_FIELDS)
+    keep_alive = Event.parse(b": keep-alive\n\n")
+    field_strings = keep("model", "prompt_cache_key")
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith("/chat/completions")
@@ -64,8 +80,7 @@ class Chat(OpenAI):
         return any(value for delta in deltas for key, value in delta.items() if key != "role")
 
     def is_final(self, event: Event) -> bool:
-        choices = as_objects(event.data.get("choices"))
-        return event.payload.strip() == _DONE.payload or any(choice.get("finish_reason") for choice in choices)
+        return self.is_last(event) or any(each.get("finish_reason") for each in as_objects(event.data.get("choices")))
 
     def assemble(self, events: list[Event]) -> Json:
         body: Json = {}
@@ -120,9 +135,128 @@ class Chat(OpenAI):
             "usage": write_usage(usage, "prompt_tokens", "completion_tokens"),
         }
 
+    def strings(self, block: Block) -> StringMap:
+        return _STRINGS.get(block.kind, CONTENT_STRINGS)
+
+    def frame(self, field: str, value: Any) -> Json:
+        return {} if _is_result(as_object(value)) else super().frame(field, value)
+
+    def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
+        if _is_result(value):
+            return blocks[0].node if blocks else None
+        message, content, calls = dict(value), [], []
+        for block in blocks:
+            if block.kind == "tool_call":
+                calls.append(block.node)
+            elif block.kind == "thinking" and "type" not in block.node:
+                message.update(block.node)
+            else:
+                content.append(block.node)
+        if content or value.get("content"):
+            message["content"] = content_like(value.get("content"), content) or ""
+        if calls:
+            message["tool_calls"] = calls
+        elif value.get("tool_calls"):
+            del message["tool_calls"]
+        return message
+
+    def with_text(self, block: Block, text: str) -> Block:
+        if block.kind == "text":
+            return super().with_text(block, text)
+        if "type" in block.node:
+            return _content_block(block.node | {"thinking": content_saying(block.node.get("thinking"), text, True)})
+        return Block("thinking", dict.fromkeys(block.node, text), text)
+
+    def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block:
+        return _blocks(block.node | {"content": content_saying(block.node.get("content"), text, keep_media)})[0]
+
+    def with_call(self, block: Block, name: str, input: Any) -> Block:
+        kind, field = ("custom", "input") if block.node.get("custom") else ("function", "arguments")
+        tool = as_object(block.node.get(kind)) | {
+            "name": name,
+            field: input if isinstance(input, str) else json_text(input),
+        }
+        return _tool_call(block.node | {kind: tool})
+
+    def with_instruction(self, request: Request, text: str) -> Request:
+        places = request.opening_instructions()
+        if not places:
+            return request.with_message(places.start, {"role": "system", "content": text})
+        # The templates of many local models take only one system message.
+        last = jsonio.loads(request.parts[places[-1]].raw)
+        return request.with_message(places[-1], _with_more_text(last, text), replacing=1)
+
+    def answers(self, body: Json) -> list[Any]:
+        return [as_object(choice.get("message")) for choice in as_objects(body.get("choices"))]
+
+    def with_answers(self, body: Json, answers: list[Any]) -> Json:
+        choices = [
+            choice | {"message": each} for choice, each in zip(as_objects(body["choices"]), answers, strict=True)
+        ]
+        for choice in choices:
+            if choice.get("finish_reason") == "tool_calls" and not choice["message"].get("tool_calls"):
+                choice["finish_reason"] = "stop"
+        return body | {"choices": choices}
+
+    def with_note(self, body: Json, text: str) -> Json:
+        return self.with_answers(body, [_with_more_text(message, text) for message in self.answers(body)])
+
+    def is_last(self, event: Event) -> bool:
+        return event.payload.strip() == _DONE.payload
+
+    def has_tool_call(self, data: Json) -> bool:
+        return any(as_object(choice.get("delta")).get("tool_calls") for choice in as_objects(data.get("choices")))
+
+    def text_slots(self, data: Json) -> list[TextSlot]:
+        slots = []
+        for choice in as_objects(data.get("choices")):
+            delta, index = as_object(choice.get("delta")), as_count(choice.get("index")) or 0
+            thought = next((key for key in _THINKING_FIELDS if as_text(delta.get(key))), None)
+            slots += [TextSlot(delta, thought, index, "thinking")] if thought else []
+            slots += [TextSlot(delta, "content", index)] if as_text(delta.get("content")) else []
+            nodes = (node for node in as_objects(delta.get("content")) if node.get("type") == "text")
+            slots += [TextSlot(node, "text", index) for node in nodes]
+        return slots
+
+    def ends_text(self, data: Json, group: int) -> bool:
+        choices = [each for each in as_objects(data.get("choices")) if (each.get("index") or 0) == group]
+        return any(each.get("finish_reason") for each in choices) or self.has_tool_call({"choices": choices})
+
+    def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
+        delta = {slot.key if slot.kind == "thinking" else "content": text}
+        shared = {key: value for key, value in like.data.items() if key != "usage"}
+        return Event.of(shared | {"choices": [{"index": slot.group, "delta": delta, "finish_reason": None}]})
+
+    def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
+        said = {choice["index"]: choice["message"] for choice in self.assemble(sent)["choices"]}
+        rests = [
+            _unsaid(as_object(choice.get("message")), said.get(choice.get("index", position), {}))
+            for position, choice in enumerate(as_objects(body.get("choices")))
+        ]
+        *events, done = self.stream(self.with_answers(body, rests))
+        return [*events, *(event for event in held if event.data and "choices" not in event.data), done]
+
+
+def _is_result(message: Json) -> bool:
+    return message.get("role") in ("tool", "function")
+
+
+def _with_more_text(message: Json, text: str) -> Json:
+    old = message.get("content")
+    more = [*old, *content_nodes(text)] if isinstance(old, list) else f"{old}\n\n{text}" if old else text
+    return message | {"content": more}
+
+
+def _unsaid(message: Json, said: Json) -> Json:
+    rest = {key: value for key, value in message.items() if value != said.get(key)}
+    for key, value in rest.items():
+        if isinstance(value, str | list) and isinstance(said.get(key), str | list):
+            rest[key] = value[len(said[key]) :]
+    return rest
+
 
 def _blocks(message: Json) -> list[Block]:
-    if message.get("role") in ("tool", "function"):
+    if _is_result(message):
         text, name = text_of(message.get("content")), as_text(message.get("name")) or None
         return [Block("tool_result", message, text, id=as_text(message.get("tool_call_id")) or None, name=name)]
     thoughts = [
@@ -140,8 +274,11 @@ def _content_block(node: Any) -> Block:
 
 def _tool_call(node: Json) -> Block:
     tool = as_object(node.get("function") or node.get("custom"))
-    arguments = tool["input"] if "input" in tool else parse_arguments(tool.get("arguments", ""))
-    return Block("tool_call", node, id=as_text(node.get("id")) or None, name=as_text(tool.get("name")), input=arguments)
+    given = tool["input"] if "input" in tool else parse_arguments(tool.get("arguments", ""))
+    call_id, name = as_text(node.get("id")) or None, as_text(tool.get("name"))
+    return Block(
+        "tool_call", node, id=call_id, name=name, input=given, arguments=as_text(tool.get("arguments")) or None
+    )
 
 
 def _merge(whole: Json, delta: Json, texts: Joiner) -> None:

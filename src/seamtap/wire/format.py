@@ -2,12 +2,17 @@
 
 import os
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from seamtap.wire import jsonio
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
 from seamtap.wire.sse import Event
+from seamtap.wire.strings import StringMap
 from seamtap.wire.view import Block, Failure, Message, Reply, ToolCall, Usage
+
+if TYPE_CHECKING:
+    from seamtap.wire.request import Request
 
 _STATUS_OF_ERROR = {
     "invalid_request_error": 400,
@@ -27,6 +32,20 @@ _STATUS_OF_ERROR = {
 _STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand")
 
 
+class TextSlot(NamedTuple):
+    """Where an event holds some of the reply's text."""
+
+    holder: Json
+    key: str
+    group: int = 0  # the block, item or choice that the text belongs to
+    kind: str = "text"  # or `thinking`, where that can never turn out to be signed
+    is_delta: bool = True  # else a whole copy
+
+    @property
+    def text(self) -> str:
+        return as_text(self.holder.get(self.key))
+
+
 class Format(ABC):
     name: ClassVar[str]
     protocol: ClassVar[str]
@@ -35,6 +54,16 @@ class Format(ABC):
     head_fields: ClassVar[tuple[str, ...]]  # tools and system prompt, in the order that the provider caches them
     history_field: ClassVar[str]
     wrapper: ClassVar[str | None] = None  # the field that holds the real request, if any
+    answer_field: ClassVar[str]  # the list that makes a body a reply
+    content_fields: ClassVar[tuple[str, ...]] = ("content",)  # the fields of a message that hold its blocks
+    state_fields: ClassVar[tuple[str, ...]] = ()  # those that continue something which the provider holds
+    calls_have_ids: ClassVar[bool] = True
+    # What a signature of thinking is void without: the origin that made it, or the whole history before it too.
+    signatures_need: ClassVar[Literal["nothing", "origin", "history"]] = "origin"
+    key_header: ClassVar[str] = "authorization"
+    refusal_status: ClassVar[int] = 400  # the one that no harness retries
+    keep_alive: ClassVar[Event] = Event.of({"type": "ping"}, "ping")
+    field_strings: ClassVar[StringMap]  # of the fields that are no part
 
     @abstractmethod
     def is_model_call(self, path: str) -> bool: ...
@@ -86,6 +115,79 @@ class Format(ABC):
     def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
         """An unstreamed reply that says this."""
 
+    # Changing blocks. Nothing is changed in place.
+
+    @abstractmethod
+    def strings(self, block: Block) -> StringMap:
+        """Which strings of a block are no text."""
+
+    def frame(self, field: str, value: Any) -> Json:
+        """What a message has besides its blocks."""
+        return {key: each for key, each in as_object(value).items() if key not in self.content_fields}
+
+    @abstractmethod
+    def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
+        """The reverse of `message`. None where the value was its one block."""
+
+    def with_text(self, block: Block, text: str) -> Block:
+        """For text, and for thinking that is not signed."""
+        return replace(block, node=block.node | {"text": text}, text=text)
+
+    @abstractmethod
+    def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block: ...
+
+    @abstractmethod
+    def with_call(self, block: Block, name: str, input: Any) -> Block: ...
+
+    @abstractmethod
+    def with_instruction(self, request: "Request", text: str) -> "Request":
+        """Add to the end of the system prompt."""
+
+    def with_model_in_path(self, path: str, model: str) -> str:
+        return path
+
+    def is_reply(self, body: Any) -> bool:
+        return isinstance(as_object(body).get(self.answer_field), list)
+
+    @abstractmethod
+    def answers(self, body: Json) -> list[Any]:
+        """What a reply says, as elements of the history."""
+
+    @abstractmethod
+    def with_answers(self, body: Json, answers: list[Any]) -> Json:
+        """The reverse of `answers`. A reply that is left with no tool call ends normally."""
+
+    @abstractmethod
+    def with_note(self, body: Json, text: str) -> Json:
+        """Add text after all that the reply says."""
+
+    # Changing a stream.
+
+    def is_last(self, event: Event) -> bool:
+        """Whether a harness may take this event for the end, and stop reading."""
+        return self.is_final(event)
+
+    @abstractmethod
+    def has_tool_call(self, data: Json) -> bool: ...
+
+    @abstractmethod
+    def text_slots(self, data: Json) -> list[TextSlot]: ...
+
+    @abstractmethod
+    def ends_text(self, data: Json, group: int) -> bool: ...
+
+    @abstractmethod
+    def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
+        """One more delta of the text that `slot`, in the event `like`, belongs to."""
+
+    @abstractmethod
+    def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
+        """What must follow `sent` for the stream to say `body`. Events in `held` that nobody knows are kept."""
+
+    def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
+        """End a stream that has begun, so that the harness shows the message and does not try again."""
+        return [Event.of(self.error_body(400, message), "error" if self.keep_alive.name else None)]
+
 
 def pieces(text: str, size: int) -> list[str]:
     size = size or len(text) or 1
@@ -108,6 +210,25 @@ def content_nodes(content: Any, text_type: str = "text") -> list[Any]:
     if isinstance(content, str):
         return [{"type": text_type, "text": content}] if content else []
     return content if isinstance(content, list) else [] if content is None else [content]
+
+
+def is_bare_text(node: Any) -> bool:
+    return isinstance(node, dict) and node.keys() == {"type", "text"} and as_text(node["type"]).endswith("text")
+
+
+def content_like(old: Any, nodes: list[Any]) -> Any:
+    """The reverse of `content_nodes`: a string stays a string where it can."""
+    return nodes[0]["text"] if isinstance(old, str) and len(nodes) == 1 and is_bare_text(nodes[0]) else nodes
+
+
+def content_saying(old: Any, text: str, keep_media: bool, text_type: str = "text") -> Any:
+    """The reverse of `text_of`. The text takes the place of the first that was there."""
+    nodes = as_objects(old) if keep_media else []
+    media = [node for node in nodes if not isinstance(node.get("text"), str)]
+    if not media:
+        return content_nodes(text, text_type) if text and isinstance(old, list) else text
+    place = next((n for n, node in enumerate(nodes) if isinstance(node.get("text"), str)), 0)
+    return [*media[:place], *content_nodes(text, text_type), *media[place:]]
 
 
 def parse_arguments(text: Any) -> Any:

@@ -2,15 +2,30 @@
 
 import re
 from typing import Any
+from urllib.parse import quote
 
-from seamtap.wire.format import Format, Joiner, json_text, new_id, pieces, special_tier
+from seamtap.wire.format import Format, Joiner, TextSlot, json_text, new_id, parse_arguments, pieces, special_tier
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
+from seamtap.wire.strings import StringMap, keep
 from seamtap.wire.view import Block, Message, Reply, StopReason, ToolCall, Usage
 
 _MODEL_IN_PATH = re.compile(r"/(?:models|tunedModels)/([^/:]+):")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\['([^']*)'\]")
 _ERROR_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
+# The API takes each name in camel case and in snake case.
+_MEDIA_STRINGS: dict[str, StringMap] = {
+    **dict.fromkeys(("inlineData", "inline_data"), keep("data")),
+    **dict.fromkeys(("fileData", "file_data"), keep("fileUri", "file_uri")),
+}
+_PART_STRINGS: StringMap = {
+    **keep("role", "thoughtSignature", "thought_signature"),
+    **_MEDIA_STRINGS,
+    **dict.fromkeys(("functionCall", "function_call"), keep("id")),
+    **dict.fromkeys(("functionResponse", "function_response"), keep("id") | {"parts": _MEDIA_STRINGS}),
+    "text": None,
+}
 
 
 class Gemini(Format):
@@ -19,6 +34,14 @@ class Gemini(Format):
     version = "/v1beta"
     head_fields = ("tools", "systemInstruction", "system_instruction")
     history_field = "contents"
+    answer_field = "candidates"
+    content_fields = ("parts",)
+    state_fields = ("cachedContent", "cached_content")
+    calls_have_ids = False  # those in a history are the harness's own
+    signatures_need = "nothing"
+    key_header = "x-goog-api-key"
+    keep_alive = Event.of({})  # Gemini CLI breaks on pings and on comments
+    field_strings = keep("model", "project", *state_fields)
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith((":generateContent", ":streamGenerateContent"))
@@ -100,6 +123,94 @@ class Gemini(Format):
         }
         return self._wrap(body, {})
 
+    def strings(self, block: Block) -> StringMap:
+        return _PART_STRINGS
+
+    def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
+        return as_object(value) | {"parts": [block.node for block in blocks]}
+
+    def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block:
+        key = "functionResponse" if "functionResponse" in block.node else "function_response"
+        result = {name: value for name, value in block.node[key].items() if keep_media or name != "parts"}
+        old = as_object(result.get("response"))
+        if list(old.values()) == [block.text]:
+            response = dict.fromkeys(old, text)
+        else:
+            response = as_object(parse_arguments(text)) or {"output": text}
+        return _block(block.node | {key: result | {"response": response}})
+
+    def with_call(self, block: Block, name: str, input: Any) -> Block:
+        key = "functionCall" if "functionCall" in block.node else "function_call"
+        return _block(block.node | {key: block.node[key] | {"name": name, "args": input}})
+
+    def with_instruction(self, request: Request, text: str) -> Request:
+        if request.held_state():
+            return request  # the API refuses a system prompt beside cached content
+        name = "system_instruction" if request.head("system_instruction") else "systemInstruction"
+        old = request.head(name)
+        return request.with_head(name, as_object(old) | {"parts": [*_parts(old), {"text": text}]})
+
+    def with_model_in_path(self, path: str, model: str) -> str:
+        name = quote(model.removeprefix("models/"), safe="")
+        return _MODEL_IN_PATH.sub(lambda found: f"{found[0].removesuffix(found[1] + ':')}{name}:", path, count=1)
+
+    def is_reply(self, body: Any) -> bool:
+        return super().is_reply(self._unwrap(as_object(body)))
+
+    def answers(self, body: Json) -> list[Any]:
+        return [{"role": "model"} | as_object(candidate.get("content")) for candidate in self._candidates(body)]
+
+    def with_answers(self, body: Json, answers: list[Any]) -> Json:
+        candidates = [old | {"content": new} for old, new in zip(self._candidates(body), answers, strict=True)]
+        return self._wrap(self._unwrap(body) | {"candidates": candidates}, body)
+
+    def with_note(self, body: Json, text: str) -> Json:
+        # Texts that follow each other are one text to a harness.
+        ends = [
+            (each, "\n\n" if any("text" in part for part in as_objects(_parts(each)[-1:])) else "")
+            for each in self.answers(body)
+        ]
+        return self.with_answers(body, [each | {"parts": [*_parts(each), {"text": gap + text}]} for each, gap in ends])
+
+    def is_last(self, event: Event) -> bool:
+        return False
+
+    def has_tool_call(self, data: Json) -> bool:
+        return any("functionCall" in part for answer in self.answers(data) for part in as_objects(_parts(answer)))
+
+    def text_slots(self, data: Json) -> list[TextSlot]:
+        return [
+            TextSlot(part, "text", as_count(candidate.get("index")) or 0, "thinking" if part.get("thought") else "text")
+            for candidate in self._candidates(data)
+            for part in as_objects(_parts(candidate.get("content")))
+            if "text" in part and not _block(part).signed
+        ]
+
+    def ends_text(self, data: Json, group: int) -> bool:
+        return any(
+            candidate.get("finishReason")
+            or any("text" not in part for part in as_objects(_parts(candidate.get("content"))))
+            for candidate in self._candidates(data)
+            if (candidate.get("index") or 0) == group
+        )
+
+    def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
+        content = {"role": "model", "parts": [{"text": text} | ({"thought": True} if slot.kind == "thinking" else {})]}
+        chunk = self._unwrap(like.data) | {"candidates": [{"content": content, "index": slot.group}]}
+        return Event.of(self._wrap(chunk, like.data))
+
+    def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
+        said = dict(enumerate(map(_parts, self.answers(self.assemble(sent)))))
+        rests = [each | {"parts": _unsaid(_parts(each), said.get(n, []))} for n, each in enumerate(self.answers(body))]
+        return self.stream(self.with_answers(body, rests))
+
+    def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
+        ending = {"content": {"role": "model", "parts": [{"text": message}]}, "finishReason": "STOP", "index": 0}
+        return [Event.of(self._wrap({"candidates": [ending]}, {}))]
+
+    def _candidates(self, data: Json) -> list[Json]:
+        return as_objects(self._unwrap(data).get("candidates"))
+
     def _unwrap(self, data: Json) -> Json:
         return as_object(data.get("response")) if self.wrapper else data
 
@@ -124,6 +235,14 @@ def _parts(content: Any) -> list[Any]:
     return [{"text": content}] if isinstance(content, str) else as_list(as_object(content).get("parts"))
 
 
+def _unsaid(parts: list[Any], said: list[Json]) -> list[Any]:
+    """The last text that was sent may have gone on."""
+    rest = parts[len(said) :]
+    if said and len(said) <= len(parts) and (last := parts[len(said) - 1]) != said[-1] and "text" in as_object(last):
+        rest.insert(0, last | {"text": as_text(last["text"])[len(as_text(said[-1].get("text"))) :]})
+    return rest
+
+
 def _definitions(tool: Any) -> list[Block]:
     declared = as_objects(as_object(tool).get("functionDeclarations") or as_object(tool).get("function_declarations"))
     blocks = [
@@ -136,7 +255,7 @@ def _block(node: Any) -> Block:
     part = as_object(node)
     if "text" in part:
         if part.get("thought"):
-            return Block("thinking", node, as_text(part["text"]), signed="thoughtSignature" in part)
+            return Block("thinking", node, as_text(part["text"]), signature=as_text(part.get("thoughtSignature")))
         return Block("text", node, as_text(part["text"]))
     if call := as_object(part.get("functionCall") or part.get("function_call")):
         name, call_id = as_text(call.get("name")), as_text(call.get("id")) or None

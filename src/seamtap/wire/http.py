@@ -1,8 +1,9 @@
 """A request and a reply as they pass from stage to stage."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from multidict import CIMultiDict, MultiMapping
 
@@ -33,6 +34,14 @@ def end_to_end(headers: MultiMapping[str]) -> Headers:
     kept = CIMultiDict(headers)
     named = [name.strip() for value in headers.getall("connection", ()) for name in value.split(",")]
     for name in (*_HOP_BY_HOP, *named):
+        kept.popall(name, None)
+    return kept
+
+
+def without_framing(headers: Headers) -> Headers:
+    """The headers that still hold for a body that was decoded or changed."""
+    kept = headers.copy()
+    for name in ("content-length", "content-encoding", "content-md5", "content-digest"):
         kept.popall(name, None)
     return kept
 
@@ -68,6 +77,30 @@ class HttpRequest:
     @property
     def model(self) -> str | None:
         return self.prompt.model(self.path) if self.prompt else self.endpoint.format.model_in_path(self.path)
+
+    def with_body(self, body: bytes) -> "HttpRequest":
+        return replace(self, body=body, headers=without_framing(self.headers))
+
+    def with_prompt(self, prompt: Request) -> "HttpRequest":
+        if prompt is self.prompt:
+            return self
+        changed = self.with_body(prompt.encode())
+        vars(changed)["prompt"] = prompt
+        return changed
+
+    def readdressed(self, **changes: Any) -> "HttpRequest":
+        """With another target, path or headers, and with what is known of the body still known."""
+        changed = replace(self, **changes)
+        vars(changed).update({name: vars(self)[name] for name in ("plain", "prompt") if name in vars(self)})
+        return changed
+
+    def with_model(self, model: str) -> "HttpRequest":
+        format = self.endpoint.format
+        if format.model_in_path(self.path):
+            return self.readdressed(path=format.with_model_in_path(self.path, model))
+        if self.prompt is None or self.model == model:
+            return self
+        return self.with_prompt(self.prompt.with_field("model", model))
 
 
 @dataclass(slots=True)

@@ -74,6 +74,37 @@ class Request:
     def with_parts(self, parts: list[Part]) -> "Request":
         return replace(self, parts=parts)
 
+    def head(self, name: str) -> Any:
+        """A field that is one part."""
+        return next((jsonio.loads(part.raw) for part in self.parts if part.field == name), None)
+
+    def with_head(self, name: str, value: Any) -> "Request":
+        order = (*self.format.head_fields, self.format.history_field)
+        parts = [Part(name, jsonio.dumps(value)), *(part for part in self.parts if part.field != name)]
+        parts.sort(key=lambda part: order.index(part.field))
+        return replace(self, fields=self.fields | {name: b"null"}, parts=parts)
+
+    def with_field(self, name: str, value: Any) -> "Request":
+        if name in self.outer:
+            return replace(self, outer=self.outer | {name: jsonio.dumps(value)})
+        return replace(self, fields=self.fields | {name: jsonio.dumps(value)})
+
+    def opening_instructions(self) -> range:
+        """The places of the system messages with which the history opens."""
+        start = end = sum(not part.listed for part in self.parts)
+        while end < len(self.parts) and self.message(self.parts[end]).role == "system":
+            end += 1
+        return range(start, end)
+
+    def with_message(self, place: int, value: Any, replacing: int = 0) -> "Request":
+        part = Part(self.format.history_field, jsonio.dumps(value), True)
+        return self.with_parts([*self.parts[:place], part, *self.parts[place + replacing :]])
+
+    def held_state(self) -> str | None:
+        """The id of what this request continues at the provider, which no other origin knows."""
+        states = (self.get(name) for name in self.format.state_fields)
+        return next((str(jsonio.as_object(state).get("id", state)) for state in states if state), None)
+
     def encode(self) -> bytes:
         fields = self.fields | {part.field: part.raw for part in self.parts if not part.listed}
         if history := [part.raw for part in self.parts if part.listed]:

@@ -5,7 +5,10 @@ from typing import Any
 
 from seamtap.wire.format import (
     Joiner,
+    TextSlot,
+    content_like,
     content_nodes,
+    content_saying,
     json_text,
     new_id,
     other,
@@ -15,8 +18,10 @@ from seamtap.wire.format import (
     tool_definition,
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
-from seamtap.wire.openai import OpenAI, content_block, read_usage, role_of, write_usage
+from seamtap.wire.openai import CONTENT_STRINGS, OpenAI, content_block, read_usage, role_of, write_usage
+from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
+from seamtap.wire.strings import JSON, StringMap, by_type, keep
 from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 
 _FINAL = ("response.completed", "response.incomplete", "response.failed")
@@ -33,12 +38,25 @@ _INPUT_EVENTS = {
     "function_call": "response.function_call_arguments",
     "custom_tool_call": "response.custom_tool_call_input",
 }
+_TEXT_KINDS = {"output_text": "text", "reasoning_text": "thinking"}
+_IDS = keep("type", "role", "id", "call_id", "approval_request_id", "container_id")
+_TOOL_STRINGS = by_type({"mcp": keep("server_url", "authorization", "headers")})
+_ITEM_STRINGS: dict[str, dict[str, StringMap]] = {
+    "function_call": {"arguments": JSON},
+    "image_generation_call": keep("result"),
+    "compaction": keep("encrypted_content"),
+    "compaction_summary": keep("encrypted_content"),
+    "additional_tools": {"tools": _TOOL_STRINGS},
+}
 
 
 class Responses(OpenAI):
     name = "openai-responses"
     head_fields = ("tools", "instructions")
     history_field = "input"
+    answer_field = "output"
+    state_fields = ("previous_response_id", "conversation")
+    field_strings = keep("model", "prompt_cache_key", *state_fields)
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith(("/responses", "/responses/compact"))
@@ -59,7 +77,8 @@ class Responses(OpenAI):
         blocks = [block for item in items for block in _item(item).blocks]
         searches = sum(item.get("type") == "web_search_call" for item in items)
         usage = read_usage(body, "input_tokens", "output_tokens", searches)
-        return Reply(blocks, as_text(body.get("model")) or None, _stop_reason(body, blocks), usage)
+        kept_as = as_text(body.get("id")) if body.get("store") is not False else ""
+        return Reply(blocks, as_text(body.get("model")) or None, _stop_reason(body, blocks), usage, kept_as or None)
 
     def failure(self, data: Json) -> Failure | None:
         if data.get("type") == "error" and "error" not in data:
@@ -134,6 +153,105 @@ class Responses(OpenAI):
             "usage": write_usage(usage, "input_tokens", "output_tokens"),
         }
 
+    def strings(self, block: Block) -> StringMap:
+        if isinstance(block.node, list):
+            return _TOOL_STRINGS
+        own = _ITEM_STRINGS.get(as_text(as_object(block.node).get("type")), {})
+        return CONTENT_STRINGS(block.node) or _IDS | {"output": CONTENT_STRINGS} | own
+
+    def frame(self, field: str, value: Any) -> Json:
+        return super().frame(field, value) if _is_message(value) else {}
+
+    def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
+        nodes = [block.node for block in blocks]
+        if not isinstance(value, dict):
+            return content_like(value, nodes)
+        if _is_message(value):
+            return value | {"content": content_like(value.get("content"), nodes)}
+        return nodes[0] if nodes else None
+
+    def with_text(self, block: Block, text: str) -> Block:
+        if block.kind == "text":
+            return super().with_text(block, text)
+        key, kind = ("content", "reasoning_text") if text_of(block.node.get("content")) else ("summary", "summary_text")
+        return _item(block.node | {key: content_nodes(text, kind)}).blocks[0]
+
+    def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block:
+        old = block.node.get("output")
+        if runs := [run for run in as_objects(old) if "stdout" in run]:
+            return _item(block.node | {"output": [runs[-1] | {"stdout": text, "stderr": ""}]}).blocks[0]
+        return _item(block.node | {"output": content_saying(old, text, keep_media, "input_text")}).blocks[0]
+
+    def with_call(self, block: Block, name: str, input: Any) -> Block:
+        kind = block.node["type"]
+        given = json_text(input) if kind in _INPUT_EVENTS and not isinstance(input, str) else input
+        named = {"name": name} if "name" in block.node else {}
+        return _item(block.node | named | {_CALL_INPUTS[kind]: given}).blocks[0]
+
+    def with_instruction(self, request: Request, text: str) -> Request:
+        old, places = as_text(request.head("instructions")), request.opening_instructions()
+        if old or not places or request.held_state():
+            return request.with_head("instructions", f"{old}\n\n{text}" if old else text)
+        message = {"type": "message", "role": "developer", "content": content_nodes(text, "input_text")}
+        return request.with_message(places.stop, message)
+
+    def answers(self, body: Json) -> list[Any]:
+        return as_objects(body.get("output"))
+
+    def with_answers(self, body: Json, answers: list[Any]) -> Json:
+        return body | {"output": [item for item in answers if item is not None]}
+
+    def with_note(self, body: Json, text: str) -> Json:
+        return body | {"output": [*self.answers(body), _text_item(text)]}
+
+    def has_tool_call(self, data: Json) -> bool:
+        return any(as_text(item.get("type")) in _CALL_INPUTS for item in _items_in(data))
+
+    def text_slots(self, data: Json) -> list[TextSlot]:
+        subject, _, step = as_text(data.get("type")).removeprefix("response.").partition(".")
+        if subject in _TEXT_KINDS and step in ("delta", "done"):
+            key, index = "delta" if step == "delta" else "text", as_count(data.get("output_index")) or 0
+            return [TextSlot(data, key, index, _TEXT_KINDS[subject], is_delta=step == "delta")]
+        unsigned = (item for item in _items_in(data) if not item.get("encrypted_content"))
+        parts = [as_object(data.get("part")), *(part for item in unsigned for part in as_objects(item.get("content")))]
+        kinds = ((part, _TEXT_KINDS.get(as_text(part.get("type")))) for part in parts)
+        return [TextSlot(part, "text", kind=kind, is_delta=False) for part, kind in kinds if kind]
+
+    def ends_text(self, data: Json, group: int) -> bool:
+        return as_text(data.get("type")).endswith(".done") and (data.get("output_index") or 0) == group
+
+    def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
+        return Event.of(like.data | {"delta": text}, like.name)
+
+    def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
+        begun = len(self.assemble(sent)["output"])
+        created, in_progress, *items, final = self.stream(body)
+        events = [] if any("response" in event.data for event in sent) else [created, in_progress]
+        for event in held:
+            index, kind = as_count(event.data.get("output_index")), as_text(event.data.get("type"))
+            known = "response" in event.data or "item" in event.data or kind.endswith((".delta", ".done", ".added"))
+            if event.data and (not known if index is None else index < begun):
+                events.append(event)
+        events += [event for event in items if event.data["output_index"] >= begun]
+        return _numbered([*events, final], sent)
+
+    def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
+        response = self.assemble(sent) | {"status": "failed", "error": {"code": "invalid_prompt", "message": message}}
+        return _numbered([Event.of({"type": "response.failed", "response": response}, "response.failed")], sent)
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("type", "message") == "message"
+
+
+def _items_in(data: Json) -> list[Json]:
+    return as_objects([data.get("item"), *as_list(as_object(data.get("response")).get("output"))])
+
+
+def _numbered(events: list[Event], sent: list[Event]) -> list[Event]:
+    first = 1 + max((as_count(event.data.get("sequence_number")) or 0 for event in sent), default=-1)
+    return [Event.of(event.data | {"sequence_number": n}, event.name) for n, event in enumerate(events, first)]
+
 
 def _item(item: Json) -> Message:
     kind, call_id = as_text(item.get("type", "message")), as_text(item.get("call_id")) or None
@@ -145,12 +263,14 @@ def _item(item: Json) -> Message:
         return Message("system", [tool_definition(node) for node in as_list(item.get("tools"))])
     if kind == "reasoning":
         text = text_of(item.get("content")) or text_of(item.get("summary"))
-        return Message("assistant", [Block("thinking", item, text, signed=bool(item.get("encrypted_content")))])
+        return Message("assistant", [Block("thinking", item, text, signature=as_text(item.get("encrypted_content")))])
     if kind in _CALL_INPUTS:
         given = item.get(_CALL_INPUTS[kind])
         name = as_text(item.get("name")) or kind.removesuffix("_call")
-        arguments = parse_arguments(given) if kind == "function_call" else given
-        return Message("assistant", [Block("tool_call", item, id=call_id, name=name, input=arguments)])
+        call = Block("tool_call", item, id=call_id, name=name, input=given)
+        if kind == "function_call":
+            call.input, call.arguments = parse_arguments(given), as_text(given) or None
+        return Message("assistant", [call])
     if kind.endswith("_call_output"):
         output = item.get("output")
         return Message("user", [Block("tool_result", item, text_of(output) or _other_output(output), id=call_id)])

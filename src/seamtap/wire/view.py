@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 Role = Literal["system", "user", "assistant"]
-Kind = Literal["text", "thinking", "tool_call", "tool_result", "tool", "media", "other"]
+Kind = Literal["text", "thinking", "tool_call", "tool_result", "tool", "media", "other", "frame"]
 StopReason = Literal["stop", "length", "toolUse", "error", "aborted"]
 
 
@@ -20,9 +20,19 @@ class Block:
     id: str | None = None  # ties a tool call to its result
     name: str | None = None  # of the tool; for `other`, the provider's word for the block
     input: Any = None  # of a tool call: parsed JSON, or text where the tool takes text
+    arguments: str | None = None  # the same as it was written, in the formats that send JSON inside a string
     url: str | None = None  # of media; a data: URL where the bytes are inline
-    signed: bool = False
+    signature: str = ""  # of thinking
     failed: bool = False
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether the provider made it of earlier messages, which it may hold in a form that only it can read."""
+        return self.kind == "other" and (self.name or "").startswith("compaction")
+
+    @property
+    def signed(self) -> bool:
+        return bool(self.signature)
 
 
 @dataclass(slots=True)
@@ -58,6 +68,7 @@ class Reply:
     model: str | None = None
     stop_reason: StopReason | None = None
     usage: Usage | None = None
+    id: str | None = None  # where a later request can continue from it
 
 
 @dataclass(slots=True)

@@ -1,0 +1,119 @@
+"""Whether the provider still has the history that it saw, and what must be left out where it has not.
+
+Both questions compare the harness's view with the provider's by one number, the difference of their weights. What
+the harness changes by itself moves both views alike, and so is never laid at seamtap's door.
+"""
+
+from itertools import accumulate
+
+import msgspec
+
+from seamtap.pins.conversation import Conversation
+from seamtap.pins.shapes import Shape, shape_of
+from seamtap.wire.blocks import OpenPart
+from seamtap.wire.request import Part, Request
+from seamtap.wire.view import Block
+
+_LAST = b"last"
+
+
+class _Sent(msgspec.Struct, array_like=True):
+    """The last request that a provider took."""
+
+    origin: str
+    rerouted: bool
+    cloaked: bool
+    own_parts: int
+    own_history: str
+    sent_parts: int
+    difference: str
+
+
+class History:
+    """One request, as it is about to go to one origin."""
+
+    def __init__(self, conversation: Conversation, sent: Request, origin: str, own_origin: str, cloaked: bool) -> None:
+        self._conversation, self._sent = conversation, sent
+        self._origin, self._own_origin = origin, own_origin
+        self._own_shapes = conversation.shapes.of(conversation.request)
+        self._sent_shapes = self._own_shapes if sent is conversation.request else conversation.shapes.of(sent)
+        self._own_sums, self._sent_sums = _sums(self._own_shapes), _sums(self._sent_shapes)
+        noted = conversation.note(_LAST)
+        self._last = msgspec.msgpack.decode(noted, type=_Sent) if noted else None
+        self.last_origin = self._last.origin if self._last else None
+        self.was_rerouted = bool(self._last and self._last.rerouted)
+        self.was_cloaked = bool(self._last and self._last.cloaked)
+        own_parts, sent_parts = _lasting(self._own_shapes), _lasting(self._sent_shapes)
+        now = _Sent(
+            origin, origin != own_origin, cloaked, own_parts, self._own_history(own_parts), sent_parts, self._difference(own_parts, sent_parts)
+        )
+        conversation.set_note(_LAST, msgspec.msgpack.encode(now))
+        conversation.has_changes |= now.difference != "0" or origin != own_origin or cloaked
+
+    def is_rewritten(self) -> bool:
+        """Whether the harness only added to the last request, and what is sent does not."""
+        last = self._last
+        if last is None or last.own_parts > len(self._own_shapes) or last.own_history != self._own_history(last.own_parts):
+            return False
+        return last.difference != self._difference(last.own_parts, min(last.sent_parts, len(self._sent_shapes)))
+
+    def without_void_thinking(self) -> tuple[Request, int]:
+        """The request without the signed thinking that this origin would refuse, and how much is newly left out."""
+        own_places = {
+            mark.identity: index
+            for index, shape in enumerate(self._own_shapes)
+            if shape.is_signed
+            for mark in shape.marks
+        }
+        parts: list[Part | None] = list(self._sent.parts)
+        newly_void, is_changed = 0, False
+        for index, shape in enumerate(self._sent_shapes):
+            if not shape.is_signed or self._sent.format.signatures_need == "nothing":
+                continue
+            void = set()
+            for mark in shape.marks:
+                if mark.signed and self._conversation.note(key := b"void %b %b" % (self._origin.encode(), mark.identity)):
+                    void.add(mark.identity)
+                elif mark.signed and not self._holds(mark.identity, own_places.get(mark.identity), index):
+                    self._conversation.set_note(key, b"1")
+                    self._conversation.has_changes = True
+                    void.add(mark.identity)
+                    newly_void += 1
+            if void:
+                opened = OpenPart(self._sent.format, self._sent.parts[index])
+                kept = [block for block, mark in zip(opened.blocks, shape.marks, strict=True) if mark.identity not in void]
+                parts[index], is_changed = opened.with_blocks(kept), True
+        return self._sent.with_parts(list(filter(None, parts))) if is_changed else self._sent, newly_void
+
+    def seal(self, written: list[Block]) -> None:
+        """Remember for which history, and by whom, the reply's thinking was signed."""
+        seal = self._seal(self._origin, self._difference(len(self._own_shapes), len(self._sent_shapes)))
+        for mark in shape_of(self._sent.format, "assistant", [block for block in written if block.signed]).marks:
+            self._conversation.set_note(b"seal %b" % mark.identity, seal)
+
+    def _holds(self, identity: bytes, own_place: int | None, sent_place: int) -> bool:
+        if own_place is None:  # a hook edited it
+            return False
+        untouched = self._seal(self._own_origin, "0")
+        seal = self._conversation.note(b"seal %b" % identity) or untouched
+        return seal == self._seal(self._origin, self._difference(own_place, sent_place))
+
+    def _seal(self, origin: str, difference: str) -> bytes:
+        # The user's own choice of upstream may change between runs, and is then no business of seamtap's.
+        where = "" if origin == self._own_origin else origin
+        return f"{where} {difference if self._sent.format.signatures_need == 'history' else ''}".encode()
+
+    def _difference(self, own_parts: int, sent_parts: int) -> str:
+        return f"{self._sent_sums[sent_parts] - self._own_sums[own_parts]:x}"
+
+    def _own_history(self, parts: int) -> str:
+        return f"{sum(shape.weight for shape in self._own_shapes[:parts] if shape.role != 'system'):x}"
+
+
+def _sums(shapes: list[Shape]) -> list[int]:
+    return list(accumulate((shape.weight for shape in shapes), initial=0))
+
+
+def _lasting(shapes: list[Shape]) -> int:
+    """How many parts will come again. pi ends each request with a system message that it then moves on."""
+    return next((index + 1 for index in reversed(range(len(shapes))) if shapes[index].role != "system"), 0)

@@ -1,0 +1,139 @@
+"""Where pins are kept: in memory, and written through to the store. If the store fails, memory goes on alone."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import msgspec
+from cachetools import LRUCache
+
+from seamtap.errors import UserError
+from seamtap.store.packing import compress, decompress
+from seamtap.store.pins import PinFile, changes_mark
+
+if TYPE_CHECKING:
+    from seamtap.store.secrecy import Keys
+
+Layers = dict[str, dict[bytes, bytes]]
+
+_MAX_BYTES = 24 * 2**20
+_PIN_BYTES, _BOOK_BYTES = 100, 1000  # what Python spends around the data
+_EXPIRE_EVERY = 86_400
+
+
+class Page(msgspec.Struct, array_like=True):
+    """What one call adds to a book."""
+
+    pins: Layers = {}  # the first for a key stands
+    notes: Layers = {}  # the last for a key stands
+    has_changes: bool = False
+
+
+@dataclass(slots=True)
+class Book:
+    """The pins of one conversation, or the notes on one session."""
+
+    layers: Layers = field(default_factory=dict)
+    has_changes: bool = False
+    size: int = _BOOK_BYTES
+    read_up_to: int = 0
+
+    def add(self, page: Page) -> None:
+        self.has_changes |= page.has_changes
+        for entries, replaces in ((page.pins, False), (page.notes, True)):
+            for name, added in entries.items():
+                layer = self.layers.setdefault(name, {})
+                for key, value in added.items():
+                    if key not in layer:
+                        self.size += _PIN_BYTES + len(value)
+                    if replaces or key not in layer:
+                        layer[key] = value
+
+
+class Shelf:
+    """Safe for several threads. Reading never waits for a writer."""
+
+    def __init__(self, notify: Callable[[str], None], *, stored: bool = True) -> None:
+        self._notify = notify
+        self._stored = stored
+        self._books: LRUCache[bytes, Book] = LRUCache(_MAX_BYTES, lambda book: min(book.size, _MAX_BYTES // 2))
+        self._lock = threading.Lock()
+        self._reader, self._writer = PinFile(timeout=0.05), PinFile(timeout=2)
+        self._writing = ThreadPoolExecutor(1, "pins")
+        self._unsaved: list[tuple[bytes, Page]] = []
+        self._keys: Keys | None = None
+        self._mark = changes_mark()
+        self._has_changes = False
+        self._expired_at = 0.0
+        self._noticed = False
+
+    def has_changes(self) -> bool:
+        """Whether any conversation, in any instance, was ever sent in another form than the harness's."""
+        return self._has_changes or (self._stored and os.path.exists(self._mark))
+
+    def book(self, name: bytes) -> Book:
+        with self._lock:
+            book = self._books.get(name) or Book()
+            try:
+                self._catch_up(name, book)
+            except UserError as error:
+                self._fail(error)
+            self._books[name] = book
+            return book
+
+    def add(self, name: bytes, page: Page) -> Future[None]:
+        """In force at once. The future tells when it is stored, or could not be."""
+        with self._lock:
+            book = self._books.get(name) or Book()
+            book.add(page)
+            self._books[name] = book
+            self._has_changes |= page.has_changes
+        return self._writing.submit(self._save, name, page)
+
+    def close(self) -> None:
+        self._writing.shutdown()
+        self._reader.close()
+        self._writer.close()
+
+    def _catch_up(self, name: bytes, book: Book) -> None:
+        if self._stored:
+            keys = self._load_keys()
+            for number, sealed in self._reader.pages(keys.hash(name)[:16], book.read_up_to):
+                book.read_up_to = number
+                book.add(msgspec.msgpack.decode(decompress(keys.unseal(sealed)), type=Page))
+
+    def _save(self, name: bytes, page: Page) -> None:
+        if not self._stored:
+            return
+        self._unsaved = [*self._unsaved[-1000:], (name, page)]
+        try:
+            keys = self._load_keys()
+            while self._unsaved:
+                name, page = self._unsaved[0]
+                sealed = keys.seal(compress(msgspec.msgpack.encode(page)))
+                self._writer.append(keys.hash(name)[:16], sealed, page.has_changes)
+                del self._unsaved[0]
+        except UserError as error:
+            self._writer.close()
+            self._fail(error)
+        if not self._unsaved and time.time() - self._expired_at > _EXPIRE_EVERY:
+            self._expired_at = time.time()
+            with suppress(UserError):
+                self._writer.expire()
+
+    def _load_keys(self) -> "Keys":
+        if self._keys is None:
+            from seamtap.store.secrecy import load_keys
+
+            self._keys = load_keys("pins")
+        return self._keys
+
+    def _fail(self, error: UserError) -> None:
+        if self.has_changes() and not self._noticed:
+            self._noticed = True
+            self._notify(f"calls go on, but after a restart their history may be sent in a new form: {error}")

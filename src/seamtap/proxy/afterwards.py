@@ -1,0 +1,56 @@
+"""What follows a call off the path: its onComplete hooks, and their place in its record."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from seamtap.errors import UserError
+from seamtap.proxy.recorder import Recorder
+from seamtap.proxy.turn import Turn
+from seamtap.rules.complete import on_complete
+from seamtap.rules.http_envelopes import WholeReply
+from seamtap.store.records import Step
+from seamtap.store.writer import add_steps
+from seamtap.wire.http import without_framing
+
+_MOST_AT_ONCE, _MOST_WAITING = 8, 500
+_GRACE = 5.0
+
+
+class Afterwards:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._room = asyncio.Semaphore(_MOST_AT_ONCE)
+
+    def start(self, turn: Turn) -> None:
+        """Before the call is given to the recorder."""
+        ruling = turn.ruling
+        if len(self._tasks) >= _MOST_WAITING:
+            for ruled in ruling.stages.on_complete:
+                ruling.on_failure(ruling.step(ruled, "hook", "failed", f"{_MOST_WAITING} calls still wait for it"))
+        elif ruling.stages.on_complete:
+            task = asyncio.create_task(self._complete(turn))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    async def drain(self) -> None:
+        if self._tasks:
+            for task in (await asyncio.wait(self._tasks, timeout=_GRACE))[1]:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _complete(self, turn: Turn) -> None:
+        call, steps = turn.call, list[Step]()
+        async with self._room:
+            captured, reply = await asyncio.to_thread(call.read_reply), turn.given
+            if reply is None and call.status:
+                reply = WholeReply(call.status, without_framing(call.reply_headers), captured.body)
+            ruling = replace(turn.ruling, steps=steps)
+            await on_complete(ruling, call.id, call.ended - call.started, turn.route.request, reply, captured.reply.usage)
+        for step in steps:
+            # These do not pass the recorder's mask, and a hook's own words can quote what it was given.
+            step.detail = step.detail and step.detail.partition(": ")[0]
+        await asyncio.wrap_future(self._recorder.flush())
+        with suppress(UserError):  # the recorder tells of it
+            await asyncio.to_thread(add_steps, call.id, steps)

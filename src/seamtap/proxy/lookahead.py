@@ -1,0 +1,101 @@
+"""Reading the start of a reply, or all of it, and still being able to pass it on as it came."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from seamtap.proxy.upstream import BrokeOffError
+from seamtap.rules.http_envelopes import WholeReply
+from seamtap.wire.encoding import MAX_BODY, Decoder, decode
+from seamtap.wire.format import Format
+from seamtap.wire.http import HttpReply, without_framing
+from seamtap.wire.jsonio import UnreadableError
+from seamtap.wire.sse import EventParser, is_event_stream
+from seamtap.wire.view import Failure
+
+T = TypeVar("T")
+
+_LONGEST_LOOK = 30.0  # seconds for which headers wait on a first token
+
+
+def start_task(work: Coroutine[Any, Any, T], closing: AsyncExitStack) -> asyncio.Task[T]:
+    """A task that ends with its call."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    closing.callback(task.cancel)
+    return task
+
+
+class Lookahead:
+    def __init__(self, reply: HttpReply) -> None:
+        self._reply = reply
+        self._encoding = reply.headers.get("content-encoding", "")
+        self._read: list[bytes] = []
+        self._pending: asyncio.Task[bytes] | None = None
+        self.broke_off = False
+
+    def again(self) -> HttpReply:
+        return replace(self._reply, chunks=self._chunks())
+
+    async def is_stream(self) -> bool:
+        content_type = self._reply.headers.get("content-type", "")
+        try:
+            decoder, start = Decoder(self._encoding), b""
+            while len(start) < 16 and not is_event_stream(content_type, start) and (chunk := await self._next()):
+                start += decoder.feed(chunk)
+        except UnreadableError:
+            return False
+        return is_event_stream(content_type, start)
+
+    async def whole(self) -> WholeReply | None:
+        """None where it broke off, is too large, or cannot be decoded."""
+        size = sum(map(len, self._read))
+        while size <= MAX_BODY and (chunk := await self._next()):
+            size += len(chunk)
+        if self.broke_off or size > MAX_BODY:
+            return None
+        try:
+            data = decode(b"".join(self._read), self._encoding)
+        except UnreadableError:
+            return None
+        return WholeReply(self._reply.status, without_framing(self._reply.headers), data)
+
+    async def failure_before_content(self, format: Format, closing: AsyncExitStack) -> Failure | None:
+        """For a stream."""
+        decoder, parser = Decoder(self._encoding), EventParser()
+        deadline, chunk = asyncio.get_running_loop().time() + _LONGEST_LOOK, b"".join(self._read)
+        while True:
+            try:
+                events = parser.feed(decoder.feed(chunk))
+            except UnreadableError:
+                return None
+            for event in events:
+                if (failure := format.failure(event.data)) or format.has_token(event) or format.is_final(event):
+                    return failure
+            # A read that is cancelled would end the stream, so one that takes too long is left running.
+            self._pending = start_task(self._next(), closing)
+            await asyncio.wait([self._pending], timeout=deadline - asyncio.get_running_loop().time())
+            if not self._pending.done() or not (chunk := self._pending.result()):
+                return None
+
+    async def _next(self) -> bytes:
+        try:
+            self._read.append(chunk := await anext(self._reply.chunks, b""))
+        except BrokeOffError:
+            self.broke_off, chunk = True, b""
+        return chunk
+
+    async def _chunks(self) -> AsyncIterator[bytes]:
+        if early := b"".join(self._read):
+            self._read.clear()
+            yield early
+        if self._pending:
+            await self._pending
+            if late := b"".join(self._read):
+                yield late
+        if self.broke_off:
+            raise BrokeOffError
+        async for chunk in self._reply.chunks:
+            yield chunk

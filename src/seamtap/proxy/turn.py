@@ -1,0 +1,110 @@
+"""One call that rules, pins or cloaking have a say in: what its stages share, and the pins that they leave."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from seamtap.pins.conversation import Conversation
+from seamtap.pins.history import History
+from seamtap.pins.layer import Layer
+from seamtap.pins.memory import recall, remember
+from seamtap.pins.shelf import Shelf
+from seamtap.proxy.call import Call
+from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.routing import Route
+from seamtap.rules.ruling import Ruling
+from seamtap.wire.http import HttpRequest
+from seamtap.wire.urls import origin_of
+from seamtap.wire.view import Reply
+
+T = TypeVar("T")
+
+_SMALL = 64 * 1024  # work on a request of this size takes less than the hop to a thread
+_SAVE_WAIT = 0.5
+
+
+async def off_the_loop(request: HttpRequest, work: Callable[[], T]) -> T:
+    return work() if len(request.body) < _SMALL else await asyncio.to_thread(work)
+
+
+class Turn:
+    def __init__(self, call: Call, ruling: Ruling, shelf: Shelf, conversation: Conversation | None) -> None:
+        self.call, self.ruling, self.conversation = call, ruling, conversation
+        self._shelf = shelf
+        asked = ruling.asked
+        self.own_origin = origin_of(asked.target)
+        self.route = Route(asked)
+        self.rule_layer: Layer | None = None
+        self.cloak_layer: Layer | None = None
+        self.history: History | None = None
+        self.given: WholeReply | None = None  # the reply as the harness got it
+        self.is_taken = False  # a provider answered 2xx
+        self._saving: list[Future[None] | None] = []
+        self._known_as: list[bytes] = []  # the names under which "this is cloaked" is remembered
+        if asked.prompt and (state := asked.prompt.held_state()):
+            self.route.holder = recall(shelf, _named("holder", state)).decode() or asked.target
+            self._known_as.append(_named("cloaked", state))
+
+    def decide_cloaking(self, flag: bool | None, configured: bool, session: str | None) -> None:
+        """What was cloaked stays cloaked, until --no-cloak. The session carries that past a compaction."""
+        self._known_as += [_named("cloaked session", session)] if session else []
+        self._known_as += [b"cloaked %b" % self.conversation.name] if self.conversation and self.conversation.name else []
+        if flag is not None or configured:
+            self.call.cloaks = flag is not False
+        elif self._shelf.has_changes():
+            self.call.cloaks = any(recall(self._shelf, name) for name in self._known_as)
+        if self.call.cloaks or flag is False:
+            self._saving += [remember(self._shelf, name, b"1" * self.call.cloaks) for name in self._known_as]
+
+    def open_rule_layer(self) -> None:
+        if self.conversation:
+            layer = self.rule_layer = self.conversation.layer("rules", self.conversation.request, role="rules")
+            for new in layer.new:
+                if new.written:
+                    layer.pin(new, None)
+
+    def taken(self) -> None:
+        """The provider has the request, so its pins are final."""
+        if self.conversation and self.call.request.endpoint.is_model_call:
+            self.is_taken = True
+            self._saving.append(self.conversation.save())
+
+    def pin_reply(self, written: Reply, restored: Reply, given: Reply) -> None:
+        if not (self.conversation and self.is_taken):
+            return
+        if written.stop_reason not in ("length", "error"):
+            if self.rule_layer and self.rule_layer.pin_answers(restored.blocks, given.blocks, unchanged_too=False):
+                self.conversation.has_changes = True
+            if self.cloak_layer:
+                self.cloak_layer.pin_answers(written.blocks, restored.blocks, unchanged_too=True)
+        if self.history:
+            self.history.seal(written.blocks)
+        if written.id:
+            if origin_of(target := self.call.request.target) != self.own_origin:
+                self._saving.append(remember(self._shelf, _named("holder", written.id), target.encode()))
+            if self.call.cloaks:
+                self._saving.append(remember(self._shelf, _named("cloaked", written.id), b"1"))
+        self._save_with(given)
+
+    def pin_partial_reply(self, given: Reply) -> None:
+        if self.history and self.is_taken:
+            self.history.seal(given.blocks)
+            self._save_with(given)
+
+    async def saved(self) -> None:
+        """Wait, though never long, until another instance or a restart would find this call's pins."""
+        if waiting := [asyncio.wrap_future(each) for each in self._saving if each and not each.done()]:
+            await asyncio.wait(waiting, timeout=_SAVE_WAIT)
+
+    def _save_with(self, given: Reply) -> None:
+        assert self.conversation
+        was_named = self.conversation.name is not None
+        self.conversation.answered(given.blocks)
+        self._saving.append(self.conversation.save())
+        if self.call.cloaks and self.conversation.name and not was_named:
+            self._saving.append(remember(self._shelf, b"cloaked %b" % self.conversation.name, b"1"))
+
+
+def _named(topic: str, name: str) -> bytes:
+    return f"{topic} {name}".encode(errors="replace")

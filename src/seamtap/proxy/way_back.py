@@ -1,0 +1,91 @@
+"""The stages on a reply's way back, and the pins that let the model's own words return to it."""
+
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+
+from seamtap.privacy.reply import Restoring
+from seamtap.proxy.turn import Turn
+from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.outcomes import BlockedError
+from seamtap.rules.reply import Replacing, on_response, on_tool_calls, replace_text
+from seamtap.wire import jsonio
+from seamtap.wire.jsonio import Json
+from seamtap.wire.live_text import TextFilter
+from seamtap.wire.refusals import unretried
+from seamtap.wire.sse import Event
+
+
+class WayBack:
+    def __init__(self, turn: Turn, restoring: Restoring | None, on_end: Callable[[], Awaitable[None]]) -> None:
+        self._turn, self._ruling, self._restoring, self._on_end = turn, turn.ruling, restoring, on_end
+        endpoint = turn.call.request.endpoint
+        self.format, self.expects_answer = endpoint.format, endpoint.is_model_call
+        self.changes_text = bool(restoring or self._ruling.stages.on_stream_chunk)
+        self._versions: tuple[Json, Json, Json] | None = None  # as written, as restored, and as the harness gets it
+        self._is_ended = False
+
+    async def edit(self, reply: WholeReply, streamed: bool = False) -> WholeReply:
+        """Raises BlockedError."""
+        ruling, format, written = self._ruling, self.format, reply.body
+        if not (self.expects_answer and reply.status < 300 and format.is_reply(written)):
+            return await on_response(ruling, reply, streamed)
+        restored = self._restoring.reply(written, ruling.steps) if self._restoring else written
+        body = replace_text(ruling, format, restored)
+        body = await on_tool_calls(ruling, format, body, streamed)
+        reply = await on_response(ruling, reply.with_body(body), streamed)
+        self._versions = written, restored, jsonio.as_object(reply.body)
+        return reply
+
+    async def end(self, reply: WholeReply) -> None:
+        """Before the harness has the end of the reply, since its next request may follow at once."""
+        self._is_ended, self._turn.given = True, reply
+        if self._versions:
+            written, restored, given = self._versions
+            if given != restored:
+                self._turn.call.delivered = jsonio.dumps(given)
+            self._turn.pin_reply(*map(self.format.reply, (written, restored, given)))
+        await self._on_end()
+
+    def cut_short(self, sent: list[Event]) -> None:
+        """A harness keeps what it got of a reply, and goes on from there."""
+        if not self._is_ended:
+            self._turn.pin_partial_reply(self.format.reply(self.format.assemble(sent)))
+
+    def could_not_read(self, broke_off: bool) -> None:
+        if not broke_off:
+            self._turn.call.notes.append("The reply could not be read, so it passed every stage by.")
+
+    def refusal(self, block: BlockedError) -> str:
+        self._turn.call.ending = "blocked"
+        return unretried(f"seamtap: {block.sentence('this reply was')}", self._ruling.caller.client)
+
+    def has_response_hooks(self, streamed: bool) -> bool:
+        return any(each.operation.buffer_stream or not streamed for each in self._ruling.stages.on_response)
+
+    @cached_property
+    def holds_calls(self) -> bool:
+        has_hooks = any(each.operation.buffer_stream for each in self._ruling.stages.on_tool_call)
+        return has_hooks or bool(self._restoring and self._restoring.is_needed)
+
+    def text_filter(self, kind: str) -> TextFilter | None:
+        restoring = self._restoring and self._restoring.text_filter(kind)
+        filters: list[TextFilter] = [restoring] if restoring else []
+        if kind == "text":
+            filters += [Replacing(each.operation.replace) for each in self._ruling.stages.on_stream_chunk]
+        return _Chain(filters) if filters else None
+
+
+class _Chain:
+    def __init__(self, filters: list[TextFilter]) -> None:
+        self._filters = filters
+
+    def feed(self, piece: str) -> str:
+        for each in self._filters:
+            piece = each.feed(piece)
+        return piece
+
+    def flush(self) -> str:
+        rest = ""
+        for each in self._filters:
+            rest = each.feed(rest) + each.flush()
+        return rest

@@ -1,0 +1,50 @@
+"""A hook that is a program: the envelope on stdin, the answer on stdout."""
+
+import asyncio
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from seamtap.rules import processes
+from seamtap.rules.outcomes import BlockedError, HookError
+from seamtap.wire.encoding import MAX_BODY
+
+
+def command_of(line: str, folder: Path) -> list[str]:
+    try:
+        program, *args = map(os.path.expanduser, shlex.split(line, posix=os.name != "nt"))
+    except ValueError:
+        raise HookError("its command line is empty or has an open quote") from None
+    return [str(folder / program) if (folder / program).is_file() and os.path.dirname(program) else program, *args]
+
+
+async def run_program(line: str, folder: Path, envelope: bytes) -> bytes:
+    process = await processes.start(command_of(line, folder), folder)
+    assert process.stdin and process.stdout and process.stderr
+    complaint = asyncio.create_task(_read(process.stderr))
+    try:
+        with suppress(RuntimeError, OSError):  # it ended without reading
+            process.stdin.write(envelope)
+            process.stdin.write_eof()
+        answer, message, status = await _read(process.stdout), await complaint, await process.wait()
+    except BaseException:
+        processes.kill(process)
+        complaint.cancel()
+        raise
+    finally:
+        process.stdin.close()
+    if status < 0:
+        raise HookError(f"it was killed by signal {-status}")
+    if status:
+        raise BlockedError((message.strip() or answer).decode(errors="replace"))
+    return answer
+
+
+async def _read(stream: asyncio.StreamReader) -> bytes:
+    data = bytearray()
+    while chunk := await stream.read(2**20):
+        data += chunk
+        if len(data) > MAX_BODY:
+            raise HookError(f"it printed more than {MAX_BODY >> 20} MB")
+    return bytes(data)

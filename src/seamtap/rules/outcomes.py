@@ -1,0 +1,18 @@
+"""How a hook or an operation can end, other than with an answer."""
+
+_LONGEST_MESSAGE = 4000
+
+
+class BlockedError(Exception):
+    """The user's rule says no."""
+
+    def __init__(self, reason: str, rule: str = "") -> None:
+        super().__init__(reason)
+        self.reason, self.rule = reason.strip()[:_LONGEST_MESSAGE], rule
+
+    def sentence(self, what: str) -> str:
+        return f"{what} blocked by {self.rule}" + (f": {self.reason}" if self.reason else ".")
+
+
+class HookError(Exception):
+    """The hook gave no usable answer, so the call goes on without it. The message says what it did."""

@@ -1,0 +1,102 @@
+"""onToolResult. A hook sees each result once; after that, its pin stands."""
+
+from collections.abc import MutableMapping
+from functools import partial
+from typing import Any
+
+from seamtap.pins.layer import Layer, NewBlock
+from seamtap.pins.shapes import Shape
+from seamtap.rules.outcomes import BlockedError, HookError
+from seamtap.rules.ruling import Ruling, encoded
+from seamtap.store.records import Step
+from seamtap.wire.format import text_of
+from seamtap.wire.jsonio import Json, as_object
+from seamtap.wire.view import Block
+
+# What hooks made of results that no provider has taken yet, for when the harness tries again.
+Drafts = MutableMapping[Any, tuple[list[Block], list[Step]]]
+
+
+async def on_tool_results(ruling: Ruling, layer: Layer, drafts: Drafts, conversation: bytes | None) -> object:
+    """Returns the key of its draft."""
+    new = [each for each in layer.new if each.mark.kind == "tool_result"]
+    if not new or not ruling.stages.on_tool_result:
+        return None
+    key = (conversation, ruling.caller.model, ruling.caller.purpose, *(each.key for each in new))
+    if key in drafts:
+        blocks, steps = drafts[key]
+        ruling.steps += steps
+    else:
+        first_step = len(ruling.steps)
+        blocks = await _ask_hooks(ruling, layer, new)
+        if all(step.result != "failed" for step in ruling.steps[first_step:]):
+            drafts[key] = blocks, ruling.steps[first_step:]
+    for each, block in zip(new, blocks, strict=True):
+        layer.pin(each, block)
+    return key
+
+
+async def _ask_hooks(ruling: Ruling, layer: Layer, new: list[NewBlock]) -> list[Block]:
+    format = ruling.asked.endpoint.format
+    blocks = [layer.open(each.part).blocks[each.position] for each in new]
+    calls = [_call_of(layer, each, block) for each, block in zip(new, blocks, strict=True)]
+    for ruled in ruling.stages.on_tool_result:
+        results = [
+            {
+                "id": block.id or f"result-{each.part}-{each.position}",
+                "content": block.text,
+                "name": call.name if call else block.name,
+                "input": call.input if call else None,
+            }
+            for each, block, call in zip(new, blocks, calls, strict=True)
+        ]
+        before = blocks
+        try:
+            texts = await ruling.ask(ruled, encoded({"results": results}), partial(_read, given=results)) or {}
+            blocks = [format.with_result(block, texts[n]) if n in texts else block for n, block in enumerate(blocks)]
+        except BlockedError as block:
+            message = f"seamtap: {block.sentence('this result was')}"
+            blocks = [format.with_result(each, message, keep_media=False) for each in blocks]
+        changed = (each.part for each, old, now in zip(new, before, blocks, strict=True) if old is not now)
+        ruling.steps[-1].parts = sorted(set(changed))
+        if ruling.steps[-1].result == "blocked":
+            break
+    return blocks
+
+
+def _call_of(layer: Layer, result: NewBlock, block: Block) -> Block | None:
+    """The nearest call before it with its id, or where there are none, the one in the same place of its name."""
+    rank = sum(each.name == block.name for each in layer.open(result.part).blocks[: result.position])
+    for index in reversed(range(result.part)):
+        if _may_hold(layer.shapes[index], block.id):
+            calls = [each for each in layer.open(index).blocks if each.kind == "tool_call"]
+            if same := [each for each in calls if block.id and each.id == block.id]:
+                return same[0]
+            if named := [each for each in calls if each.name == block.name]:
+                return named[min(rank, len(named) - 1)]
+    return None
+
+
+def _may_hold(shape: Shape, call_id: str | None) -> bool:
+    return any(mark.kind == "tool_call" and (mark.id == call_id or not mark.id) for mark in shape.marks)
+
+
+def _read(answer: Any, given: list[Json]) -> dict[int, str] | None:
+    """The new texts, by their place. A result that the hook leaves out stays as it is."""
+    results = answer if isinstance(answer, list) else as_object(answer).get("results")
+    if not isinstance(results, list) or not all(isinstance(as_object(each).get("content"), str | list) for each in results):
+        raise HookError("its answer has no `results`, each with `content` as text")
+    places: dict[Any, list[int]] = {}
+    for place, each in enumerate(given):
+        places.setdefault(each["id"], []).append(place)
+    texts = {}
+    for position, each in enumerate(results):
+        if "id" not in each and len(results) == len(given):
+            place = position
+        elif waiting := places.get(str(each.get("id"))):
+            place = waiting.pop(0)
+        else:
+            raise HookError("it answered with a result whose `id` it was not given")
+        if (text := text_of(each["content"])) != given[place]["content"]:
+            texts[place] = text
+    return texts or None
