@@ -45,7 +45,13 @@ class History:
         self.was_cloaked = bool(self._last and self._last.cloaked)
         own_parts, sent_parts = _lasting(self._own_shapes), _lasting(self._sent_shapes)
         now = _Sent(
-            origin, origin != own_origin, cloaked, own_parts, self._own_history(own_parts), sent_parts, self._difference(own_parts, sent_parts)
+            origin,
+            origin != own_origin,
+            cloaked,
+            own_parts,
+            self._own_history(own_parts),
+            sent_parts,
+            self._difference(own_parts, sent_parts),
         )
         conversation.set_note(_LAST, msgspec.msgpack.encode(now))
         conversation.has_changes |= now.difference != "0" or origin != own_origin or cloaked
@@ -53,7 +59,11 @@ class History:
     def is_rewritten(self) -> bool:
         """Whether the harness only added to the last request, and what is sent does not."""
         last = self._last
-        if last is None or last.own_parts > len(self._own_shapes) or last.own_history != self._own_history(last.own_parts):
+        if (
+            last is None
+            or last.own_parts > len(self._own_shapes)
+            or last.own_history != self._own_history(last.own_parts)
+        ):
             return False
         return last.difference != self._difference(last.own_parts, min(last.sent_parts, len(self._sent_shapes)))
 
@@ -72,7 +82,9 @@ class History:
                 continue
             void = set()
             for mark in shape.marks:
-                if mark.signed and self._conversation.note(key := b"void %b %b" % (self._origin.encode(), mark.identity)):
+                if mark.signed and self._conversation.note(
+                    key := b"void %b %b" % (self._origin.encode(), mark.identity)
+                ):
                     void.add(mark.identity)
                 elif mark.signed and not self._holds(mark.identity, own_places.get(mark.identity), index):
                     self._conversation.set_note(key, b"1")
@@ -81,7 +93,9 @@ class History:
                     newly_void += 1
             if void:
                 opened = OpenPart(self._sent.format, self._sent.parts[index])
-                kept = [block for block, mark in zip(opened.blocks, shape.marks, strict=True) if mark.identity not in void]
+                kept = [
+                    block for block, mark in zip(opened.blocks, shape.marks, strict=True) if mark.identity not in void
+                ]
                 parts[index], is_changed = opened.with_blocks(kept), True
         return self._sent.with_parts(list(filter(None, parts))) if is_changed else self._sent, newly_void
 

@@ -40,7 +40,9 @@ class Shapes:
 
     def of(self, request: Request) -> list[Shape]:
         recent, prefix = self._recent, request.format.name.encode()
-        return [recent.get(key := prefix + part.digest) or self._learn(key, request.format, part) for part in request.parts]
+        return [
+            recent.get(key := prefix + part.digest) or self._learn(key, request.format, part) for part in request.parts
+        ]
 
     def _learn(self, key: bytes, format: Format, part: Part) -> Shape:
         if (shape := self._older.get(key)) is None:

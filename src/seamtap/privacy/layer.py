@@ -113,9 +113,15 @@ class Cloaking:
         layer = self.layer = self._open_layer(self._conversation, prompt)
         is_first = layer.note(b"note") is None
         blocks = [(new, layer.block(new)) for new in layer.new]
-        judged = [(new, block) for new, block in blocks if block and (block.kind != "thinking" or self._privacy.thinking)]
+        judged = [
+            (new, block) for new, block in blocks if block and (block.kind != "thinking" or self._privacy.thinking)
+        ]
         fields = [
-            _Piece({name: jsonio.loads(raw) for name, raw in each.items()}, prompt.format.field_strings, "a field" if is_first else None)
+            _Piece(
+                {name: jsonio.loads(raw) for name, raw in each.items()},
+                prompt.format.field_strings,
+                "a field" if is_first else None,
+            )
             for each in (prompt.fields, prompt.outer)
         ]
         pieces = [self._piece_of(prompt, new, block) for new, block in judged]

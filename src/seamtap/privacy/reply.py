@@ -50,7 +50,9 @@ class Restoring:
             restored = self._format.with_note(restored, f"seamtap: {reason}")
         result = "blocked" if self._dropped else "unchanged" if restored is body else "changed"
         detail = " ".join(self._dropped) or f"{self._restorer.restored - before} restored"
-        steps.append(Step("restore", "cloaking", "restore", result, round((time.perf_counter() - started) * 1000, 1), detail))
+        steps.append(
+            Step("restore", "cloaking", "restore", result, round((time.perf_counter() - started) * 1000, 1), detail)
+        )
         return restored
 
     @cached_property

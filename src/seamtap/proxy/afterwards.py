@@ -47,7 +47,9 @@ class Afterwards:
             if reply is None and call.status:
                 reply = WholeReply(call.status, without_framing(call.reply_headers), captured.body)
             ruling = replace(turn.ruling, steps=steps)
-            await on_complete(ruling, call.id, call.ended - call.started, turn.route.request, reply, captured.reply.usage)
+            await on_complete(
+                ruling, call.id, call.ended - call.started, turn.route.request, reply, captured.reply.usage
+            )
         for step in steps:
             # These do not pass the recorder's mask, and a hook's own words can quote what it was given.
             step.detail = step.detail and step.detail.partition(": ")[0]

@@ -36,7 +36,9 @@ async def deliver(reply: HttpReply, way_back: WayBack, closing: AsyncExitStack) 
     if whole is None:
         way_back.could_not_read(broke_off=ahead.broke_off)
         return ahead.again()
-    edited = await (_edit_array(whole, way_back) if is_answer and jsonio.as_objects(whole.body) else way_back.edit(whole))
+    edited = await (
+        _edit_array(whole, way_back) if is_answer and jsonio.as_objects(whole.body) else way_back.edit(whole)
+    )
     await way_back.end(edited)
     return ahead.again() if edited is whole else edited.as_http()
 

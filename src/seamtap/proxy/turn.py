@@ -49,7 +49,9 @@ class Turn:
     def decide_cloaking(self, flag: bool | None, configured: bool, session: str | None) -> None:
         """What was cloaked stays cloaked, until --no-cloak. The session carries that past a compaction."""
         self._known_as += [_named("cloaked session", session)] if session else []
-        self._known_as += [b"cloaked %b" % self.conversation.name] if self.conversation and self.conversation.name else []
+        self._known_as += (
+            [b"cloaked %b" % self.conversation.name] if self.conversation and self.conversation.name else []
+        )
         if flag is not None or configured:
             self.call.cloaks = flag is not False
         elif self._shelf.has_changes():

@@ -70,7 +70,9 @@ class Turns:
     def _begin(self, call: Call) -> Turn | None:
         settings, asked = self._settings, call.request
         config, caller, protocol = settings.loaded.config, identify(asked, self._run_id), asked.endpoint.format.protocol
-        stages = Stages(config.rules, lambda match: matches(match, caller.client, protocol, caller.model, caller.purpose))
+        stages = Stages(
+            config.rules, lambda match: matches(match, caller.client, protocol, caller.model, caller.purpose)
+        )
         # A token count is of the conversation itself, and must show no more of it than a turn does.
         conversation = self._conversation(asked, caller.purpose if asked.endpoint.is_model_call else "turn")
         ruling = Ruling(config, self.folder, stages, self._hooks, asked, caller, call.steps, self._notice)

@@ -25,7 +25,9 @@ class WayOut:
         turn = self._turn
         if (layer := turn.rule_layer) and turn.conversation:
             self._draft_key = await on_tool_results(turn.ruling, layer, self._drafts, turn.conversation.name)
-            turn.route.request = await off_the_loop(turn.route.request, lambda: turn.route.request.with_prompt(layer.result()))
+            turn.route.request = await off_the_loop(
+                turn.route.request, lambda: turn.route.request.with_prompt(layer.result())
+            )
 
     async def on_request(self) -> None:
         """Raises BlockedError."""
@@ -39,7 +41,9 @@ class WayOut:
     async def cloak(self) -> HttpRequest:
         """The last step before each send. Raises UserError where the request cannot be cloaked."""
         turn = self._turn
-        return await (asyncio.to_thread if turn.call.cloaks else partial(off_the_loop, turn.route.request))(self._prepare)
+        return await (asyncio.to_thread if turn.call.cloaks else partial(off_the_loop, turn.route.request))(
+            self._prepare
+        )
 
     def judged(self, status: int) -> None:
         """What hooks made of the results is kept only for a harness that will try the same call again."""
@@ -73,7 +77,9 @@ class WayOut:
     def _why_rewritten(self, history: History, origin: str, is_widened: bool) -> str | None:
         turn, last = self._turn, history.last_origin
         if last not in (None, origin) and (turn.route.rules or history.was_rerouted):
-            return f"{' and '.join(turn.route.rules) or 'No rule rerouted it, which'} sent it to {origin}, after {last}."
+            return (
+                f"{' and '.join(turn.route.rules) or 'No rule rerouted it, which'} sent it to {origin}, after {last}."
+            )
         if not history.is_rewritten():
             return None
         if turn.call.cloaks != history.was_cloaked or is_widened:

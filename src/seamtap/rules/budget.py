@@ -38,7 +38,11 @@ def _spent(budget: Budget, match: Match, session: str) -> float:
     midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
     with read_calls() as calls:
         groups = calls.spent(midnight, None) if budget.per == "day" else calls.spent(None, session)
-    return sum(cost or 0 for client, protocol, model, purpose, cost, _ in groups if matches(match, client, protocol, model, purpose))
+    return sum(
+        cost or 0
+        for client, protocol, model, purpose, cost, _ in groups
+        if matches(match, client, protocol, model, purpose)
+    )
 
 
 def _over(budget: Budget, spent: float) -> str | None:

@@ -159,4 +159,6 @@ def _parsed(data: bytes) -> Any:
 
 
 def _serialised(body: Any) -> bytes:
-    return b"" if body is None else body.encode(errors="backslashreplace") if isinstance(body, str) else jsonio.dumps(body)
+    return (
+        b"" if body is None else body.encode(errors="backslashreplace") if isinstance(body, str) else jsonio.dumps(body)
+    )

@@ -18,7 +18,9 @@ def split_credentials(path: str) -> tuple[str, list[str]]:
     bare, _, query = path.partition("?")
     parameters = query.split("&")
     secret = [each for each in parameters if is_credential(unquote(each.partition("=")[0]))]
-    return (with_parameters(bare, [each for each in parameters if each not in secret]), secret) if secret else (path, [])
+    return (
+        (with_parameters(bare, [each for each in parameters if each not in secret]), secret) if secret else (path, [])
+    )
 
 
 def with_parameters(path: str, parameters: list[str]) -> str:
@@ -52,7 +54,11 @@ def with_keys(
         if not (is_credential(name) or name.lower() == CHATGPT_ACCOUNT) or may_go(value)
     )
     dropped = len(kept) < len(parameters) or len(headers) < len(request.headers)
-    note = f'The harness\'s key was dropped on the way to {origin}. To give it one, set "credentials".' if dropped else None
+    note = (
+        f'The harness\'s key was dropped on the way to {origin}. To give it one, set "credentials".'
+        if dropped
+        else None
+    )
     if set_by_hook:
         headers.update(set_by_hook)
         note = dropped and f"The harness's key was dropped on the way to {origin}, for the one that a hook set." or None
@@ -61,7 +67,11 @@ def with_keys(
         if key and key.isprintable():
             name = _key_header(request)
             headers[name] = f"Bearer {key}" if name == "authorization" else key
-            note = f"The harness's key was dropped on the way to {origin}, for the one in ${entry.env}." if dropped else None
+            note = (
+                f"The harness's key was dropped on the way to {origin}, for the one in ${entry.env}."
+                if dropped
+                else None
+            )
         else:
             note = f"The call went to {origin} with no key, since ${entry.env} holds none. Set it, and start again."
     return request.readdressed(path=with_parameters(path, kept), headers=headers), note

@@ -75,13 +75,19 @@ class Recovery:
         fields = encoded({"error": setback.error, "attempt": self._attempt, "target": shown})
         fields["request"] = jsonio.join_object(request_fields(route.request))
         if setback.reply:
-            fields |= encoded({"status": setback.status}) | {"response": jsonio.join_object(reply_fields(setback.reply))}
+            fields |= encoded({"status": setback.status}) | {
+                "response": jsonio.join_object(reply_fields(setback.reply))
+            }
 
         def read(answer: Any) -> str | WholeReply | None:
             if not isinstance(answer, dict):
                 raise HookError("its answer is no object")
             if retry := answer.get("retry"):
-                return shown if retry is True else read_target(retry).removesuffix(split_credentials(route.request.path)[0])
+                return (
+                    shown
+                    if retry is True
+                    else read_target(retry).removesuffix(split_credentials(route.request.path)[0])
+                )
             # An envelope that comes back as it went has a `status` too.
             return made_reply(answer) if "body" in answer or ("status" in answer and "attempt" not in answer) else None
 
@@ -126,7 +132,9 @@ class Recovery:
         request = route.request.readdressed(target=asked.target, own_target=asked.own_target)
         fresh = Route(request.with_model(asked.model) if asked.model else request, route.holder, rules=[ruled.rule])
         objection = fresh.objection_to(target)
-        self._ruling.step(ruled, "fallback", "skipped" if objection else "changed", objection or without_credentials(target))
+        self._ruling.step(
+            ruled, "fallback", "skipped" if objection else "changed", objection or without_credentials(target)
+        )
         fresh.request = sent_to(fresh.request, target)
         return None if objection else Retry(fresh, ruled.rule)
 

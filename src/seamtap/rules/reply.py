@@ -44,7 +44,9 @@ async def on_tool_calls(ruling: Ruling, format: Format, body: Json, streamed: bo
         blocks = [block for block in format.reply(body).blocks if block.kind == "tool_call"]
         if not blocks or (streamed and not ruled.operation.buffer_stream):
             continue
-        calls = [{"id": each.id or f"call-{n}", "name": each.name, "input": each.input} for n, each in enumerate(blocks)]
+        calls = [
+            {"id": each.id or f"call-{n}", "name": each.name, "input": each.input} for n, each in enumerate(blocks)
+        ]
         try:
             wanted = await ruling.ask(ruled, encoded({"calls": calls}), partial(_read_calls, given=calls))
             refusal = BlockedError("", ruled.rule)
@@ -53,7 +55,9 @@ async def on_tool_calls(ruling: Ruling, format: Format, body: Json, streamed: bo
         if wanted is not None:
             body = _with_calls(format, body, wanted)
             if dropped := [call["name"] for call, kept in zip(calls, wanted, strict=True) if kept is None]:
-                what = f"the call to {dropped[0]} was" if len(dropped) == 1 else f"the calls to {', '.join(dropped)} were"
+                what = (
+                    f"the call to {dropped[0]} was" if len(dropped) == 1 else f"the calls to {', '.join(dropped)} were"
+                )
                 body = format.with_note(body, f"seamtap: {refusal.sentence(what)}")
     return body
 

@@ -30,11 +30,19 @@ class Ruling:
     steps: list[Step]
     on_failure: Callable[[Step], None]
 
-    def step(self, ruled: Ruled[Any], operation: str, result: Literal["changed", "unchanged", "blocked", "failed", "skipped"], detail: str | None = None) -> Step:
+    def step(
+        self,
+        ruled: Ruled[Any],
+        operation: str,
+        result: Literal["changed", "unchanged", "blocked", "failed", "skipped"],
+        detail: str | None = None,
+    ) -> Step:
         self.steps.append(step := Step(ruled.stage, ruled.rule, operation, result, detail=detail))
         return step
 
-    async def ask(self, ruled: Ruled[Any], fields: Mapping[str, Raw], read: Callable[[Any], T | None] | None) -> T | None:
+    async def ask(
+        self, ruled: Ruled[Any], fields: Mapping[str, Raw], read: Callable[[Any], T | None] | None
+    ) -> T | None:
         """Give a hook its envelope, and `read` its answer. None stands for no change, and for any failure.
 
         `read` raises HookError at a wrong shape. Afterwards the hook's step is the last of `steps`.

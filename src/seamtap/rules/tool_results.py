@@ -84,7 +84,9 @@ def _may_hold(shape: Shape, call_id: str | None) -> bool:
 def _read(answer: Any, given: list[Json]) -> dict[int, str] | None:
     """The new texts, by their place. A result that the hook leaves out stays as it is."""
     results = answer if isinstance(answer, list) else as_object(answer).get("results")
-    if not isinstance(results, list) or not all(isinstance(as_object(each).get("content"), str | list) for each in results):
+    if not isinstance(results, list) or not all(
+        isinstance(as_object(each).get("content"), str | list) for each in results
+    ):
         raise HookError("its answer has no `results`, each with `content` as text")
     places: dict[Any, list[int]] = {}
     for place, each in enumerate(given):

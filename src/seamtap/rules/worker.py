@@ -69,7 +69,9 @@ class _Worker:
             self._send(number, "error", self._explain(error))
 
     def _explain(self, error: BaseException) -> bytes:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)]
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)
+        ]
         place = f" at {self._path.name}:{lines[-1]}" if lines else ""
         return f"it raised {type(error).__name__}{place}: {str(error)[:500]}".encode(errors="replace")
 

@@ -1,0 +1,1 @@
+"""Detectors, the vault, cloaking and restoring."""
