@@ -8,6 +8,7 @@ from socket import socket
 
 from seamtap.cli.terminal import notice
 from seamtap.config.load import LoadedConfig, load_config
+from seamtap.errors import UserError
 from seamtap.launch.plan import Plan
 from seamtap.launch.process import Harness, exit_like
 from seamtap.launch.recipes import plan_launch
@@ -16,9 +17,12 @@ from seamtap.proxy.listen import listen
 
 def run(args: argparse.Namespace) -> int:
     loaded = load_config(args.config)
+    cloaks = loaded.config.privacy.is_on if args.cloak is None else args.cloak
     sockets = listen(0)
     plan = plan_launch(args.command, os.environ, sockets[0].getsockname()[1], args.target)
     try:
+        if cloaks and plan.bypasses:
+            raise UserError("\n".join([*map(str, plan.bypasses), "Cloaking is on, so nothing was started."]))
         if loaded.path:
             notice(f"using {loaded.path}")
         for finding in (*plan.bypasses, *plan.cautions):
@@ -31,18 +35,18 @@ def run(args: argparse.Namespace) -> int:
         except OSError as error:
             notice(f"cannot start {plan.program!r}: {error.strerror}. Check that it is a program that you may run.")
             return 126
-        status = _tap(harness, plan, loaded, sockets) if plan.calls_models else harness.wait()
+        status = _tap(harness, plan, loaded, sockets, args.cloak) if plan.calls_models else harness.wait()
     finally:
         plan.remove_files()
     return exit_like(status)
 
 
-def _tap(harness: Harness, plan: Plan, loaded: LoadedConfig, sockets: list[socket]) -> int:
+def _tap(harness: Harness, plan: Plan, loaded: LoadedConfig, sockets: list[socket], cloak: bool | None) -> int:
     from seamtap.launch.tap_thread import HeldText, TapThread
     from seamtap.proxy.settings import Settings
 
     os.environ.update(plan.tap_env)
-    settings = Settings(loaded, target=plan.target, routes=plan.routes, project=os.getcwd(), notify=notice)
+    settings = Settings(loaded, target=plan.target, routes=plan.routes, project=os.getcwd(), cloak=cloak, notify=notice)
     tap = TapThread(settings, sockets, on_failure=harness.terminate)
     with redirect_stderr(HeldText()) as held:
         tap.start()
