@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from seamtap.errors import UserError
 from seamtap.store.database import explained
@@ -17,6 +17,8 @@ from seamtap.wire.request import Part, Request
 
 _COLUMNS = CallRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM calls"
+# A call that was refused before it used a token costs nothing, so a sum lacks nothing without it.
+UNPRICED = "cost_usd IS NULL AND (usage IS NOT NULL OR outcome NOT IN ('error', 'blocked'))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,17 @@ class StoredBodies:
         return self.prompt.encode() if self.prompt else self.raw_request
 
 
+class Spent(NamedTuple):
+    """The model calls that no rule's `match` can tell apart."""
+
+    client: str | None
+    protocol: str
+    asked_model: str | None
+    purpose: str
+    cost_usd: float | None
+    unpriced_calls: int
+
+
 class CallReader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
@@ -68,6 +81,14 @@ class CallReader:
         if limit is not None:
             query, values = f"SELECT * FROM ({query} ORDER BY time DESC LIMIT ?)", [*values, limit]
         return map(_row, self.db.execute(f"{query} ORDER BY time, seq", values))
+
+    def spent(self, since: float | None, session: str | None) -> list[Spent]:
+        where, values = Filter(session=session, since=since, model_calls_only=True).where()
+        query = f"""
+            SELECT client, protocol, asked_model, purpose, sum(cost_usd), count(*) FILTER (WHERE {UNPRICED})
+            FROM calls WHERE {where} GROUP BY 1, 2, 3, 4
+        """
+        return [Spent(*row) for row in self.db.execute(query, values)]
 
     def last_seq(self) -> int:
         """0 for an empty store."""

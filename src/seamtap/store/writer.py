@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -9,8 +10,8 @@ import msgspec
 from cachetools import FIFOCache
 
 from seamtap.store.database import explained, transaction
-from seamtap.store.packing import compress, pack
-from seamtap.store.records import CallRow, Exchange, Manifest
+from seamtap.store.packing import compress, pack, unpack
+from seamtap.store.records import CallRow, Exchange, Manifest, Step
 from seamtap.store.schema import calls_path, open_calls
 from seamtap.wire.request import Part, Request
 
@@ -94,3 +95,17 @@ class CallWriter:
         part_id = int(row[0] if row else db.execute(insert, (digest, compress(data))).lastrowid or 0)
         self._part_ids[part.digest] = part_id
         return part_id
+
+
+def add_steps(call_id: str, steps: list[Step]) -> None:
+    """Add what ran after a call was stored. Raises StoreError."""
+    if not steps or not calls_path().exists():
+        return
+    failures = sum(step.result == "failed" for step in steps)
+    with explained(calls_path()), closing(open_calls()) as db, transaction(db):
+        db.execute("UPDATE calls SET hook_failures = hook_failures + ? WHERE id = ?", (failures, call_id))
+        query = "SELECT call, exchange FROM bodies JOIN calls ON seq = call WHERE id = ?"
+        for seq, blob in db.execute(query, (call_id,)).fetchall():
+            exchange = unpack(blob, Exchange)
+            exchange.steps = [*exchange.steps, *steps]
+            db.execute("UPDATE bodies SET exchange = ? WHERE call = ?", (pack(exchange), seq))
