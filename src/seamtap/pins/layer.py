@@ -150,7 +150,7 @@ class Layer:
 
 def _pairs(written: list[Block], given: list[Block]) -> dict[int, Block]:
     """The source of each given block, by its id(). A reply that lost a call goes back as the harness has it."""
-    pairs = {}
+    pairs: dict[int, Block] = {}
     for kind in ("tool_call", "text", "thinking", "other", "media"):
         before, after = ([block for block in blocks if block.kind == kind] for blocks in (written, given))
         if kind == "tool_call" and [block.id for block in before] != [block.id for block in after]:

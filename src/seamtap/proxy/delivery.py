@@ -64,6 +64,7 @@ class _Stream:
         self._held: list[Event] = []
         self._is_holding = way_back.has_response_hooks(streamed=True)
         self._is_over = False
+        self._unedited: object = None
         self._finishing: asyncio.Task[WholeReply | None] | None = None
         closing.callback(lambda: way_back.cut_short(self._sent))
 

@@ -1,28 +1,53 @@
-"""The path of a call. However a call ends, it reaches the record once."""
+"""The path of a call. However a call ends, it reaches the record once.
+
+harness ─▶ admit ─▶ onToolResult ─▶ onRequest ─▶ cloak ─▶ send (onError, onUpstreamError) ─▶ provider
+harness ◀─ onResponse ◀─ onToolCall ◀─ onStreamChunk ◀─ restore ◀────────────────────────────┘
+                                 afterwards, off the path: record, onComplete
+"""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
+from functools import partial
 
 from aiohttp import web
 
+from seamtap.pins.shelf import Shelf
+from seamtap.privacy.layer import NotCloakedError, warm_up
 from seamtap.proxy.admit import RefusedError, admit, with_body
+from seamtap.proxy.afterwards import Afterwards
 from seamtap.proxy.call import Call
+from seamtap.proxy.delivery import deliver
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.relay import relay
+from seamtap.proxy.reload import Reloader
+from seamtap.proxy.sending import send_until_answered
 from seamtap.proxy.settings import Settings
+from seamtap.proxy.turn import Turn
+from seamtap.proxy.turns import Turns
 from seamtap.proxy.upstream import BrokeOffError, UnreachableError, Upstream, chunks_of
+from seamtap.proxy.way_back import WayBack
+from seamtap.proxy.way_out import WayOut
+from seamtap.rules.budget import check_budgets, has_budget
+from seamtap.rules.hooks import Hooks
+from seamtap.rules.matching import Stages
+from seamtap.rules.outcomes import BlockedError
 from seamtap.wire.formats import endpoint_of
 from seamtap.wire.http import HttpReply, end_to_end
 from seamtap.wire.jsonio import LimitError
+from seamtap.wire.refusals import unretried
 
 
 class CallPath:
     def __init__(self, settings: Settings, upstream: Upstream, recorder: Recorder) -> None:
-        self._settings = settings
-        self._upstream = upstream
-        self._recorder = recorder
+        self._settings, self._upstream, self._recorder = settings, upstream, recorder
+        self._hooks, self._shelf = Hooks(upstream.post_to_hook, settings.notify), Shelf(settings.notify)
+        self._turns = Turns(settings, recorder.run_id, self._hooks, self._shelf)
+        self._afterwards = Afterwards(recorder)
+        self._reloader = Reloader(settings, self._get_ready)
+        recorder.also_give_calls_to(self._turns.pin_untouched)
+        self._get_ready()
 
     async def handle(self, incoming: web.Request) -> web.StreamResponse:
         try:
@@ -31,32 +56,93 @@ class CallPath:
             format = endpoint_of(incoming.method, incoming.path, incoming.headers).format
             return await relay(incoming, HttpReply.error(format, refusal.status, str(refusal)))
         try:
-            async with AsyncExitStack() as open_replies:
-                return await relay(incoming, await self._reply_to(call, incoming, open_replies), call)
+            async with AsyncExitStack() as closing:
+                return await relay(incoming, await self._reply_or_refusal(call, incoming, closing), call)
         except asyncio.CancelledError:
             call.ending = call.ending or "aborted"
             raise
         finally:
-            call.ended = time.perf_counter()
-            self._recorder.submit(call)
+            self._record(call)
 
     async def drain(self) -> None:
         """Finish what goes on after a call has ended."""
+        await self._afterwards.drain()
+        await self._hooks.close()
+        await asyncio.to_thread(self._turns.pin_untouched)
+        await asyncio.to_thread(self._shelf.close)
 
-    async def _reply_to(self, call: Call, incoming: web.Request, open_replies: AsyncExitStack) -> HttpReply:
+    async def _reply_to(self, call: Call, incoming: web.Request, closing: AsyncExitStack) -> HttpReply:
+        call.cloaks = self._settings.cloaks
+        call.request = await with_body(call.request, incoming)
+        await self._reloader.refresh()
+        turn = await self._turns.begin(call)
+        if turn is None:
+            closing.callback(self._turns.passed_untouched, call)
+            return await self._send(call, closing)
+        closing.callback(self._afterwards.start, turn)
+
+        way_out = WayOut(turn, self._turns.drafts)
+        await way_out.on_tool_result()
+        await way_out.on_request()
+        await self._check_budgets(turn)
+        reply = await send_until_answered(turn, way_out.cloak, self._send, closing)
+        way_out.judged(reply.status)
+        return await deliver(reply, WayBack(turn, way_out.restoring, partial(self._before_the_end, turn)), closing)
+
+    async def _reply_or_refusal(self, call: Call, incoming: web.Request, closing: AsyncExitStack) -> HttpReply:
+        format = call.request.endpoint.format
         try:
-            call.request = await with_body(call.request, incoming)
-            response = await open_replies.enter_async_context(await self._upstream.send(call.request))
-            reply = HttpReply(response.status, end_to_end(response.headers), chunks_of(response), response.reason)
-            reply = call.capture(reply)
-            if not any(name in response.headers for name in ("content-length", "transfer-encoding")):
-                reply.chunks = _checked_for_its_end(call, reply.chunks)
-            return reply
-        except LimitError as error:
-            call.ending = "blocked"
-            return call.capture(HttpReply.error(call.request.endpoint.format, 413, f"the request is refused: {error}."))
+            return await self._reply_to(call, incoming, closing)
         except UnreachableError as error:
-            return call.capture(HttpReply.error(call.request.endpoint.format, 502, str(error)))
+            return call.capture(HttpReply.error(format, 502, str(error)))
+        except LimitError as error:
+            status, message = 413, f"the request is refused: {error}."
+        except NotCloakedError as error:
+            status, message = format.refusal_status, f"the request was not sent, since it cannot be cloaked: {error}"
+        except BlockedError as block:
+            is_answered = 200 <= (call.status or 0) < 300
+            status, message = (
+                format.refusal_status,
+                block.sentence("this reply was" if is_answered else "this call was"),
+            )
+        call.ending, call.error = "blocked", message
+        refusal = HttpReply.error(format, status, unretried(message, call.client))
+        return refusal if call.status else call.capture(refusal)  # what a provider said was paid for, and is kept
+
+    async def _send(self, call: Call, closing: AsyncExitStack) -> HttpReply:
+        response = await closing.enter_async_context(await self._upstream.send(call.request))
+        reply = HttpReply(response.status, end_to_end(response.headers), chunks_of(response), response.reason)
+        reply = call.capture(reply)
+        if not any(name in response.headers for name in ("content-length", "transfer-encoding")):
+            reply.chunks = _checked_for_its_end(call, reply.chunks)
+        return reply
+
+    async def _check_budgets(self, turn: Turn) -> None:
+        if has_budget(turn.ruling):
+            await asyncio.wrap_future(self._recorder.flush())
+            await asyncio.to_thread(check_budgets, turn.ruling, turn.route.request)
+
+    async def _before_the_end(self, turn: Turn) -> None:
+        """The harness's next call may reach another instance at once, and must find this one's pins and its cost."""
+        await turn.saved()
+        if has_budget(turn.ruling):
+            self._record(turn.call)
+            await asyncio.wrap_future(self._recorder.flush())
+
+    def _record(self, call: Call) -> None:
+        if not call.ended:
+            call.ended = time.perf_counter()
+            if len(call.attempts) == 1:
+                call.attempts.clear()
+            self._recorder.submit(call)
+
+    def _get_ready(self) -> None:
+        """For the config now in force, so that its first call need not wait."""
+        config = self._settings.loaded.config
+        self._turns.drafts.clear()
+        self._hooks.warm((each.operation for each in Stages(config.rules).hooks()), self._turns.folder)
+        if self._settings.cloaks:
+            warm_up(config.privacy)
 
 
 async def _checked_for_its_end(call: Call, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -82,7 +82,10 @@ def _advised(turn: Turn, reply: HttpReply, whole: WholeReply) -> HttpReply:
     if reply.status in (401, 403):
         cure = 'Give that origin a key under "credentials" in the config'
     else:
-        cure = "Narrow the rule's match, or fit the request to that model in an onRequest hook, as by lowering its output limit"
+        cure = (
+            "Narrow the rule's match, or fit the request to that model in an onRequest hook, "
+            "as by lowering its output limit"
+        )
     model = f"{sent.model} at " if sent.model else ""
     advice = f"seamtap: {' and '.join(turn.route.rules)} sent this call to {model}{origin_of(sent.target)}. {cure}."
     return replace(whole, data=with_advice(sent.endpoint.format, reply.status, whole.data, advice)).as_http()

@@ -53,28 +53,21 @@ def with_keys(
         for name, value in request.headers.items()
         if not (is_credential(name) or name.lower() == CHATGPT_ACCOUNT) or may_go(value)
     )
-    dropped = len(kept) < len(parameters) or len(headers) < len(request.headers)
-    note = (
-        f'The harness\'s key was dropped on the way to {origin}. To give it one, set "credentials".'
-        if dropped
-        else None
-    )
+    is_dropped = len(kept) < len(parameters) or len(headers) < len(request.headers)
+    note = f"The harness's key was dropped on the way to {origin}"
     if set_by_hook:
         headers.update(set_by_hook)
-        note = dropped and f"The harness's key was dropped on the way to {origin}, for the one that a hook set." or None
-    elif isinstance(entry, Credential):
-        key = os.environ.get(entry.env, "").strip()
-        if key and key.isprintable():
-            name = _key_header(request)
-            headers[name] = f"Bearer {key}" if name == "authorization" else key
-            note = (
-                f"The harness's key was dropped on the way to {origin}, for the one in ${entry.env}."
-                if dropped
-                else None
-            )
-        else:
-            note = f"The call went to {origin} with no key, since ${entry.env} holds none. Set it, and start again."
-    return request.readdressed(path=with_parameters(path, kept), headers=headers), note
+        note += ", for the one that a hook set."
+    elif not isinstance(entry, Credential):
+        note += '. To give it one, set "credentials".'
+    elif (key := os.environ.get(entry.env, "").strip()) and key.isprintable():
+        name = _key_header(request)
+        headers[name] = f"Bearer {key}" if name == "authorization" else key
+        note += f", for the one in ${entry.env}."
+    else:
+        is_dropped = True
+        note = f"The call went to {origin} with no key, since ${entry.env} holds none. Set it, and start again."
+    return request.readdressed(path=with_parameters(path, kept), headers=headers), note if is_dropped else None
 
 
 def _key_header(request: HttpRequest) -> str:
