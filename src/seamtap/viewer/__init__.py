@@ -1,0 +1,1 @@
+"""The record as web pages: served live on loopback, or written as one file."""
