@@ -1,0 +1,99 @@
+"""Replacing private values by placeholders, each of which is in the vault before anyone sees it."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import sha256
+from threading import Lock
+from typing import NamedTuple
+
+import msgspec
+from cachetools import LRUCache, cached
+
+from seamtap.config.privacy import Privacy
+from seamtap.home import state_dir
+from seamtap.privacy.detect import Finding
+from seamtap.privacy.finder import Finder, Text, in_pieces, joined, outside, replaced
+from seamtap.privacy.placeholders import LOOKALIKE_KIND, lookalikes, placeholder
+from seamtap.store.vault import Vault
+from seamtap.wire import jsonio
+
+__all__ = ["Cloaked", "Cloaker", "Text", "cloaker_for"]
+
+
+class Cloaked(NamedTuple):
+    texts: list[str]
+    hidden: list[Counter[str]]  # how many values of each kind, in each text
+
+
+class Cloaker:
+    """Blocking, and safe for several threads."""
+
+    def __init__(self, privacy: Privacy) -> None:
+        self._vault, self._finder = Vault(), Finder(privacy)
+        asked = [
+            *(("kind", kind) for kind in privacy.kinds),
+            *(("term", term) for term in privacy.terms),
+            *(("pattern", pattern) for pattern in privacy.patterns.values()),
+            *((name, "") for name in ("tool_definitions", "thinking", "cloakpipe") if getattr(privacy, name)),
+        ]
+        self._scope, self._allowed = frozenset(map(_opaque, asked)), frozenset(map(_opaque, privacy.allow))
+
+    def warm(self) -> None:
+        self._finder.detector.warm()
+        self._finder.follow(self._vault.read())
+
+    def scope(self) -> frozenset[str]:
+        """A word for each thing that the user asked to hide. A new epoch is one too: old placeholders may be void."""
+        contents = self._vault.read()
+        return self._scope.union(list(contents.added.values()), [contents.epoch])
+
+    def allowed(self) -> frozenset[str]:
+        return self._allowed
+
+    def values(self) -> dict[str, str]:
+        """By placeholder."""
+        return self._vault.read().values
+
+    def cloak(self, texts: Sequence[Text]) -> Cloaked:
+        """Learns from all of the texts before it cloaks any."""
+        finder, contents = self._finder, self._vault.read()
+        finder.follow(contents)
+        alike = [[found.span() for found in lookalikes(text.value)] for text in texts]
+        detected = [outside(found, spans) for found, spans in zip(finder.detect(texts), alike, strict=True)]
+        learnt = {value: kind for value, kind in finder.learn(texts, detected).items() if value not in contents.known}
+        spans, counts, unnamed = [], [], dict[str, str]()
+        for (value, place, _), found, lookalike in zip(texts, detected, alike, strict=True):
+            found = outside(finder.to_hide(value, found), lookalike)
+            counts.append(Counter(each.kind for each in found))
+            # A file that holds a placeholder must come back holding it. Elsewhere, one of ours means its value.
+            found += [
+                Finding(start, end, LOOKALIKE_KIND)
+                for start, end in lookalike
+                if place == "tool_result" or value[start:end] not in contents.values
+            ]
+            spans.append(hidden := in_pieces(value, joined(found)) if found else [])
+            for start, end, kind in hidden:
+                if value[start:end] not in contents.placeholders:
+                    unnamed.setdefault(value[start:end], kind)
+        names = contents.placeholders
+        if unnamed or learnt:
+            stored = self._vault.store(unnamed, learnt, placeholder)
+            if stored is not contents:  # the user forgot something meanwhile
+                return self.cloak(texts)
+        cloaked = [replaced(text.value, found, names.__getitem__) for text, found in zip(texts, spans, strict=True)]
+        return Cloaked(cloaked, counts)
+
+
+def _identity(privacy: Privacy) -> tuple[object, ...]:
+    return msgspec.json.encode(privacy), state_dir(), os.environ.get("SEAMTAP_KEY")
+
+
+@cached(LRUCache(2), key=_identity, lock=Lock())
+def cloaker_for(privacy: Privacy) -> Cloaker:
+    return Cloaker(privacy)
+
+
+def _opaque(value: object) -> str:
+    """Only ever stored encrypted."""
+    return sha256(jsonio.dumps(value)).hexdigest()[:16]
