@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from seamtap.report.pieces import message_in, name_results
 from seamtap.store.reader import StoredBodies
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
@@ -26,8 +27,7 @@ class Transcript:
 
 def public_fields(call: CallRow) -> dict[str, Any]:
     """The object of `log --json`."""
-    time = datetime.fromtimestamp(call.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    return {name: getattr(call, name) for name in _PUBLIC_FIELDS} | {"time": time}
+    return {name: getattr(call, name) for name in _PUBLIC_FIELDS} | {"time": iso_time(call.time)}
 
 
 def ending(call: CallRow) -> str:
@@ -39,15 +39,16 @@ def ending(call: CallRow) -> str:
 
 def transcript(call: CallRow, bodies: StoredBodies) -> Transcript:
     """Whatever of the bodies is a conversation, with each tool result named after its call."""
-    try:
-        history = bodies.prompt.messages() if bodies.prompt else []
-    except jsonio.UnreadableError:
-        history = []
-    names: dict[str | None, str | None] = {}
-    for block in (block for message in history for block in message.blocks if block.id):
-        if block.kind == "tool_call":
-            names[block.id] = block.name
-        elif block.kind == "tool_result":
-            block.name = block.name or names.get(block.id)
-    response = jsonio.as_object(jsonio.loads_or_text(bodies.response)) if call.is_model_call else {}
-    return Transcript(history, FORMATS[call.format].reply(response).blocks)
+    prompt = bodies.prompt
+    history = [message_in(prompt, part) for part in prompt.parts] if prompt else []
+    name_results([block for message in history for block in message.blocks])
+    return Transcript(history, reply_blocks(call, bodies.response))
+
+
+def reply_blocks(call: CallRow, response: bytes) -> list[Block]:
+    body = jsonio.as_object(jsonio.loads_or_text(response)) if call.is_model_call else {}
+    return FORMATS[call.format].reply(body).blocks
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

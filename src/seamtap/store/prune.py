@@ -47,6 +47,9 @@ def prune_session(session: str) -> Pruned:
         removed = _remove(
             db, "calls", "seq", db.execute("SELECT seq FROM calls WHERE session = ?", (session,)).fetchall()
         )
+        db.execute(
+            "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM calls WHERE session = ?1)", (session,)
+        )
         return Pruned(removed, max(0, before - _size(db)))
 
 

@@ -11,14 +11,12 @@ from seamtap.errors import UserError
 from seamtap.store.database import explained
 from seamtap.store.packing import decompress, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest
-from seamtap.store.schema import MIGRATIONS, calls_path, open_calls
+from seamtap.store.schema import MIGRATIONS, UNPRICED, calls_path, open_calls
 from seamtap.wire.formats import FORMATS
 from seamtap.wire.request import Part, Request
 
 _COLUMNS = CallRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM calls"
-# A call that was refused before it used a token costs nothing, so a sum lacks nothing without it.
-UNPRICED = "cost_usd IS NULL AND (usage IS NOT NULL OR outcome NOT IN ('error', 'blocked'))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +27,8 @@ class Filter:
     since: float | None = None
     after_seq: int | None = None
     model_calls_only: bool = False
+    before_seq: int | None = None
+    conversation: str | None = None
 
     def where(self) -> tuple[str, list[Any]]:
         """An SQL condition on `calls`, and its parameters."""
@@ -38,6 +38,8 @@ class Filter:
             "matches(model, ?)": self.model,
             "time >= ?": self.since,
             "seq > ?": self.after_seq,
+            "seq < ?": self.before_seq,
+            "conversation = ?": self.conversation,
             "is_model_call = ?": self.model_calls_only or None,
         }
         given = {test: value for test, value in tests.items() if value is not None}
@@ -72,6 +74,7 @@ class Spent(NamedTuple):
 class CallReader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        self._last_parts: dict[int, bytes | None] = {}  # neighbouring calls share nearly all of theirs
         db.create_function("matches", 2, lambda text, glob: fnmatchcase(text or "", glob), deterministic=True)
 
     def calls(self, only: Filter, limit: int | None = None) -> Iterator[CallRow]:
@@ -81,6 +84,18 @@ class CallReader:
         if limit is not None:
             query, values = f"SELECT * FROM ({query} ORDER BY time DESC LIMIT ?)", [*values, limit]
         return map(_row, self.db.execute(f"{query} ORDER BY time, seq", values))
+
+    def newest_first(self, only: Filter) -> Iterator[CallRow]:
+        """In the order of writing, which `before_seq` can take up again."""
+        where, values = only.where()
+        return map(_row, self.db.execute(f"{_SELECT} WHERE {where} ORDER BY seq DESC", values))
+
+    def call_at(self, seq: int | None) -> CallRow | None:
+        return next(map(_row, self.db.execute(f"{_SELECT} WHERE seq = ?", (seq,))), None)
+
+    def previous(self, call: CallRow) -> CallRow | None:
+        """The call that this one goes on from."""
+        return self.call_at(call.previous)
 
     def spent(self, since: float | None, session: str | None) -> list[Spent]:
         where, values = Filter(session=session, since=since, model_calls_only=True).where()
@@ -135,8 +150,30 @@ class CallReader:
             self.part(manifest.delivered) if manifest.delivered else None,
         )
 
+    def exchange(self, call: CallRow) -> Exchange | None:
+        blob = self._stored("exchange", call.seq)
+        return unpack(blob, Exchange) if blob else None
+
+    def response(self, call: CallRow) -> bytes | None:
+        blob = self._stored("response", call.seq)
+        return decompress(blob) if blob else None
+
+    def manifest(self, seq: int | None) -> Manifest | None:
+        blob = self._stored("manifest", seq)
+        return unpack(blob, Manifest) if blob else None
+
+    def part(self, part_id: int) -> bytes | None:
+        row = self.db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
+        return decompress(row[0]) if row else None
+
+    def _stored(self, column: str, seq: int | None) -> bytes | None:
+        row = self.db.execute(f"SELECT {column} FROM bodies WHERE call = ?", (seq,)).fetchone()
+        return row[0] if row else None
+
     def _request(self, call: CallRow, manifest: Manifest) -> Request | bytes | None:
-        parts = [self.part(part_id) for part_id in manifest.part_ids()]
+        ids, last = manifest.part_ids(), self._last_parts
+        parts = [last.get(part_id) or self.part(part_id) for part_id in ids]
+        self._last_parts = dict(zip(ids, parts, strict=True))
         if None in parts:
             return None
         first, *rest = (part or b"" for part in parts)
@@ -146,10 +183,6 @@ class CallReader:
         heads = [Part(field, raw) for field, raw in zip(manifest.fields, rest, strict=False)]
         history = [Part(format.history_field, raw, True) for raw in rest[len(heads) :]]
         return Request.parse(format, first).with_parts(heads + history)
-
-    def part(self, part_id: int) -> bytes | None:
-        row = self.db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
-        return decompress(row[0]) if row else None
 
 
 @contextmanager

@@ -41,12 +41,32 @@ class CallRow(msgspec.Struct, kw_only=True):
     asked_model: str | None = None  # as the harness sent it, which is what rules match
     hook_failures: int = 0
     hidden: str | None = None  # how many values of each kind this call was the first to hide, as JSON
+    input_cost_usd: float | None = None  # the share of the cost that its input took, cache included
+    cached_rate: float | None = None  # dollars for one token read from the cache
+    # The writer fills in the rest.
+    conversation: str = ""  # the id of its first call
+    previous: int | None = None  # the seq of the call that this one goes on from
+    opening: int | None = None  # a hash of the first prompt
+    answer: int | None = None  # a hash of how the reply ends
 
     @property
     def total_tokens(self) -> int | None:
         if self.input_tokens is None or self.output_tokens is None:
             return None
         return self.input_tokens + self.output_tokens
+
+    @property
+    def context_tokens(self) -> int | None:
+        """All of its input, cache included."""
+        if self.input_tokens is None:
+            return None
+        return self.input_tokens + (self.cache_read_tokens or 0) + (self.cache_write_tokens or 0)
+
+    def input_rates(self) -> tuple[int, float, float]:
+        """How many tokens at the start came from the cache, the price of one of those, and of one of the rest."""
+        cached, rate = self.cache_read_tokens or 0, self.cached_rate or 0
+        fresh = (self.context_tokens or 0) - cached
+        return cached, rate, max((self.input_cost_usd or 0) - cached * rate, 0) / fresh if fresh > 0 else rate
 
 
 class Attempt(msgspec.Struct, omit_defaults=True):

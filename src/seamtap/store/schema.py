@@ -6,6 +6,10 @@ from pathlib import Path
 from seamtap.home import state_dir
 from seamtap.store.database import connect
 
+PERIOD = 900  # seconds in a row of `tool_totals`; every time zone's midnight falls between two rows
+# A call that was refused before it used a token costs nothing, so a sum lacks nothing without it.
+UNPRICED = "cost_usd IS NULL AND (usage IS NOT NULL OR outcome NOT IN ('error', 'blocked'))"
+
 MIGRATIONS = [
     """
     CREATE TABLE calls (
@@ -38,11 +42,20 @@ MIGRATIONS = [
         usage TEXT,
         asked_model TEXT,
         hook_failures INTEGER NOT NULL DEFAULT 0,
-        hidden TEXT
+        hidden TEXT,
+        input_cost_usd REAL,
+        cached_rate REAL,
+        conversation TEXT NOT NULL,
+        previous INTEGER,
+        opening INTEGER,
+        answer INTEGER
     );
     CREATE INDEX calls_by_time ON calls (time);
     CREATE INDEX calls_by_session ON calls (session, time);
     CREATE INDEX calls_by_run ON calls (run);
+    CREATE INDEX calls_by_conversation ON calls (conversation, time);
+    CREATE INDEX calls_by_answer ON calls (opening, answer);
+    CREATE INDEX calls_by_subscription ON calls (protocol, time) WHERE subscription;
     CREATE TABLE bodies (
         call INTEGER PRIMARY KEY REFERENCES calls (seq) ON DELETE CASCADE,
         manifest BLOB NOT NULL,
@@ -54,6 +67,34 @@ MIGRATIONS = [
         digest BLOB NOT NULL UNIQUE,
         data BLOB NOT NULL
     );
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY,
+        project TEXT,
+        client TEXT,
+        started REAL NOT NULL,
+        ended REAL NOT NULL,
+        calls INTEGER NOT NULL,
+        cost_usd REAL,
+        unpriced_calls INTEGER NOT NULL,
+        last_seq INTEGER NOT NULL
+    );
+    CREATE INDEX sessions_by_time ON sessions (ended);
+    CREATE INDEX sessions_by_project ON sessions (project, ended, cost_usd);
+    CREATE TABLE titles (
+        session TEXT PRIMARY KEY,
+        call INTEGER NOT NULL UNIQUE REFERENCES bodies (call) ON DELETE CASCADE,
+        title TEXT NOT NULL
+    );
+    CREATE TABLE tool_totals (
+        session TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+        period INTEGER NOT NULL,
+        tool TEXT NOT NULL,
+        results INTEGER NOT NULL,
+        result_tokens REAL NOT NULL,
+        carried_tokens REAL NOT NULL,
+        cost_usd REAL,
+        PRIMARY KEY (session, period, tool)
+    ) WITHOUT ROWID;
     CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
     INSERT INTO counters VALUES ('sweeps', 0);
     """,

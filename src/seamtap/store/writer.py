@@ -10,6 +10,7 @@ import msgspec
 from cachetools import FIFOCache
 
 from seamtap.store.database import explained, transaction
+from seamtap.store.index import Indexer
 from seamtap.store.packing import compress, pack, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest, Step
 from seamtap.store.schema import calls_path, open_calls
@@ -42,6 +43,7 @@ class CallWriter:
         self._db: sqlite3.Connection | None = None
         self._part_ids: FIFOCache[bytes, int] = FIFOCache(20_000)  # by the digest before masking
         self._sweeps = -1
+        self._indexer = Indexer(mask)
 
     def write(self, records: list[Record]) -> None:
         """All of them or none. Raises StoreError."""
@@ -71,12 +73,16 @@ class CallWriter:
             self._sweeps = sweeps
 
     def _insert(self, db: sqlite3.Connection, record: Record) -> None:
-        seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(record.row)).lastrowid
-        if bodies := record.bodies:
+        row, bodies = record.row, record.bodies
+        prompt = bodies.request if bodies and isinstance(bodies.request, Request) else None
+        outline = self._indexer.place(db, row, prompt, bodies.response if bodies else b"")
+        seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(row)).lastrowid or 0
+        if bodies:
             manifest, response = self._manifest(db, bodies.request), compress(self._mask(bodies.response))
             manifest.original = self._manifest(db, bodies.original) if bodies.original else None
             manifest.delivered = self._part_id(db, Part("", bodies.delivered)) if bodies.delivered else None
             db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (seq, pack(manifest), pack(bodies.exchange), response))
+        self._indexer.add_up(db, seq, row, prompt, outline)
 
     def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:
         if isinstance(request, bytes):

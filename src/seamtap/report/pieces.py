@@ -1,0 +1,99 @@
+"""A request as one list of blocks, each with its place."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from seamtap.wire import jsonio
+from seamtap.wire.request import Part, Request
+from seamtap.wire.view import Block, Message, Role
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    part: int  # as `Step.parts` counts
+    place: str  # such as `system` or `messages[4]`
+    role: Role
+    block: Block
+
+    @property
+    def label(self) -> str:
+        return f"{self.place} {what_is(self.role, self.block)}"
+
+    @property
+    def text(self) -> str:
+        return text_of(self.block)
+
+
+def pieces(request: Request) -> list[Piece]:
+    found = [
+        Piece(index, place, message.role, block)
+        for index, (part, place) in enumerate(zip(request.parts, places(request), strict=True))
+        for message in [message_in(request, part)]
+        for block in message.blocks
+    ]
+    name_results([piece.block for piece in found])
+    return found
+
+
+def places(request: Request) -> list[str]:
+    heads = sum(not part.listed for part in request.parts)
+    return [f"{part.field}[{n - heads}]" if part.listed else part.field for n, part in enumerate(request.parts)]
+
+
+def message_in(request: Request, part: Part) -> Message:
+    try:
+        return request.message(part)
+    except jsonio.UnreadableError:
+        return Message("user", [Block("other", str(part.raw, "utf-8", "replace"), name="unreadable")])
+
+
+def name_results(blocks: list[Block]) -> None:
+    """Name each tool result after its call."""
+    names: dict[str | None, str | None] = {}
+    for block in blocks:
+        if block.kind == "tool_call":
+            names[block.id] = block.name
+        elif block.kind == "tool_result" and block.id:
+            block.name = block.name or names.get(block.id)
+
+
+def what_is(role: Role, block: Block) -> str:
+    tool = block.name or "a tool"
+    kinds = {
+        "text": "prompt" if role == "system" else f"{role} text",
+        "tool": f"definition of {tool}",
+        "tool_call": f"call of {tool}",
+        "tool_result": f"result of {tool}",
+        "other": block.name or "block",
+    }
+    return kinds.get(block.kind, block.kind)
+
+
+def text_of(block: Block) -> str:
+    """What a person would read, or look for, in any kind of block."""
+    if block.kind == "tool_call":
+        return readable(block.input)
+    if block.kind == "media":
+        url = block.url or ""
+        return url.partition(",")[0].partition(";")[0].removeprefix("data:") if url.startswith("data:") else url
+    return readable(block.node) if block.kind in ("tool", "other") else block.text
+
+
+def readable(value: Any) -> str:
+    """One field a line, with text as it is: a script or a patch is unreadable as a JSON string."""
+    if not isinstance(value, dict):
+        return _plain(value)
+    texts = {name: _plain(each) for name, each in value.items()}
+    return "\n".join(
+        f"{name}:" + ("\n" + text).replace("\n", "\n  ") if "\n" in text else f"{name}: {text}"
+        for name, text in texts.items()
+    )
+
+
+def preview(text: str, length: int = 80) -> str:
+    line = " ".join(text[: length * 8].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else jsonio.dumps(value).decode()

@@ -1,0 +1,118 @@
+"""Sessions, and the conversations in one."""
+
+from dataclasses import dataclass
+
+from seamtap.report.calls import reply_blocks
+from seamtap.report.pieces import text_of
+from seamtap.store.reader import CallReader, Filter
+from seamtap.store.records import CallRow
+from seamtap.wire import jsonio
+from seamtap.wire.typed import typed_text
+
+_SESSIONS = """
+    SELECT id, project, client, title, started, ended, calls, cost_usd, unpriced_calls, last_seq
+    FROM sessions LEFT JOIN titles ON session = id
+"""
+_POSSIBLE_PARENTS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: str
+    project: str | None
+    client: str | None
+    title: str | None  # its first prompt, for as long as that is stored
+    started: float
+    ended: float  # when its last call came
+    calls: int  # model calls
+    cost_usd: float | None
+    unpriced_calls: int
+    last_seq: int
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    name: str | None
+    sessions: int
+    cost_usd: float | None
+    ended: float
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: str
+    agent: str | None
+    purpose: str
+    calls: int
+    cost_usd: float | None
+    started: float
+    last: CallRow
+    parent: str | None  # the conversation that started this subagent
+    parent_tool_call: str | None
+
+
+def sessions(
+    reader: CallReader, limit: int = 50, before: float | None = None, project: str | None = None
+) -> list[Session]:
+    """Newest first."""
+    tests = {test: value for test, value in {"ended < ?": before, "project = ?": project}.items() if value is not None}
+    query = f"{_SESSIONS} WHERE {' AND '.join(tests) or 1} ORDER BY ended DESC LIMIT ?"
+    return [Session(*row) for row in reader.db.execute(query, (*tests.values(), limit))]
+
+
+def session(reader: CallReader, id: str) -> Session | None:
+    return next((Session(*row) for row in reader.db.execute(f"{_SESSIONS} WHERE id = ?", (id,))), None)
+
+
+def projects(reader: CallReader) -> list[Project]:
+    query = "SELECT project, count(*), sum(cost_usd), max(ended) FROM sessions GROUP BY 1 ORDER BY 4 DESC"
+    return [Project(*row) for row in reader.db.execute(query)]
+
+
+def conversations(reader: CallReader, session: str) -> list[Conversation]:
+    """Oldest first."""
+    query = """
+        SELECT conversation, count(*), sum(cost_usd), min(time), min(seq), max(seq) FROM calls
+        WHERE session = ? AND is_model_call GROUP BY +conversation ORDER BY 4
+    """
+    found = []
+    for id, calls, cost, started, first_seq, last_seq in reader.db.execute(query, (session,)).fetchall():
+        if last := reader.call_at(last_seq):
+            first = reader.call_at(first_seq) if last.agent else None
+            parent = _parent(reader, first) if first else (None, None)
+            found.append(Conversation(id, last.agent, last.purpose, calls, cost, started, last, *parent))
+    return found
+
+
+def _parent(reader: CallReader, first: CallRow) -> tuple[str | None, str | None]:
+    """The tool call that holds a subagent's task, or else the main agent's latest conversation."""
+    task = _task(reader, first)
+    query = """
+        SELECT seq FROM calls WHERE session = ? AND time <= ? AND purpose = 'turn' AND agent IS NOT ?
+        ORDER BY time DESC LIMIT ?
+    """
+    main = None
+    for (seq,) in reader.db.execute(query, (first.session, first.time, first.agent, _POSSIBLE_PARENTS)).fetchall():
+        if call := reader.call_at(seq):
+            for block in reply_blocks(call, reader.response(call) or b"") if task else ():
+                if block.kind == "tool_call" and task in " ".join(text_of(block).split()):
+                    return call.conversation, block.id
+            main = main or (None if call.agent else call.conversation)
+    return main or _main_conversation(reader, first), None
+
+
+def _main_conversation(reader: CallReader, first: CallRow) -> str | None:
+    earlier = reader.newest_first(Filter(session=first.session, before_seq=first.seq))
+    return next((call.conversation for call in earlier if call.purpose == "turn" and not call.agent), None)
+
+
+def _task(reader: CallReader, first: CallRow) -> str:
+    """The start of the last thing that the subagent was told."""
+    bodies = reader.bodies(first)
+    if not (bodies and bodies.prompt):
+        return ""
+    texts = (typed_text(bodies.prompt.message(part)) for part in reversed(bodies.prompt.parts) if part.listed)
+    try:
+        return " ".join(next(filter(None, texts), "")[:300].split())
+    except jsonio.UnreadableError:
+        return ""

@@ -1,0 +1,140 @@
+"""What is worked out as a call is written, so that reading stays quick however large the store grows."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from seamtap.store.outline import UNKNOWN_TOOL, Outline, Outliner, answer_hash
+from seamtap.store.records import CallRow
+from seamtap.store.schema import PERIOD, UNPRICED
+from seamtap.wire import jsonio
+from seamtap.wire.request import Request
+from seamtap.wire.typed import typed_text
+
+_NEIGHBOURS = 200  # how far back in its session a call looks for the one before it
+_TITLE_LENGTH = 120
+_ADD_TO_SESSION = f"""
+    INSERT INTO sessions
+    SELECT session, project, client, time, time, is_model_call, cost_usd, is_model_call AND {UNPRICED}, seq
+    FROM calls WHERE seq = ?
+    ON CONFLICT DO UPDATE SET
+        project = coalesce(project, excluded.project),
+        client = iif(calls, client, excluded.client),
+        started = min(started, excluded.started),
+        ended = max(ended, excluded.ended),
+        calls = calls + excluded.calls,
+        cost_usd = coalesce(cost_usd + excluded.cost_usd, cost_usd, excluded.cost_usd),
+        unpriced_calls = unpriced_calls + excluded.unpriced_calls,
+        last_seq = excluded.last_seq
+"""
+_ADD_TO_TOOL = """
+    INSERT INTO tool_totals VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET
+        results = results + excluded.results,
+        result_tokens = result_tokens + excluded.result_tokens,
+        carried_tokens = carried_tokens + excluded.carried_tokens,
+        cost_usd = coalesce(cost_usd + excluded.cost_usd, cost_usd, excluded.cost_usd)
+"""
+
+
+@dataclass(slots=True)
+class _ToolTotal:
+    results: int = 0
+    result_tokens: float = 0
+    carried_tokens: float = 0
+    cost_usd: float = 0
+
+
+class Indexer:
+    def __init__(self, mask: Callable[[bytes], bytes]) -> None:
+        self._mask = mask
+        self._outliner = Outliner()
+
+    def place(self, db: sqlite3.Connection, row: CallRow, request: Request | None, response: bytes) -> Outline:
+        """Before the row is written: give it its conversation, and the call before it."""
+        outline = self._outliner.outline(request) if request and row.is_model_call else Outline([])
+        row.conversation, row.previous, row.opening = row.id, None, outline.opening()
+        if request and row.is_model_call:
+            reply = request.format.reply(jsonio.as_object(jsonio.loads_or_text(response)))
+            row.answer = answer_hash(request.format, reply.blocks)
+        if row.is_model_call:
+            row.previous, row.conversation = _call_before(db, row, outline, request) or (None, row.id)
+        return outline
+
+    def add_up(self, db: sqlite3.Connection, seq: int, row: CallRow, request: Request | None, outline: Outline) -> None:
+        """After the row and its bodies are written."""
+        db.execute(_ADD_TO_SESSION, (seq,))
+        for tool, total in _tool_totals(row, outline).items():
+            cost = None if row.input_cost_usd is None else total.cost_usd
+            figures = (total.results, total.result_tokens, total.carried_tokens, cost)
+            db.execute(_ADD_TO_TOOL, (row.session, int(row.time // PERIOD * PERIOD), self._masked(tool), *figures))
+        first = outline.first_prompt()
+        if not request or first is None or row.purpose != "turn" or row.agent:
+            return
+        if not db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone():
+            words = self._masked(typed_text(request.message(request.parts[first]))).split(maxsplit=_TITLE_LENGTH)
+            title = " ".join(words)
+            title = title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
+            db.execute("INSERT INTO titles VALUES (?, ?, ?)", (row.session, seq, title))
+
+    def _masked(self, text: str) -> str:
+        return self._mask(text.encode(errors="replace")).decode(errors="replace")
+
+
+def _call_before(
+    db: sqlite3.Connection, row: CallRow, outline: Outline, request: Request | None
+) -> tuple[int, str] | None:
+    """Its seq, and the conversation that `row` is in. The surest sign is a request that echoes an earlier reply."""
+    echo, alike = outline.last_answer(), "agent IS ? AND purpose = ? AND is_model_call"
+    if echo:
+        # In any session, since resume and fork change a session's id.
+        query = f"SELECT seq, conversation FROM calls WHERE opening = ? AND answer = ? AND {alike} ORDER BY seq DESC"
+        if found := db.execute(f"{query} LIMIT 1", (row.opening, echo, row.agent, row.purpose)).fetchone():
+            return found[0], found[1]
+    query = f"""
+        SELECT seq, conversation, opening, answer, outcome
+        FROM (SELECT * FROM calls WHERE session = ? AND time <= ? ORDER BY time DESC LIMIT {_NEIGHBOURS}) WHERE {alike}
+    """
+    goes_on = bool(echo) or request is None or bool(request.held_state())
+    latest = same_opening = None
+    for seq, conversation, opening, answer, outcome in db.execute(
+        query, (row.session, row.time, row.agent, row.purpose)
+    ):
+        if echo and answer == echo:
+            return seq, conversation
+        latest = latest or (seq, conversation)
+        if opening == row.opening and not same_opening:
+            same_opening = (seq, conversation), outcome
+        if same_opening and not echo:
+            break
+    if same_opening and (goes_on or same_opening[1] != "complete"):  # or a first call, tried again
+        return same_opening[0]
+    # An agent has one history at a time in a harness's own session, so a new one has replaced it, as in a compaction.
+    if latest and row.purpose == "turn" and row.session != row.run:
+        return latest if goes_on and not echo else (latest[0], row.id)
+    return None
+
+
+def _tool_totals(row: CallRow, outline: Outline) -> dict[str, _ToolTotal]:
+    """The share of a call's input that each tool's results took, and their price where they lay."""
+    totals: dict[str, _ToolTotal] = defaultdict(_ToolTotal)
+    weight = sum(sketch.weight for sketch in outline.sketches)
+    if not (weight and row.context_tokens):
+        return totals
+    scale, (cached, cached_rate, fresh_rate) = row.context_tokens / weight, row.input_rates()
+    answered = max((n for n, sketch in enumerate(outline.sketches) if sketch.role == "assistant"), default=-1)
+    tools: dict[str | None, str | None] = {}
+    position = 0.0
+    for place, sketch in enumerate(outline.sketches):
+        tools |= sketch.calls
+        for result in sketch.results:
+            total, tokens = totals[result.tool or tools.get(result.id) or UNKNOWN_TOOL], result.weight * scale
+            from_cache = min(max(cached - (position + result.offset) * scale, 0), tokens)
+            total.carried_tokens += tokens
+            total.cost_usd += from_cache * cached_rate + (tokens - from_cache) * fresh_rate
+            if place > answered:
+                total.results += 1
+                total.result_tokens += tokens
+        position += sketch.weight
+    return totals
