@@ -155,7 +155,9 @@ with genai.Client(api_key="x") as client:
             "GOOGLE_GEMINI_BASE_URL": f"{provider.url}/g",
         }
         out, err = start(sys.executable, "-c", program, env=env).communicate()
-    assert out.split() == ["/a/v1/messages", "/o/v1/chat/completions", "/g/v1beta/models/m:generateContent"], err
+        direct = start("-c", program, launcher=[sys.executable], env=env).communicate()[0]
+    assert out == direct, err
+    assert [path[:5] for path in out.split()] == ["/a/v1", "/o/v1", "/g/v1"]
     log = start("log", "--json", launcher=RUN[:-1]).communicate()[0]
     assert [json.loads(line)["protocol"] for line in log.splitlines()] == ["anthropic", "openai", "gemini"]
 
@@ -165,3 +167,11 @@ def test_what_cannot_be_tapped_is_named_before_the_start(start, tmp_path):
     (tmp_path / "claude").chmod(0o700)
     err = start("./claude", env={"CLAUDE_CODE_USE_BEDROCK": "1"}).communicate()[1]
     assert err.index("Amazon Bedrock") < err.index("started") < err.index("no call was recorded")
+
+
+def test_a_ctrl_c_after_the_harness_has_ended_leaves_its_status(start):
+    launcher = start("sh", "-c", "exit 7")
+    assert "no call was recorded" in launcher.stderr.readline()
+    while launcher.poll() is None:
+        launcher.send_signal(signal.SIGINT)
+    assert launcher.returncode == 7

@@ -119,6 +119,7 @@ class Harness:
 
     name: str
     client: str
+    presses_to_quit = 2  # of Ctrl+C
 
     def __init__(self, rig):
         require(self.name, path=BIN)
@@ -163,6 +164,7 @@ class Claude(Harness):
 class Codex(Harness):
     name = client = "codex"
     ready = "/project"
+    presses_to_quit = 1
 
     def set_up(self):
         self.rig.write(".codex/auth.json", {"OPENAI_API_KEY": self.key})

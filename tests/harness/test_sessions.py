@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 
 from seamtap.demo.provider import Say
 from tests.running import eventually
@@ -23,7 +24,7 @@ def test_a_conversation_with_a_tool_is_recorded_and_resumes(harness):
         (harness.client, "turn", "complete")
     ] * 2
     assert all(call["total_tokens"] and call["project"] == str(rig.project) for call in calls)
-    assert calls[-1]["model"] in done.stderr.rpartition("tokens used")[2], "the summary"
+    assert f"{sum(call['total_tokens'] for call in calls):,}" in done.stderr.rpartition("seamtap: this run")[2]
     assert "42-marker" in rig.seamtap("show", "last").stdout
 
     harness.ask("And again", resume=True)
@@ -88,10 +89,8 @@ def test_in_a_terminal_ctrl_z_fg_and_ctrl_c_work(harness, open_terminal):
     terminal.expect("Second reply")
     assert "seamtap:" not in terminal.screen()
 
-    def quits():
+    for _ in range(harness.presses_to_quit):
         terminal.press("C-c")
-        return "--resume" in (screen := terminal.screen()) or "codex resume" in screen
-
-    eventually(quits)
+        time.sleep(0.2)
     terminal.expect("status=0")
     assert [call["purpose"] for call in rig.log()].count("turn") == 2

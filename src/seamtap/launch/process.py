@@ -69,6 +69,8 @@ else:
                 if os.WSTOPSIG(status) != signal.SIGSTOP or _has_terminal():
                     _suspend()
             self._running = False
+            # One Ctrl+C too many must not replace the harness's status. Python drops mere handlers as it exits.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
             self._guard.dismiss()
             return os.waitstatus_to_exitcode(status)
 
