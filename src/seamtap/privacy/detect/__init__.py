@@ -1,0 +1,7 @@
+"""Finds secrets and personal data in text."""
+
+from seamtap.privacy.detect.batch import Finding
+from seamtap.privacy.detect.detector import Detector
+from seamtap.privacy.detect.words import is_everyday_word
+
+__all__ = ["Detector", "Finding", "is_everyday_word"]

@@ -1,0 +1,84 @@
+"""Many texts as one run of bytes, so that each pattern makes one pass over all of them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from seamtap.privacy.detect.reading import BORDER
+
+# Encoding and replacing hold the GIL, so they get this many characters at a time.
+_STEP = 1 << 18
+
+
+class Finding(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class Batch:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+        self.encoded = [_encode(text) for text in texts]
+        self.starts = list(accumulate((len(part) + len(BORDER) for part in self.encoded), initial=len(BORDER)))
+        self.data = BORDER.join([b"", *self.encoded, b""])
+
+    def unescaped(self) -> bytes:
+        """The data with `\\n` as a real line break of the same length: a file inside JSON then reads as the file."""
+        return b"".join(_unescaped_steps(self.data))
+
+    def share_out(self, found: Iterable[Finding]) -> list[list[Finding]]:
+        """Turns sorted places in the data into places in each text."""
+        shares: list[list[Finding]] = [[] for _ in self._texts]
+        current = byte = char = -1
+        for start, end, kind in found:
+            index = bisect_right(self.starts, start) - 1
+            encoded, offset = self.encoded[index], self.starts[index]
+            start, end = start - offset, min(end - offset, len(encoded))
+            if index < 0 or start >= end:
+                continue
+            if len(encoded) != len(self._texts[index]):
+                if index != current:
+                    current, byte, char = index, 0, 0
+                first = char + _characters(encoded, byte, start)
+                byte, char = end, first + _characters(encoded, start, end)
+                start, end = first, char
+            if start < end:
+                shares[index].append(Finding(start, end, kind))
+        return shares
+
+
+def batches(texts: Sequence[str]) -> Iterator[Batch]:
+    first = size = 0
+    for index, text in enumerate(texts, 1):
+        size += len(text) + 16
+        if size >= _STEP or index == len(texts):
+            yield Batch(texts[first:index])
+            first, size = index, 0
+
+
+def _encode(text: str) -> bytes:
+    if len(text) <= _STEP:
+        return text.encode("utf-8", "surrogatepass")
+    return b"".join([_encode(text[at : at + _STEP]) for at in range(0, len(text), _STEP)])
+
+
+def _unescaped_steps(data: bytes) -> Iterator[bytes]:
+    at = 0
+    while at < len(data):
+        step = data[at : at + _STEP]
+        if len(step) == _STEP:
+            step = step.rstrip(b"\\") or step
+        at += len(step)
+        if b"\\" in step:
+            step = step.replace(b"\\\\n", b"\r\r\n").replace(b"\\n", b"\r\n").replace(b"\\r\r", b"\r\r\r")
+        yield step
+
+
+_CONTINUATIONS = bytes(range(0x80, 0xC0))
+
+
+def _characters(encoded: bytes, start: int, end: int) -> int:
+    steps = (encoded[at : min(at + _STEP, end)] for at in range(start, end, _STEP))
+    return sum(len(step.translate(None, _CONTINUATIONS)) for step in steps)

@@ -1,0 +1,79 @@
+"""Runs the finders that the user's config asks for, and settles what they disagree on."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from seamtap.config.privacy import Privacy
+from seamtap.privacy.detect.assignments import find_assignments
+from seamtap.privacy.detect.batch import Batch, Finding, batches
+from seamtap.privacy.detect.custom import Custom
+from seamtap.privacy.detect.emails import find_emails
+from seamtap.privacy.detect.reading import Cue, Span
+from seamtap.privacy.detect.vendors import find_vendor_tokens
+
+Finder = Callable[[bytes], Iterable[Span]]
+
+_BY_FORM: list[tuple[str, Finder]] = [("secret", find_vendor_tokens)]
+_BY_CONTEXT: list[tuple[str, Finder]] = [("secret", find_assignments), ("email", find_emails)]
+_PLACEHOLDERS = Cue(r"PII_[A-Z][A-Z0-9_]{0,40}?_\d{12}")
+
+
+class Detector:
+    def __init__(self, privacy: Privacy) -> None:
+        self._by_form = [entry for entry in _BY_FORM if entry[0] in privacy.kinds]
+        self._all = self._by_form + [entry for entry in _BY_CONTEXT if entry[0] in privacy.kinds]
+        self._custom = Custom(privacy.terms, privacy.patterns)
+        self._allowed = {value.encode("utf-8", "surrogatepass").lower() for value in privacy.allow}
+
+    def warm(self) -> None:
+        """Compiles what is slow, which the first `find` would otherwise wait for."""
+        self.find(["warm"])
+
+    def find(self, texts: Sequence[str], vendor_tokens_only: bool = False) -> list[list[Finding]]:
+        """For each text, its findings in order. They never overlap."""
+        found: list[list[Finding]] = []
+        for batch in batches(texts):
+            wanted = [
+                finding
+                for finding in self._find_in(batch, vendor_tokens_only)
+                if not self._allowed or batch.data[finding.start : finding.end].lower() not in self._allowed
+            ]
+            found += batch.share_out(_outside_placeholders(_merged(wanted), batch.data) if wanted else [])
+        return found
+
+    def _find_in(self, batch: Batch, vendor_tokens_only: bool) -> Iterator[Finding]:
+        data = batch.unescaped()
+        for kind, finder in self._by_form if vendor_tokens_only else self._all:
+            for start, end in finder(data):
+                yield Finding(start, end, kind)
+        if not vendor_tokens_only:
+            yield from self._custom.find(batch)
+
+
+def _merged(findings: list[Finding]) -> Iterator[Finding]:
+    """Overlapping findings become one, so that no part of either shows. It has the kind of the first and longest."""
+    findings.sort(key=lambda finding: (finding.start, -finding.end))
+    current = findings[0]
+    for finding in findings:
+        if finding.start >= current.end:
+            yield current
+            current = finding
+        elif finding.end > current.end:
+            current = current._replace(end=finding.end)
+    yield current
+
+
+def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterator[Finding]:
+    taken = list(_PLACEHOLDERS.spans(data))
+    ends = [end for _, end in taken]
+    for start, end, kind in findings:
+        index = bisect_right(ends, start)
+        if index == len(taken) or taken[index][0] >= end:
+            yield Finding(start, end, kind)
+            continue
+        # What is left beside a placeholder is kept only if it could be a secret by itself.
+        while start < end:
+            stop, resume = taken[index] if index < len(taken) else (end, end)
+            if min(stop, end) - start >= 6:
+                yield Finding(start, min(stop, end), kind)
+            start, index = resume, index + 1

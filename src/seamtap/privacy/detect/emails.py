@@ -1,0 +1,41 @@
+"""Email addresses, less what only looks like one and what belongs to nobody."""
+
+import re
+from collections.abc import Iterator
+
+from seamtap.privacy.detect.reading import Cue, Span, line_before
+from seamtap.privacy.detect.words import word_set
+
+_CUE = Cue(r"(?:@|%40)[a-zA-Z0-9\xc3-\xc5][\w\x80-\xc5-]*(?:\.[\w\x80-\xc5-]+)*\.[a-zA-Z]{2,24}\b")
+_LOCAL_BACKWARDS = re.compile(rb"(?:[\w.+-]|[\x80-\xbf][\xc3-\xc5]|'(?=[oOdD]\b))++")
+_NOT_DOMAINS = word_set("""
+    png jpg jpeg gif svg webp ico js mjs cjs ts tsx jsx css scss json html htm txt md py rb go rs yaml yml toml lock
+    patch diff tgz gz tar pem crt conf log service socket timer target mount slice example invalid test localhost
+    local localdomain node wasm dll exe pdf map vue java kt
+""")
+_NOBODY = re.compile(
+    rb"(?i)(?:git|hg|no-?reply|do-?not-?reply)@|.*[@.](?:example\.\w+(?:\.\w\w)?|openssh\.com|libssh\.org)$"
+    rb"|(?:you|your\w*|user|name|email|someone|foo|test)@(?:your\w*|domain|host|email|company|bar|test)\.\w+$"
+)
+_LOGIN = re.compile(rb"://[^\s/@\"'<>,]*$|\b(?:ssh|scp|sftp|rsync|ssh-copy-id) (?:-\w+ (?:[^\s-]\S* )?)*$")
+
+
+def find_emails(data: bytes) -> Iterator[Span]:
+    for at, end in _CUE.spans(data):
+        local = _LOCAL_BACKWARDS.match(data[max(0, at - 64) : at][::-1])
+        if not local or end - at > 255 or data[end : end + 1] == b"(":
+            continue
+        start = at - len(local[0].rstrip(b".+-'"))
+        if data[start - 1 : start + 1] in (b"\\t", b"\\r"):
+            start += 1
+        ending = data[at:end].rpartition(b".")[2]
+        if (
+            start >= at
+            or ending.decode().lower() in _NOT_DOMAINS
+            or not (ending.islower() or ending.isupper() or ending.istitle())
+        ):
+            continue
+        if not _NOBODY.match(data[start:end].replace(b"%40", b"@")) and not _LOGIN.search(
+            line_before(data, start, 100)
+        ):
+            yield start, end

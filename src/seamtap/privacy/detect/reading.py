@@ -1,0 +1,67 @@
+"""How every finder reads.
+
+A `Cue` runs over the whole text in RE2, which takes linear time and frees the GIL. The standard library's `re`, which
+is cheaper to call but backtracks, only ever sees a bounded window around a cue or a plain run of one character class.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import re2
+
+Span = tuple[int, int]
+
+# Stands before, between and after the texts of a batch. No finder reads across it.
+BORDER = b"\n\x01\n"
+
+# What a tool puts before a file's own line: grep's path, a line number, a diff's mark, a quotation's.
+MARGIN = (
+    rb"(?:[\w./@~-]{1,120}+(?::\d{1,7}[:-]|[:-](?<=\d-)|:(?! )))?[ \t]*+"
+    rb"(?:L?\d{1,7}(?:\t|\\t|\xe2\x86\x92|[:|-]| ?\xe2\x94\x82| \|| ))?[ \t]*+(?:[-+<>!](?!-)[ \t]*+){0,2}"
+)
+
+_CODE = re.compile(
+    rb"\b(?:self|this)\.\w|\b(?:def|func|fn|function) ?\w*\(|\b(?:const|let|var) [\w{\[]+ ?[=:,]|\breturn\b[^\n ]* ?[\w.]*[(;\n]"
+    rb"|\)(?: ?\{|[;:]\r?\n| =>| ->)|\w = [\w.]+\(|\n *(?:import|from|class) [\w.{]+|[=!]==|&&\w|\w\|\|\w"
+)
+
+
+class Cue:
+    """A pattern that marks the places worth a closer look. It is compiled when first used."""
+
+    def __init__(self, *choices: str) -> None:
+        self._source = "|".join(f"(?:{choice})" for choice in choices).encode()
+
+    @cached_property
+    def _pattern(self) -> Any:
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.never_capture = True
+        return re2.compile(self._source, options)
+
+    def spans(self, data: bytes) -> Iterator[Span]:
+        for match in self._pattern.finditer(data):
+            yield match.span()
+
+
+def before(data: bytes, at: int, reach: int) -> bytes:
+    return data[max(0, at - reach) : at].rpartition(b"\x01")[2]
+
+
+def after(data: bytes, at: int, reach: int) -> bytes:
+    return data[at : at + reach].partition(b"\x01")[0]
+
+
+def line_before(data: bytes, at: int, reach: int = 200) -> bytes:
+    return data[max(0, at - reach) : at].rpartition(b"\n")[2]
+
+
+def line_after(data: bytes, at: int, reach: int = 200) -> bytes:
+    return data[at : at + reach].partition(b"\n")[0].rstrip(b"\r")
+
+
+def is_in_code(data: bytes, at: int) -> bool:
+    """Whether the lines around are a program's, where a bare word is a variable and not a value."""
+    return _CODE.search(before(data, at, 200) + after(data, at, 200)) is not None

@@ -1,0 +1,97 @@
+"""Whether a value is a secret, given how strongly its context says so."""
+
+import re
+from enum import IntEnum
+
+from seamtap.privacy.detect.words import GLUE, LABELS, STAND_INS, SYNTAX
+
+# A longer value is judged by its beginning.
+JUDGED = 200
+
+
+class Shape(IntEnum):
+    """What a value looks like. A context names the least shape that it takes for a secret."""
+
+    NOTHING = 0  # a reference, a path, a stand-in, a sentence
+    WORDS = 1  # sunshine, correct-horse
+    MIXED = 2  # hunter2, Summer2024!
+    RANDOM = 3  # k3Jx9qLm
+    LONG_RANDOM = 4  # the same, from 16 characters
+
+
+_REFERENCE = re.compile(
+    r"""\$\{|\$\([\w ]|\{\{.*(?:\}\}|$)(?<![\w!])|^\{\{|^\{%|<%|\#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|\\\(\w+\)
+    |^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])|[:_ =-]\$[A-Z_]{3,}$
+    |^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+$|^\[[\w .-]*\]$|^\{[\w.\[\]'"() ]*\}$|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])
+    |^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/
+    |^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]|^![A-Za-z]+$
+    |^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$
+    |^--?[a-z][a-z-]*$|^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ ])|^[\^~]\d[\d.]*$|^sha(?:1|256|384|512)[-:]|^(?:\\[xu][\da-fA-F]+)+
+    |\.\.\.|…|\*\*\*|•••|[xX]{5}|^[xX*#.0_-]+$|EXAMPLE|(?i:change_?-?me|placeholder|redacted)""",
+    re.VERBOSE,
+)
+_PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
+_UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
+_HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
+
+
+def is_secret(value: bytes, least: Shape) -> bool:
+    return shape_of(value) >= least
+
+
+def shape_of(value: bytes) -> Shape:
+    text = value[:JUDGED].decode("utf-8", "replace")
+    if len(text) < 3 or text.lower() in SYNTAX or _REFERENCE.search(text):
+        return Shape.NOTHING
+    pieces = _PIECES.findall(text)
+    if not pieces:
+        return Shape.MIXED if len(text) >= 6 and text.isalpha() else Shape.NOTHING
+    words = [piece.lower() for piece in pieces]
+    if " " in text and _is_sentence(text, words):
+        return Shape.NOTHING
+    if _HEX.fullmatch(text) or _is_random(text, pieces):
+        return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
+    if _PLAIN.fullmatch(text):
+        return Shape.NOTHING if _is_a_name(text, words) else Shape.WORDS
+    if words[0] in ("your", "example", "dummy", "fake", "sample") or words[-1] == "here" or len(text) < 4:
+        return Shape.NOTHING
+    return Shape.MIXED
+
+
+def _is_sentence(text: str, words: list[str]) -> bool:
+    if not GLUE.isdisjoint(words) or not LABELS.isdisjoint(words):
+        return True
+    return text != text.strip() or text[-1] in ".:?" or any(mark in text for mark in (" + ", " = ", ", ", "; ", ": "))
+
+
+def _is_a_name(text: str, words: list[str]) -> bool:
+    """Such as DB_PASSWORD, accessToken and your-api-key: they name a secret or stand in for one."""
+    if not STAND_INS.isdisjoint(words) or (text.isupper() and "_" in text):
+        return True
+    if LABELS.isdisjoint(words):
+        return False
+    return len(words) < 3 or "-" not in text or words[0] in ("x", "my", "the", "some")
+
+
+def _is_random(text: str, pieces: list[str]) -> bool:
+    """Whether most of the value is outside anything that could be a word."""
+    if len(text) < 8 or " " in text:
+        return False
+    letters = [piece for piece in pieces if not piece.isdigit()]
+    if not letters:
+        return False
+    total = sum(map(len, letters))
+    if len(pieces) >= 5 and len(text) >= 16 and len(letters) < len(pieces) - 2 and total < 4.5 * len(letters):
+        return True
+    spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
+    return spoken < 0.55 * total and total >= 4
+
+
+def _could_be_a_word(piece: str) -> bool:
+    if len(piece) < 3:
+        return piece.lower() in ("id", "db", "to", "of", "is", "my", "in", "on", "by")
+    if piece.lower() in LABELS or piece.lower() in ("ssl", "tls", "http", "jwt", "sql", "xml", "html", "smtp", "ssh"):
+        return True
+    vowels = sum(map(piece.lower().count, "aeiouy"))
+    return vowels * (5 if len(piece) > 11 else 7) >= len(piece) and not _UNSPEAKABLE.search(piece)
