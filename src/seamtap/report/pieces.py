@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from seamtap.wire import jsonio
+from seamtap.wire.blocks import content_of
 from seamtap.wire.request import Part, Request
 from seamtap.wire.view import Block, Message, Role
 
@@ -33,6 +34,12 @@ def pieces(request: Request) -> list[Piece]:
     ]
     name_results([piece.block for piece in found])
     return found
+
+
+def identity(piece: Piece) -> tuple[str, bytes]:
+    """Equal for equal content, wherever the cache markers are."""
+    block = piece.block
+    return piece.role, jsonio.dumps(block.text) if block.kind == "text" else content_of(block.node)
 
 
 def places(request: Request) -> list[str]:

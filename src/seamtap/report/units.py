@@ -37,3 +37,17 @@ def duration(ms: float | None) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNKNOWN
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def span(seconds: float) -> str:
+    """A stretch of time, in its largest unit that gives at least two, or exactly one."""
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size or seconds == size:
+            return plural(round(seconds / size), unit)
+    return plural(round(seconds), "second")

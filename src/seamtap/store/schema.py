@@ -56,6 +56,7 @@ MIGRATIONS = [
     CREATE INDEX calls_by_conversation ON calls (conversation, time);
     CREATE INDEX calls_by_answer ON calls (opening, answer);
     CREATE INDEX calls_by_subscription ON calls (protocol, time) WHERE subscription;
+    CREATE INDEX other_calls ON calls (time) WHERE NOT is_model_call;
     CREATE TABLE bodies (
         call INTEGER PRIMARY KEY REFERENCES calls (seq) ON DELETE CASCADE,
         manifest BLOB NOT NULL,

@@ -1,0 +1,66 @@
+"""Finding cache misses and their price, from the figures of calls alone."""
+
+from dataclasses import dataclass
+
+from seamtap.store.reader import CallReader, Filter
+from seamtap.store.records import CallRow
+
+_SMALLEST = 1024  # tokens; providers cache no shorter prefix, and round longer ones down
+_FAILED_TRIES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    call: CallRow
+    previous: CallRow  # the last call before it that the provider counted
+    lost_tokens: int  # those that the cache could have served
+    cost_usd: float | None  # what they cost beyond the price of reading them
+
+
+def misses(reader: CallReader, session: str) -> list[Miss]:
+    """Oldest first."""
+    return misses_among(reader, list(reader.calls(Filter(session=session, model_calls_only=True))))
+
+
+def miss_of(reader: CallReader, call: CallRow) -> Miss | None:
+    return next(iter(misses_among(reader, [call])), None)
+
+
+def misses_among(reader: CallReader, calls: list[CallRow]) -> list[Miss]:
+    """For a caller that has read the rows already."""
+    known = {call.seq: call for call in calls}
+    caches: dict[tuple[str, str], bool] = {}
+    found = []
+    for call in calls:
+        before = _counted_before(reader, call, known)
+        if before is None or (lost := _lost(call, before)) < _SMALLEST:
+            continue
+        if (key := (call.session, call.protocol)) not in caches:
+            caches[key] = _ever_caches(reader, *key)
+        if caches[key] or before.cache_read_tokens or before.cache_write_tokens:
+            _, cached_rate, fresh_rate = call.input_rates()
+            cost = None if call.cached_rate is None else lost * max(fresh_rate - cached_rate, 0)
+            found.append(Miss(call, before, lost, cost))
+    return found
+
+
+def _counted_before(reader: CallReader, call: CallRow, known: dict[int | None, CallRow]) -> CallRow | None:
+    for _ in range(_FAILED_TRIES):
+        before = call.previous and (known.get(call.previous) or reader.call_at(call.previous))
+        if not before or before.context_tokens:
+            return before or None
+        call = before
+    return None
+
+
+def _lost(call: CallRow, before: CallRow) -> int:
+    held = before.context_tokens or 0
+    if before.protocol == "anthropic":  # which caches only up to a marker, where the others cache all
+        held -= before.input_tokens or 0
+    return min(held, call.context_tokens or 0) - (call.cache_read_tokens or 0)
+
+
+def _ever_caches(reader: CallReader, session: str, protocol: str) -> bool:
+    """A server that has no cache, or tells nothing of it, never misses."""
+    query = "SELECT 1 FROM calls WHERE session = ? AND +protocol = ? AND cache_read_tokens + cache_write_tokens LIMIT 1"
+    return reader.db.execute(query, (session, protocol)).fetchone() is not None
