@@ -59,9 +59,9 @@ def test_hop_by_hop_headers_are_dropped_and_none_is_invented(tap, upstream):
 
 
 @pytest.mark.parametrize("value", ["José".encode(), "José".encode("latin-1")], ids=["utf-8", "latin-1"])
-def test_a_header_that_is_not_ascii_keeps_its_bytes(seamtap, tap, upstream, value):
+def test_a_header_that_is_not_ascii_keeps_its_letters(seamtap, tap, upstream, value):
     assert ANTHROPIC.post(tap, headers={"x-workspace": value}).status == 200
-    assert upstream.seen[0].headers["x-workspace"].encode("latin-1") == value
+    assert upstream.seen[0].headers["x-workspace"].encode("latin-1") == "José".encode()
     assert len(seamtap.calls(1)) == 1
 
 

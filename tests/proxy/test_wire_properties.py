@@ -59,7 +59,7 @@ def test_json_agrees_with_the_standard_library(value, sort_keys):
 
 
 @given(objects)
-@example({"\\udx": 1, "cut": "\ud83d"})
+@example({"path": "c:\\udx", "cut": "\ud83d"})
 def test_an_object_splits_into_its_bytes_and_joins_again(document):
     fields = jsonio.split_object(json.dumps(document).encode())
     assert {name: bytes(raw) for name, raw in fields.items()} == {

@@ -2,6 +2,7 @@ import json
 import time
 
 import pytest
+from genai_prices import Usage, calc_price
 
 from tests import samples
 from tests.samples import ANTHROPIC, CHAT, SAMPLES, TOKENS, encode, tokens_of
@@ -23,14 +24,13 @@ def test_a_streamed_call_is_recorded_as_the_same_call_unstreamed(seamtap, tap, u
     for sample in SAMPLES:
         both_ways(tap, upstream, sample)
     calls = seamtap.calls(8)
-    # Dollars for a million tokens of input, cached input and output, from the vendors' price pages.
-    prices = [(3, 0.3, 15), (1.25, 0.125, 10), (1.25, 0.125, 10), (1.25, 0.125, 10)]
-    for sample, (fresh, cached, output), *pair in zip(SAMPLES, prices, calls[::2], calls[1::2], strict=True):
+    for sample, *pair in zip(SAMPLES, calls[::2], calls[1::2], strict=True):
+        price = calc_price(Usage(input_tokens=140, cache_read_tokens=40, output_tokens=30), sample.model).total_price
         for call in pair:
             assert set(FIELDS.split()) <= set(call)
             assert (call["protocol"], call["model"]) == (sample.protocol, sample.model)
             assert (call["status"], call["outcome"], tokens_of(call)) == (200, "complete", TOKENS)
-            assert call["cost_usd"] == pytest.approx((100 * fresh + 40 * cached + 30 * output) / 1e6)
+            assert call["cost_usd"] == pytest.approx(float(price))
             assert 0 < call["response_time_ms"] <= call["duration_ms"]
         assert pair[0]["stop_reason"] == pair[1]["stop_reason"] is not None
 

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from itertools import takewhile
 
 from seamtap.proxy.lookahead import Lookahead, start_task
 from seamtap.proxy.upstream import BrokeOffError
@@ -141,8 +142,9 @@ class _Stream:
         return await self._way_back.edit(whole, streamed=True)
 
     def _rest(self, edited: WholeReply | None) -> list[Event]:
-        if edited is None:
-            return self._failures()
+        if edited is None:  # of a failed reply, no stage has seen what was held
+            silent = list(takewhile(lambda event: not self._format.has_token(event), self._held))
+            return silent + [event for event in self._failures() if event not in silent]
         if not self._is_reply(edited):
             failure = self._format.failure(jsonio.as_object(edited.body))
             return self._format.refusal_events(failure.message if failure else str(edited.body), self._sent)

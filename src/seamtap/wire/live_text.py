@@ -21,7 +21,7 @@ class TextFilter(Protocol):
 class _OpenText:
     filter: TextFilter
     slot: TextSlot
-    event: Event  # its first, as the pattern for one more
+    event: Event  # its latest, as the pattern for one more
 
 
 class LiveText:
@@ -56,8 +56,9 @@ class LiveText:
 
     def _changed(self, slot: TextSlot, event: Event) -> str:
         lane = (slot.group, slot.kind)
-        if slot.is_delta and lane in self._open:
-            return self._open[lane].filter.feed(slot.text)
+        if slot.is_delta and (text := self._open.get(lane)):
+            text.slot, text.event = slot, event
+            return text.filter.feed(slot.text)
         if not slot.text or (fresh := self._new_filter(slot.kind)) is None:
             return slot.text
         if not slot.is_delta:
