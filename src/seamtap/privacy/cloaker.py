@@ -13,24 +13,27 @@ from cachetools import LRUCache, cached
 from seamtap.config.privacy import Privacy
 from seamtap.home import state_dir
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Finder, Text, in_pieces, joined, outside, replaced
-from seamtap.privacy.placeholders import LOOKALIKE_KIND, lookalikes, placeholder
+from seamtap.privacy.finder import Detectors, Finder, Text, in_pieces, joined, replaced
+from seamtap.privacy.placeholders import LOOKALIKE_KIND, placeholder
 from seamtap.store.vault import Vault
 from seamtap.wire import jsonio
 
 __all__ = ["Cloaked", "Cloaker", "Text", "cloaker_for"]
 
+_NOTHING: Counter[str] = Counter()
+
 
 class Cloaked(NamedTuple):
     texts: list[str]
     hidden: list[Counter[str]]  # how many values of each kind, in each text
+    notices: list[str]
 
 
 class Cloaker:
     """Blocking, and safe for several threads."""
 
     def __init__(self, privacy: Privacy) -> None:
-        self._vault, self._finder = Vault(), Finder(privacy)
+        self._vault, self._detectors, self._finder = Vault(), Detectors(privacy), Finder(privacy)
         asked = [
             *(("kind", kind) for kind in privacy.kinds),
             *(("term", term) for term in privacy.terms),
@@ -40,7 +43,7 @@ class Cloaker:
         self._scope, self._allowed = frozenset(map(_opaque, asked)), frozenset(map(_opaque, privacy.allow))
 
     def warm(self) -> None:
-        self._finder.detector.warm()
+        self._detectors.warm()
         self._finder.follow(self._vault.read())
 
     def scope(self) -> frozenset[str]:
@@ -57,15 +60,13 @@ class Cloaker:
 
     def cloak(self, texts: Sequence[Text]) -> Cloaked:
         """Learns from all of the texts before it cloaks any."""
-        finder, contents = self._finder, self._vault.read()
-        finder.follow(contents)
-        alike = [[found.span() for found in lookalikes(text.value)] for text in texts]
-        detected = [outside(found, spans) for found, spans in zip(finder.detect(texts), alike, strict=True)]
-        learnt = {value: kind for value, kind in finder.learn(texts, detected).items() if value not in contents.known}
+        contents, notices = self._vault.read(), list[str]()
+        self._finder.follow(contents)
+        private, alike, learnt = self._finder.search(texts, self._detectors.find(texts, notices))
+        learnt = {value: kind for value, kind in learnt.items() if value not in contents.known}
         spans, counts, unnamed = [], [], dict[str, str]()
-        for (value, place, _), found, lookalike in zip(texts, detected, alike, strict=True):
-            found = outside(finder.to_hide(value, found), lookalike)
-            counts.append(Counter(each.kind for each in found))
+        for (value, place, _), found, lookalike in zip(texts, private, alike, strict=True):
+            counts.append(Counter(each.kind for each in found) if found else _NOTHING)
             # A file that holds a placeholder must come back holding it. Elsewhere, one of ours means its value.
             found += [
                 Finding(start, end, LOOKALIKE_KIND)
@@ -82,7 +83,7 @@ class Cloaker:
             if stored is not contents:  # the user forgot something meanwhile
                 return self.cloak(texts)
         cloaked = [replaced(text.value, found, names.__getitem__) for text, found in zip(texts, spans, strict=True)]
-        return Cloaked(cloaked, counts)
+        return Cloaked(cloaked, counts, notices)
 
 
 def _identity(privacy: Privacy) -> tuple[object, ...]:

@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from seamtap.config.privacy import Kind, Privacy
+from seamtap.errors import UserError
+from seamtap.privacy.cloakpipe import CloakPipe, CloakPipeError
 from seamtap.privacy.detect import Detector, Finding
 from seamtap.privacy.known import KnownValues
-from seamtap.privacy.placeholders import pieces
+from seamtap.privacy.placeholders import lookalikes, pieces
 from seamtap.store.vault import Contents
 
 Place = Literal["tool_result", "tool_definition", "other"]
 
 _LONGEST_MEMBER = 4000
+_LONGEST_CLEAN, _MOST_CLEAN = 500, 5000
+_PASSING_KINDS = {"date", "amount", "percentage"}  # of CloakPipe's: the same figure elsewhere is another fact
 _KEYS_OF_PROSE = frozenset(("text", "content", "output", "description", "role", "type", "command", "input"))
 
 
@@ -23,33 +27,77 @@ class Text(NamedTuple):
     key: str | None = None  # the name of the JSON member that holds it, which may give it away
 
 
+class Found(NamedTuple):
+    private: list[list[Finding]]  # of each text, in order and apart
+    lookalikes: list[list[tuple[int, int]]]  # which no finding overlaps
+    learnt: dict[str, str]  # the kind of each value that was detected
+
+
+class Detectors:
+    """Seamtap's own, and a CloakPipe server if the user named one. Safe for several threads."""
+
+    def __init__(self, privacy: Privacy) -> None:
+        self._privacy, self._detector = privacy, Detector(privacy)
+        self._server = CloakPipe(privacy.cloakpipe) if privacy.cloakpipe else None
+        self._clean: set[Text] = set()  # keys, headers and settings, which come again with every call
+
+    def warm(self) -> None:
+        self._detector.warm()
+
+    def find(self, texts: Sequence[Text], notices: list[str]) -> list[list[Finding]]:
+        """Raises UserError, or adds a notice, where CloakPipe fails."""
+        found: list[list[Finding]] = [[] for _ in texts]
+        fresh = [(text, found[n]) for n, text in enumerate(texts) if text not in self._clean]
+        for narrowly in (False, True):
+            self._find_own([each for each in fresh if self._is_spared(each[0]) == narrowly], narrowly)
+        if len(self._clean) > _MOST_CLEAN:
+            self._clean.clear()
+        self._clean.update(text for text, findings in fresh if not findings and len(text.value) < _LONGEST_CLEAN)
+        if self._server:
+            try:
+                self._ask(
+                    self._server, [each for each in zip(texts, found, strict=True) if not self._is_spared(each[0])]
+                )
+            except CloakPipeError as error:
+                if self._privacy.strict:
+                    advice = 'Start it, or set "strict": false under "privacy" to go on without it'
+                    raise UserError(f"{error}. {advice}.") from None
+                notices.append(f"{error}, so only seamtap's own detectors ran.")
+        return found
+
+    def _is_spared(self, text: Text) -> bool:
+        return text.place == "tool_definition" and not self._privacy.tool_definitions
+
+    def _find_own(self, jobs: list[tuple[Text, list[Finding]]], narrowly: bool) -> None:
+        readings = [(text.value, 0, text, found) for text, found in jobs]
+        readings += [
+            (f'"{text.key}": "{text.value}"', len(text.key) + 5, text, found)
+            for text, found in jobs
+            if text.key and not narrowly and text.key not in _KEYS_OF_PROSE and len(text.value) < _LONGEST_MEMBER
+        ]
+        results = self._detector.find([each[0] for each in readings], vendor_tokens_only=narrowly) if readings else []
+        for (_, lead, text, found), findings in zip(readings, results, strict=True):
+            shifted = (Finding(max(0, a - lead), min(len(text.value), b - lead), kind) for a, b, kind in findings)
+            found += [each for each in shifted if each.start < each.end]
+
+    def _ask(self, server: CloakPipe, jobs: list[tuple[Text, list[Finding]]]) -> None:
+        named = KnownValues()
+        named.add(server.detect([text.value for text, _ in jobs], patiently=self._privacy.strict), everyday_too=True)
+        for text, found in jobs:
+            found += named.find(text.value)
+
+
 class Finder:
     """Safe for several threads."""
 
     def __init__(self, privacy: Privacy) -> None:
-        self._privacy = privacy
-        self.detector = Detector(privacy)
         self._allowed = frozenset(privacy.allow)
-        self._unwanted = frozenset(get_args(Kind)) - frozenset(privacy.kinds)
+        self._unwanted = (frozenset(get_args(Kind)) - frozenset(privacy.kinds)) | _PASSING_KINDS
         self._lock = threading.Lock()
         self._known, self._epoch, self._pages_read = KnownValues(), "", 0
 
-    def detect(self, texts: Sequence[Text]) -> list[list[Finding]]:
-        found: list[list[Finding]] = [[] for _ in texts]
-        jobs: dict[bool, list[tuple[int, int, str]]] = {False: [], True: []}
-        for index, (value, place, key) in enumerate(texts):
-            narrowly = place == "tool_definition" and not self._privacy.tool_definitions
-            jobs[narrowly].append((index, 0, value))
-            if key and not narrowly and key not in _KEYS_OF_PROSE and len(value) < _LONGEST_MEMBER:
-                jobs[False].append((index, len(key) + 5, f'"{key}": "{value}"'))
-        for narrowly, job in jobs.items():
-            results = self.detector.find([text for _, _, text in job], vendor_tokens_only=narrowly) if job else []
-            for (index, lead, _), findings in zip(job, results, strict=True):
-                for start, end, kind in findings:
-                    start, end = max(0, start - lead), min(len(texts[index].value), end - lead)
-                    if start < end:
-                        found[index].append(Finding(start, end, kind))
-        return found
+    def __len__(self) -> int:
+        return len(self._known)
 
     def follow(self, contents: Contents) -> None:
         """Know whatever the vault knows."""
@@ -60,24 +108,23 @@ class Finder:
             known.add({value: "secret" for page in pages for value in page.added}, everyday_too=True)
             self._known, self._epoch, self._pages_read = known, contents.epoch, read + len(pages)
 
-    def learn(self, texts: Sequence[Text], found: Sequence[Sequence[Finding]]) -> dict[str, str]:
-        """Returns the kind of each value."""
-        kinds = self._wanted(
+    def search(self, texts: Sequence[Text], detected: Sequence[Sequence[Finding]]) -> Found:
+        """Learns from what was detected in all of the texts, and then looks for every known value in each."""
+        alike = [[found.span() for found in lookalikes(text.value)] for text in texts]
+        detected = [outside(found, spans) if spans else found for found, spans in zip(detected, alike, strict=True)]
+        learnt = self._wanted(
             (text.value[start:end], kind)
-            for text, findings in zip(texts, found, strict=True)
+            for text, findings in zip(texts, detected, strict=True)
             for start, end, kind in findings
         )
         with self._lock:
-            self._known.add(kinds)
-        return kinds
-
-    def known_in(self, text: str) -> list[Finding]:
-        return self._known.find(text)
-
-    def to_hide(self, text: str, detected: Iterable[Finding]) -> list[Finding]:
-        """In order, and apart from each other."""
-        found = [each for each in (*detected, *self.known_in(text)) if text[each.start : each.end] not in self._allowed]
-        return joined(found)
+            known = self._known
+            known.add(learnt)
+        private = []
+        for (value, _, _), findings, spans in zip(texts, detected, alike, strict=True):
+            found = [each for each in (*findings, *known.find(value)) if value[each[0] : each[1]] not in self._allowed]
+            private.append(outside(joined(found), spans) if found else [])
+        return Found(private, alike, learnt)
 
     def _wanted(self, kinds: Iterable[tuple[str, str]]) -> dict[str, str]:
         return {value: kind for value, kind in kinds if kind not in self._unwanted and value not in self._allowed}
@@ -115,7 +162,7 @@ def outside(found: Iterable[Finding], spans: Sequence[tuple[int, int]]) -> list[
 
 
 def replaced(text: str, found: Iterable[Finding], new: Callable[[str], str]) -> str:
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for start, end, _ in found:
         parts += text[done:start], new(text[start:end])
         done = end

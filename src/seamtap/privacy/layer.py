@@ -71,6 +71,7 @@ class Cloaking:
         self.layer: Layer | None = None
         self.hidden: list[Hidden] = []
         self.is_widened = False
+        self._notices: list[str] = []
         self._changed_parts: set[int] = set()
 
     def run(self, steps: list[Step]) -> HttpRequest:
@@ -91,6 +92,7 @@ class Cloaking:
         finally:
             step.duration_ms = round((time.perf_counter() - started) * 1000, 1)
         step.result, step.parts = "changed" if self._changed_parts else "unchanged", sorted(self._changed_parts)
+        step.detail = " ".join(self._notices) or None
         return request
 
     def restoring(self, sent: HttpRequest) -> Restoring:
@@ -119,7 +121,7 @@ class Cloaking:
         fields = [
             _Piece(
                 {name: jsonio.loads(raw) for name, raw in each.items()},
-                prompt.format.field_strings,
+                type(prompt.format).field_strings,
                 "a field" if is_first else None,
             )
             for each in (prompt.fields, prompt.outer)
@@ -171,6 +173,7 @@ class Cloaking:
             _collect(piece)
         texts = list(dict.fromkeys(text for piece in pieces for text in piece.texts))
         cloaked = self._cloaker.cloak([Text(*text) for text in texts])
+        self._notices += cloaked.notices
         changed = {text: new for text, new in zip(texts, cloaked.texts, strict=True) if new != text[0]}
         counts = dict(zip(texts, cloaked.hidden, strict=True))
         values = []

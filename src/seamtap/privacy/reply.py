@@ -3,7 +3,7 @@
 import time
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from seamtap.config.privacy import Privacy
 from seamtap.store.records import Step
@@ -48,6 +48,7 @@ class Restoring:
         restored = edit_reply(self._format, body, self._block)
         for reason in self._dropped:
             restored = self._format.with_note(restored, f"seamtap: {reason}")
+        result: Literal["blocked", "unchanged", "changed"]
         result = "blocked" if self._dropped else "unchanged" if restored is body else "changed"
         detail = " ".join(self._dropped) or f"{self._restorer.restored - before} restored"
         steps.append(

@@ -9,6 +9,7 @@ from msgspec.structs import replace as amend
 from seamtap.config.schema import Config
 from seamtap.prices import PriceList
 from seamtap.proxy.call import Call
+from seamtap.proxy.record_mask import RecordMask
 from seamtap.proxy.settings import Settings
 from seamtap.store.records import CallRow, Exchange, Hidden, Outcome
 from seamtap.store.writer import Bodies, Record
@@ -27,9 +28,10 @@ class Describer:
         self._settings = settings
         self._priced_by: Config | None = None
         self._mask = CredentialMask()
+        self._private = RecordMask(settings)
 
     def mask_body(self, body: bytes) -> bytes:
-        return self._mask.body(body)
+        return self._mask.body(self._private.body(body))
 
     def record_of(self, call: Call) -> Record:
         if (config := self._settings.loaded.config) is not self._priced_by:
@@ -65,7 +67,8 @@ class Describer:
         )
         row = self._row(call, request, captured)
         original = call.asked.prompt if call.asked and call.ruled else None
-        return Record(row, Bodies(exchange, request.prompt or request.plain, captured.body, original, call.delivered))
+        bodies = Bodies(exchange, request.prompt or request.plain, captured.body, original, call.delivered)
+        return Record(row, self._private.study(bodies, call))
 
     def _readable_request(self, call: Call) -> HttpRequest:
         """Bytes that cannot be read cannot be masked, so they are not stored."""
@@ -124,7 +127,9 @@ class Describer:
             row.cache_read_tokens, row.cache_write_tokens = usage.cache_read, usage.cache_write
             row.usage = msgspec.json.encode(usage).decode()
             # A provider may answer under a longer name than the one that the user priced.
-            priced = sent_model if sent_model and sent_model in self._prices and model not in self._prices else model
+            priced = (
+                sent_model if sent_model and sent_model in self._prices and (model or "") not in self._prices else model
+            )
             row.cost_usd = self._prices.cost(usage, priced or "", origin_of(request.target), call.time)
         return row
 

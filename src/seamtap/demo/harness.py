@@ -1,0 +1,77 @@
+"""A stand-in harness, and a real proxy for it to talk through."""
+
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from tempfile import TemporaryDirectory
+
+import aiohttp
+
+from seamtap.errors import UserError
+from seamtap.home import state_dir
+from seamtap.proxy.listen import listen
+from seamtap.proxy.server import Tap
+from seamtap.proxy.settings import Settings
+from seamtap.wire import jsonio
+from seamtap.wire.captured import read_chunks
+from seamtap.wire.formats import FORMATS, Endpoint
+from seamtap.wire.view import Block
+
+
+class CallFailedError(UserError):
+    pass
+
+
+@contextmanager
+def temporary_home() -> Iterator[None]:
+    """For the rest of the process, so that nothing made up can reach the user's record or vault."""
+    if (cache := state_dir() / "cache").is_dir():  # compiling the detectors again would take seconds
+        os.environ.setdefault("SEAMTAP_CACHE", str(cache))
+    with TemporaryDirectory(prefix="seamtap-demo-") as home:
+        os.environ["SEAMTAP_HOME"] = home
+        yield
+
+
+@asynccontextmanager
+async def tapped(settings: Settings) -> AsyncIterator[str]:
+    """Gives the proxy's URL."""
+    sockets, tap = listen(0), Tap(settings)
+    await tap.start(sockets)
+    try:
+        yield f"http://127.0.0.1:{sockets[0].getsockname()[1]}"
+    finally:
+        await tap.stop()
+
+
+async def converse(url: str, task: str, outputs: Mapping[str, str]) -> list[Block]:
+    """Returns all that the model said. `outputs` has what each tool answers.
+
+    Like any harness, it writes its provider's JSON itself and resends the whole history on every turn.
+    """
+    endpoint = Endpoint(FORMATS["anthropic"], is_model_call=True)
+    history: list[jsonio.Json] = [{"role": "user", "content": task}]
+    request = {
+        "model": "claude-sonnet-4-5",
+        "max_tokens": 1024,
+        "stream": True,
+        "tools": [{"name": name, "input_schema": {"type": "object"}} for name in outputs],
+        "system": "You are a careful coding agent.",
+        "messages": history,
+    }
+    said: list[Block] = []
+    async with aiohttp.ClientSession(headers={"user-agent": "demo"}) as client:
+        while True:
+            async with client.post(f"{url}/v1/messages", json=request) as response:
+                captured = read_chunks(endpoint, response.content_type, "", [(0, await response.read())])
+            if captured.failure:
+                raise CallFailedError(captured.failure.message.removeprefix("seamtap: "))
+            said += (blocks := captured.reply.blocks)
+            results = [_result(block, outputs) for block in blocks if block.kind == "tool_call"]
+            if not results:
+                return said
+            history.append({"role": "assistant", "content": [block.node for block in blocks]})
+            history.append({"role": "user", "content": results})
+
+
+def _result(call: Block, outputs: Mapping[str, str]) -> jsonio.Json:
+    return {"type": "tool_result", "tool_use_id": call.id, "content": outputs[call.name or ""]}

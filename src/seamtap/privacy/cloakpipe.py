@@ -1,0 +1,85 @@
+"""A CloakPipe server as one more detector. Its /detect names values and their categories, but not their places."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from http.client import HTTPException
+from urllib.parse import urlsplit
+from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, Request
+
+import msgspec
+
+from seamtap.config.urls import without_credentials
+from seamtap.errors import UserError
+from seamtap.wire import jsonio
+
+_TIMEOUT, _PROBE_TIMEOUT = 30.0, 2.0
+_PAUSE = 30.0  # after a server hung, so that not every call waits for it
+_BATCH, _OVERLAP = 200_000, 500  # characters; the server takes 2 MB at most
+_KINDS = {"phonenumber": "phone", "ipaddress": "ip"}
+
+
+class CloakPipeError(UserError):
+    pass
+
+
+class _Entity(msgspec.Struct):
+    original: str
+    category: str = "value"  # as Rust prints it, such as Person or Custom("MRN")
+
+
+class _Detected(msgspec.Struct):
+    entities: list[_Entity]
+
+
+class CloakPipe:
+    """Blocking. Its methods raise CloakPipeError."""
+
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        self._url, self.name = (
+            parts._replace(path=f"{parts.path.rstrip('/')}/detect").geturl(),
+            without_credentials(url),
+        )
+        # It gets real values, so no proxy and no redirect may take them elsewhere.
+        self._opener = OpenerDirector()
+        for handler in (HTTPHandler(), HTTPSHandler()):
+            self._opener.add_handler(handler)
+        self._hung_at = float("-inf")
+
+    def probe(self) -> None:
+        self._ask("Hello.", _PROBE_TIMEOUT)
+
+    def detect(self, texts: Sequence[str], *, patiently: bool) -> dict[str, str]:
+        """The kind of each value that it finds."""
+        if not patiently and time.monotonic() - self._hung_at < _PAUSE:
+            raise CloakPipeError(f"CloakPipe at {self.name} did not answer in time")
+        entities = [entity for batch in _batches("\n\n".join(texts)) for entity in self._ask(batch, _TIMEOUT)]
+        return {value: _kind(each.category) for each in entities if (value := each.original.strip())}
+
+    def _ask(self, text: str, timeout: float) -> list[_Entity]:
+        body = jsonio.dumps({"text": text.encode(errors="replace").decode()})
+        try:
+            with self._opener.open(
+                Request(self._url, body, {"content-type": "application/json"}), None, timeout
+            ) as got:
+                if got.status == 200:
+                    return msgspec.json.decode(got.read(), type=_Detected).entities
+                problem = f"answered /detect with status {got.status}"
+        except msgspec.DecodeError:
+            problem = "answered /detect with no list of entities"
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            if isinstance(cause, TimeoutError):
+                self._hung_at = time.monotonic()
+            problem = f"cannot be reached ({cause if isinstance(cause, OSError) else type(cause).__name__})"
+        raise CloakPipeError(f"CloakPipe at {self.name} {problem}")
+
+
+def _batches(text: str) -> Iterator[str]:
+    return (text[start : start + _BATCH + _OVERLAP] for start in range(0, len(text), _BATCH))
+
+
+def _kind(category: str) -> str:
+    name = re.sub(r"^custom\b|[^a-z0-9_]", "", category.lower())[:32] or "value"
+    return _KINDS.get(name, name)

@@ -1,0 +1,71 @@
+"""Masking what a call brings that is new to the record: all of it at once, and before the store is locked."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import msgspec
+from cachetools import FIFOCache
+
+from seamtap.config.privacy import Privacy
+from seamtap.proxy.call import Call
+from seamtap.proxy.settings import Settings
+from seamtap.store.records import Exchange
+from seamtap.store.writer import Bodies
+from seamtap.wire.request import Part, Request
+
+if TYPE_CHECKING:
+    from seamtap.privacy.mask import Mask
+
+_MOST_READY = 24 * 2**20
+
+
+class RecordMask:
+    """For the recorder's thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._made: tuple[Privacy, Mask] | None = None
+        self._seen: FIFOCache[bytes, None] = FIFOCache(20_000)  # the digests of parts
+        self._ready: dict[bytes, bytes] = {}  # masked, until the writer asks for them
+        self._ready_bytes = 0
+
+    def study(self, bodies: Bodies, call: Call) -> Bodies | None:
+        """Learn from the whole call, since one part may give away what another holds bare. None where that fails."""
+        exchange, sent = msgspec.json.encode(bodies.exchange), self._new_in(bodies.request)
+        real = [*self._new_in(bodies.original), *filter(None, [bodies.delivered])]
+        usual, uncloaked = [exchange, bodies.response], list[bytes]()
+        (uncloaked if call.cloaks and not call.cloaked else usual).extend(sent)
+        (uncloaked if call.cloaks else usual).extend(real)
+        try:
+            exchange, *masked = self._mask().bodies(usual, uncloaked)
+        except Exception:  # such as a pattern of the user's that is no pattern; the call's figures are still kept
+            self._seen.clear()
+            return None
+        if self._ready_bytes > _MOST_READY:
+            self._ready, self._ready_bytes = {}, 0
+        for old, new in zip([*usual[1:], *uncloaked], masked, strict=True):
+            self._ready_bytes += 0 if old in self._ready else len(old)
+            self._ready[old] = new
+        return replace(bodies, exchange=msgspec.json.decode(exchange, type=Exchange))
+
+    def body(self, data: bytes) -> bytes:
+        if (ready := self._ready.pop(data, None)) is not None:
+            self._ready_bytes -= len(data)
+            return ready
+        return self._mask().bodies([data])[0]
+
+    def _new_in(self, request: Request | bytes | None) -> list[bytes]:
+        if not isinstance(request, Request):
+            return [] if request is None else [request]
+        parts = (Part("", request.with_parts([]).encode()), *request.parts)
+        new = [part for part in parts if part.digest not in self._seen]
+        self._seen.update((part.digest, None) for part in new)
+        return [bytes(part.raw) for part in new]
+
+    def _mask(self) -> "Mask":
+        from seamtap.privacy.mask import Mask
+
+        privacy = self._settings.loaded.config.privacy
+        if self._made is None or self._made[0] != privacy:
+            self._made = privacy, Mask(privacy)
+        return self._made[1]
