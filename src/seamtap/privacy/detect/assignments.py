@@ -69,32 +69,17 @@ _DIRECTIVE = re.compile(
 
 def find_assignments(data: bytes) -> Iterator[Span]:
     done = 0
-    for start, end in _CUE.spans(data):
-        if end <= done:
+    for start, end in _CUE.overlapping_spans(data):
+        if start < done:
             continue
-        for name_start, name_end in _names(data, max(start, done), end):
-            if name_start >= done and (span := _value_of(data, name_start, name_end)):
-                done = span[1]
-                yield span
-
-
-def _names(data: bytes, start: int, end: int) -> Iterator[Span]:
-    """The name that a cue starts in, and any other that the cue ran over."""
-    head = _NAME_START.match(data[max(0, start - 60) : start][::-1])
-    tail = _NAME_END.match(data, start + 1)
-    assert head and tail
-    rest = tail.end()
-    if data[rest : rest + 1] in (b" ", b"\xc3") and end - start < 16 and data[rest:end].lower() in _SECOND_HALVES:
-        tail = _NAME_END.match(data, end) or tail
-    yield start - head.end(), tail.end()
-    if end - tail.end() > 3:
-        for other in _LATER_NAME.finditer(data, tail.end(), min(end, start + 300) + 40):
-            if other.start() < end:
-                yield other.span()
-
-
-_SECOND_HALVES = (b" key", b" de passe", "ña".encode())
-_LATER_NAME = re.compile(rb"(?<![\w.-])[\w.-]{2,60}+(?=[=:])")
+        head = _NAME_START.match(data[max(0, start - 60) : start][::-1])
+        is_spaced = data[start:end].lower().endswith((b" key", b" passe", "ña".encode()))
+        tail = _NAME_END.match(data, end if is_spaced else start + 1)
+        assert head and tail
+        done = tail.end()
+        if span := _value_of(data, start - head.end(), done):
+            done = span[1]
+            yield span
 
 
 def _value_of(data: bytes, name_start: int, name_end: int) -> Span | None:
@@ -187,7 +172,9 @@ def _takes_bare(
     if is_option:
         return shape > Shape.WORDS or (not value.isupper() and (joint == b"=" or _is_odd_word(data, name, literal)))
     in_string = (
-        joint == b"=" and lead[-1:] in (b";", b"&", b"?") and (b"://" in lead or (lead.count(b"=") > 0 and b" " in lead))
+        joint == b"="
+        and lead[-1:] in (b";", b"&", b"?")
+        and (b"://" in lead or (lead.count(b"=") > 0 and b" " in lead))
     )
     if in_string and (shape > Shape.WORDS or len(value) > 4) and not re.search(rb"[(){}]", lead[-30:]):
         return True

@@ -4,17 +4,40 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from seamtap.config.privacy import Privacy
+from seamtap.privacy.detect.accounts import find_cards, find_ibans, find_ssns
 from seamtap.privacy.detect.assignments import find_assignments
 from seamtap.privacy.detect.batch import Batch, Finding, batches
+from seamtap.privacy.detect.commands import COMMANDS
 from seamtap.privacy.detect.custom import Custom
 from seamtap.privacy.detect.emails import find_emails
+from seamtap.privacy.detect.files import CREDENTIAL_FILES
+from seamtap.privacy.detect.machines import find_addresses, find_users
+from seamtap.privacy.detect.phones import find_phones
+from seamtap.privacy.detect.phrases import Phrases
+from seamtap.privacy.detect.private_keys import find_private_keys
 from seamtap.privacy.detect.reading import Cue, Span
+from seamtap.privacy.detect.sentences import SENTENCES
+from seamtap.privacy.detect.tables import find_in_tables
+from seamtap.privacy.detect.urls import find_url_credentials
 from seamtap.privacy.detect.vendors import find_vendor_tokens
 
 Finder = Callable[[bytes], Iterable[Span]]
 
-_BY_FORM: list[tuple[str, Finder]] = [("secret", find_vendor_tokens)]
-_BY_CONTEXT: list[tuple[str, Finder]] = [("secret", find_assignments), ("email", find_emails)]
+_BY_FORM: list[tuple[str, Finder]] = [("secret", find_vendor_tokens), ("secret", find_private_keys)]
+# Where two find the same text, the earlier names its kind.
+_BY_CONTEXT: list[tuple[str, Finder]] = [
+    ("secret", find_assignments),
+    ("secret", find_url_credentials),
+    ("secret", Phrases(*COMMANDS, *SENTENCES, *CREDENTIAL_FILES).find),
+    ("secret", find_in_tables),
+    ("email", find_emails),
+    ("iban", find_ibans),
+    ("card", find_cards),
+    ("ssn", find_ssns),
+    ("phone", find_phones),
+    ("ip", find_addresses),
+    ("user", find_users),
+]
 _PLACEHOLDERS = Cue(r"PII_[A-Z][A-Z0-9_]{0,40}?_\d{12}")
 
 

@@ -45,6 +45,14 @@ class Cue:
         for match in self._pattern.finditer(data):
             yield match.span()
 
+    def overlapping_spans(self, data: bytes) -> Iterator[Span]:
+        """Also the cues that start inside another: in its last 200 bytes only, which keeps the time linear."""
+        at = 0
+        while match := self._pattern.search(data, at):
+            start, end = match.span()
+            yield start, end
+            at = max(start + 2, end - 200)
+
 
 def before(data: bytes, at: int, reach: int) -> bytes:
     return data[max(0, at - reach) : at].rpartition(b"\x01")[2]

@@ -1,0 +1,85 @@
+"""Phone numbers: those whose form says so, and any other that the words beside it call one."""
+
+import re
+from collections.abc import Iterator
+
+from seamtap.privacy.detect.accounts import stands_alone
+from seamtap.privacy.detect.reading import Cue, Span, after, before
+
+_BEFORE = (
+    r"(?i:phone|\btel\b|telefon|mobile|\bcell\b|\bfax|\bdesk\b|whatsapp|\bsms\b|hotline|msisdn|\bdial\b|\bcontact\b"
+    r"|\b(?:call|ring|text|reach)(?:ed)? (?:me|us|him|her|them|at|on)\b|\banswering\b|\bmessages? (?:to|on)\b|\b(?:my|his|her) (?:\w+ )?number)"
+)
+_AFTER = r"(?i:office|fax|mobile|cell|home|work|phone)\b"
+_CUE = Cue(
+    r"\+\d[\d ().-]{6,20}\d",
+    r"(?:\(\d{3}\) ?|\b\d{3}[-. ])\d{3}[-.]\d{4}",
+    r"\(0\d{1,4}\) ?\d{3,4}[ -]?\d{3,4}\b|\b0\d(?:[ .]\d\d){4}\b|\b0\d{2,4} \d{3,4} ?\d{3,4}\b",
+    rf"{_BEFORE}[a-zA-Z_ .'\"#:=>?,-]*\r?\n?[ (+]*\d[\d ().-]{{5}}",
+    rf"\d[\d ().-]{{5}}\d[ (-]+{_AFTER}",
+    r"\b(?i:call) \(?\d[\d ().-]{5}",
+)
+_NUMBER = re.compile(rb"\+?(?:\(\d{1,5}\)|\d++)(?:[ .-]?\(\d{1,5}\)|[ .-]\d++|(?<=\))\d++)*+")
+_NUMBER_BACKWARDS = re.compile(rb"(?:[\d()+]|[ .-](?=[\d)]))*+")
+_EXTENSION = re.compile(rb" ?(?:x|ext\.? ?)\d{1,6}\b")
+_NORTH_AMERICAN = re.compile(
+    rb"(?:(?:\+|00)?1[-. ]?)?(?:\([2-9]\d\d\) ?\d{3}[-. ]|[2-9]\d\d(?:-\d{3}-|\.\d{3}\.| \d{3}-))\d{4}"
+)
+_NATIONAL = re.compile(
+    rb"\(0[1-9]\d{0,3}\) ?\d{3,4}[ -]?\d{3,4}|0[1-9](?:\.\d\d){4}|0[1-9]\d{1,3} \d{3,4} \d{3,4}|07\d{3} \d{6}"
+)
+_SOMETHING_ELSE = re.compile(
+    rb"\d{4}([-.])\d\d\1\d\d(?: \d+)?|\d\d?([-.])\d\d?\2\d{4}|\d{1,3}(?:\.\d{1,3}){3}|\d+\.\d+|\d+\.0\.[\d.]+|\d(?: \d)+"
+)
+_NAMED_BEFORE = re.compile(rf"(?:{_BEFORE}[a-zA-Z_ .'\"#:=>?,-]{{0,24}}\r?\n? *|\b(?i:call) )$".encode())
+_NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}".encode())
+
+
+def find_phones(data: bytes) -> Iterator[Span]:
+    done = 0
+    for cue, end in _CUE.spans(data):
+        digit = re.compile(rb"\d").search(data, cue, end)
+        assert digit
+        if digit.start() < done:
+            continue
+        head = _NUMBER_BACKWARDS.match(before(data, digit.start() + 1, 24)[::-1])
+        number = _NUMBER.search(data, digit.start() + 1 - (head.end() if head else 0), digit.start() + 40)
+        assert number
+        start, done = number.span()
+        if extension := _EXTENSION.match(data, done):
+            done = extension.end()
+        if _is_phone(data, start, done, number[0]):
+            yield start, done
+
+
+def _is_phone(data: bytes, start: int, end: int, number: bytes) -> bool:
+    digits = number.translate(None, b"+ ().-")
+    if (
+        not 7 <= len(digits) <= 15
+        or len(set(digits)) < 3
+        or (_SOMETHING_ELSE.fullmatch(number.lstrip(b"+"))
+        and not re.fullmatch(rb"\+\d{1,3}\.\d{9,}|\+1(?:\.\d+){3}", number))
+    ):
+        return False
+    if data[start - 1 : start].isalnum() or data[end : end + 1].isalnum() or data[end : end + 1] == b"_":
+        return False
+    if _NAMED_BEFORE.search(before(data, start, 48)) or _NAMED_AFTER.match(after(data, end, 12)):
+        return True
+    if not stands_alone(data, start, end):
+        return False
+    if number.startswith(b"+"):
+        return _is_international(number.decode(), is_plain=len(number) == len(digits) + 1)
+    return bool(_NORTH_AMERICAN.fullmatch(number) or _NATIONAL.fullmatch(number))
+
+
+def _is_international(number: str, is_plain: bool) -> bool:
+    import phonenumbers  # 3 MB, which few requests need
+
+    try:
+        parsed = phonenumbers.parse(number)
+    except phonenumbers.NumberParseException:
+        return False
+    # A plus and digits could be any signed number, or a line of a diff.
+    if is_plain and len(number) < 12:
+        return False
+    return phonenumbers.is_possible_number_with_reason(parsed) == phonenumbers.ValidationResult.IS_POSSIBLE

@@ -1,0 +1,110 @@
+"""Secrets that a heading gives away: a column of a table or an INSERT, and the data of a Kubernetes Secret."""
+
+import re
+from collections.abc import Iterator
+
+from seamtap.privacy.detect.names import least_shape
+from seamtap.privacy.detect.reading import MARGIN, Cue, Span, after, before, line_after, line_before
+from seamtap.privacy.detect.values import Shape, is_secret
+
+_COLUMN = r"(?i:pass(?:word|wd)?|pwd|secret|token|(?:api|access|secret)[_ ]?key)"
+_CUE = Cue(
+    rf"""(?:[,;|\t]|\xe2\x94\x82) *"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:[,;|\t]|\xe2\x94\x82|\r?\n)""",
+    r"(?i:insert into )",
+    r"""kind"?: "?Secret\b""",
+)
+_HEADING = re.compile(rb"""[ "]*+(?:[A-Za-z#][\w .#-]{0,30}+)?[ "]*+""")
+_RULE = re.compile(rb"(?:[-+|=: ]|\xe2[\x94\x95].)*+")
+_MARGIN = re.compile(rb" *\d+(?:\t|\xe2\x86\x92)")
+_CELLS = {
+    mark: re.compile(rb""" *+(?:"((?:[^"\n]|"")*+)"|(.*?)) *+(?:""" + re.escape(mark) + rb"|$)")
+    for mark in (b"|", "│".encode(), b",", b";", b"\t")
+}
+_INSERT = re.compile(rb"(?i)insert into [^\s(]++\s*+\(([^()]++)\)\s*+values")
+_ROW = re.compile(rb"[\s,]*+(?:\d+(?:\t|\xe2\x86\x92)\s*+)?\(")
+_SQL_VALUE = re.compile(
+    rb"\s*+(?:(?:\w+\()?N?'((?:[^'\n]|'')*+)'(?:[^(),]*+|(?:[^()]|\([^()]*\))*+\))|[^,()']++(?:\([^()]*\))?)([,)])"
+)
+_DATA = re.compile(rb"""(?m)^""" + MARGIN + rb""""?(?:stringData|data)"?: *\{?\r?\n""")
+_ENTRY = re.compile(MARGIN + rb""""?(?P<name>[\w.-]++)"?: ++["']?(?P<value>[^\s"']++)["']?,?\r?\n""")
+_NOT_DATA = (b"kind", b"type", b"apiVersion", b"immutable")
+_LONGEST_ROW = 2000
+
+
+def find_in_tables(data: bytes) -> Iterator[Span]:
+    done = 0
+    for start, _ in _CUE.spans(data):
+        if start < done:
+            continue
+        if data[start] == ord("k"):
+            found = _in_secret(data, start)
+        elif data[start] in b"iI":
+            found = _in_insert(data, start)
+        else:
+            found = _in_columns(data, start)
+        for span, is_wanted in found:
+            done = span[1]
+            if is_wanted:
+                yield span
+
+
+def _in_columns(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
+    mark = "│".encode() if data[at] == 0xE2 else data[at : at + 1]
+    start = at - len(line_before(data, at, 400))
+    end = at + len(line_after(data, at, 400))
+    headings = [data[first:last] for first, last in _cells(data, start, end, mark)]
+    yield (start, end), False
+    if len(headings) < 2 or not all(map(_HEADING.fullmatch, headings)) or (mark in b",;" and not headings[-1]):
+        return
+    if mark == b"," and not headings[0]:
+        return
+    columns = {index: least for index, heading in enumerate(headings) if (least := least_shape(heading))}
+    while columns and (start := data.find(b"\n", end, end + 4) + 1):
+        end = start + len(line_after(data, start, _LONGEST_ROW))
+        if end > start and _RULE.fullmatch(data, _past_margin(data, start), end):
+            continue
+        cells = _cells(data, start, end, mark)
+        if len(cells) != len(headings):
+            return
+        for index, least in columns.items():
+            first, last = cells[index]
+            if data[first:last].startswith(b"`"):
+                first, last = first + 1, last - 1
+            yield (first, last), b" " not in data[first:last] and is_secret(data[first:last], least)
+
+
+def _past_margin(data: bytes, start: int) -> int:
+    return margin.end() if (margin := _MARGIN.match(data, start, start + 16)) else start
+
+
+def _cells(data: bytes, start: int, end: int, mark: bytes) -> list[Span]:
+    start = start if mark == b"\t" else _past_margin(data, start)
+    cells = [cell.span(cell.lastindex or 0) for cell in _CELLS[mark].finditer(data, start, end)]
+    return cells if data[start:end].rstrip().endswith(mark) else cells[:-1]
+
+
+def _in_insert(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
+    if not (insert := _INSERT.match(data, at, at + _LONGEST_ROW)):
+        return
+    columns = [least_shape(name.strip()) for name in insert[1].split(b",")]
+    at = insert.end()
+    while any(columns) and (row := _ROW.match(data, at, at + 100)):
+        at = row.end()
+        for least in columns:
+            if not (value := _SQL_VALUE.match(data, at, at + _LONGEST_ROW)):
+                return
+            at = value.end()
+            if least and value[1]:
+                yield value.span(1), is_secret(value[1], least)
+
+
+def _in_secret(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
+    # `kubectl get` prints the data before the kind, and people write it after.
+    above = re.split(rb"---|apiVersion", before(data, at, 8000))[-1]
+    below = re.split(rb"---|apiVersion|\bkind\b", after(data, at + 4, 1000))[0]
+    for heading in _DATA.finditer(data, at - len(above), at + 4 + len(below)):
+        place = heading.end()
+        while (entry := _ENTRY.match(data, place, place + 8000)) and entry["name"] not in _NOT_DATA:
+            place = entry.end()
+            is_encoded = b"stringData" not in heading[0] and len(entry["value"]) % 4 == 0
+            yield entry.span("value"), is_secret(entry["value"], Shape.WORDS if is_encoded else Shape.RANDOM)
