@@ -76,8 +76,8 @@ COMMANDS = [
     # SQL
     Phrase(r"(?i:\bidentified (?:with \w+ )?by )", r"(?=\\?['\"])"),
     Phrase(r"\bIDENTIFIED BY ", "", least_if_bare=Shape.MIXED),
-    Phrase(r"(?i:\b(?:create|alter) (?:user|role|login) )", r"(?i)[^;]*?\bpassword\s*=?\s*(?=[NE]?\\?')"),
-    Phrase(r"(?i:\bset password for )", r"(?i)[^;=]*= *(?:password\()?(?=')"),
+    Phrase(r"(?i:\b(?:create|alter) (?:user|role|login) )", r"[^;]*?\b(?i:password)\s*=?\s*(?=[NE]?\\?')"),
+    Phrase(r"(?i:\bset password for )", r"[^;=]*= *(?i:password\()?(?=')"),
     # Calls
     Phrase(
         r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\(|(?:Network|Plain|Password|AWS)Credentials?\("
