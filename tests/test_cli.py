@@ -133,7 +133,12 @@ def test_log(recorded):
 
 def test_summary(recorded):
     figures = json.loads(recorded.run("summary", "--json").stdout)
+    assert 0 < figures.pop("response_time_median_ms") <= figures.pop("response_time_p95_ms")
     assert figures == {
+        "cache_hit_rate": pytest.approx(2000 / 3400),
+        "hook_failures": 0,
+        "hidden": {},
+        "limits": [],
         "calls": 4,
         "sessions": 2,
         "failed_calls": 1,

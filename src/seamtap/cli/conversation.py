@@ -1,25 +1,32 @@
 """Messages for a terminal. Recorded text is always indented, so that it cannot pose as a heading."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from shutil import get_terminal_size
 from textwrap import wrap
-from typing import Any
 
 from seamtap.cli.terminal import Style, one_line, paint, plain
+from seamtap.report.pieces import text_of
 from seamtap.report.units import plural
-from seamtap.wire import jsonio
 from seamtap.wire.view import Block, Message
 
 _ROLE_STYLES: dict[str, Style] = {"system": "yellow", "user": "blue", "assistant": "green"}
 
 
-def conversation(messages: Iterable[Message]) -> Iterator[str]:
-    """Some formats give each block a message of its own, so neighbours of one role share a heading."""
-    blocks = ((message.role, block) for message in messages for block in message.blocks)
-    for role, run in groupby(blocks, lambda pair: "tools" if pair[1].kind == "tool" else pair[0]):
-        own = [block for _, block in run]
-        yield from _tools(own) if role == "tools" else section(role, own, _ROLE_STYLES[role])
+def conversation(messages: Iterable[Message], marks: Mapping[int, str]) -> Iterator[str]:
+    """Some formats give each block a message of its own, so neighbours of one role share a heading.
+
+    A message that has a mark, by its index, gets a heading of its own with that mark.
+    """
+    blocks = (
+        ("tools" if block.kind == "tool" else message.role, marks.get(index), block)
+        for index, message in enumerate(messages)
+        for block in message.blocks
+    )
+    for (role, mark), run in groupby(blocks, lambda each: each[:2]):
+        own = [block for *_, block in run]
+        blank, title, *rest = _tools(own) if role == "tools" else section(role, own, _ROLE_STYLES[role])
+        yield from (blank, f"{title}  {paint(one_line(f'[{mark}]'), 'cyan')}" if mark else title, *rest)
 
 
 def section(title: str, blocks: Iterable[Block], style: Style) -> Iterator[str]:
@@ -61,26 +68,10 @@ def _label_and_text(block: Block) -> tuple[str, str]:
         case "thinking":
             return "[thinking]" if block.text else "[thinking, not disclosed]", block.text
         case "tool_call":
-            return f"-> {block.name} {reference}", _arguments(block.input)
+            return f"-> {block.name} {reference}", text_of(block)
         case "tool_result":
             return f"<- {block.name or ''} {'failed' if block.failed else 'result'} {reference}", block.text
         case "media":
-            url = block.url or ""
-            source = url.removeprefix("data:").partition(",")[0].partition(";")[0] if url.startswith("data:") else url
+            source = text_of(block)
             return f"[media: {source[:200]}]" if source else "[media]", ""
     return f"[{block.name or 'other'}]", block.text
-
-
-def _arguments(value: Any) -> str:
-    """One argument a line, with text as it is: a script or a patch is unreadable as a JSON string."""
-    if not isinstance(value, dict):
-        return _text(value)
-    texts = {name: _text(argument) for name, argument in value.items()}
-    return "\n".join(
-        f"{name}:" + ("\n" + text).replace("\n", "\n  ") if "\n" in text else f"{name}: {text}"
-        for name, text in texts.items()
-    )
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else jsonio.dumps(value).decode()

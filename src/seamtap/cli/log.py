@@ -5,26 +5,36 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
 
 from seamtap.cli.record import NOTHING_RECORDED, chosen_session
 from seamtap.cli.table import table
 from seamtap.cli.terminal import notice
 from seamtap.report.calls import public_fields
-from seamtap.store.reader import Filter, read_calls
+from seamtap.report.search import Finder, Hit
+from seamtap.store.reader import CallReader, Filter, read_calls
 from seamtap.store.records import CallRow
+
+Row = tuple[CallRow, Hit | None]
 
 _TABLE_ROWS = 50
 _POLL_SECONDS = 0.2
 
 
 def run(args: argparse.Namespace) -> int:
-    calls = _calls(args)
-    for line in (json.dumps(public_fields(call)) for call in calls) if args.json else table(calls):
-        print(line, flush=args.follow)
+    rows = _rows(args)
+    for line in map(_as_json, rows) if args.json else table(rows):
+        print(line, flush=args.follow or bool(args.grep))
     return 0
 
 
-def _calls(args: argparse.Namespace) -> Iterator[CallRow]:
+def _as_json(row: Row) -> str:
+    call, hit = row
+    found = {"match": {"place": hit.place, "text": hit.before + hit.match + hit.after}} if hit else {}
+    return json.dumps(public_fields(call) | found)
+
+
+def _rows(args: argparse.Namespace) -> Iterator[Row]:
     with read_calls() as reader:
         newest = reader.last_seq()
         only = Filter(session=chosen_session(reader, args.session), model=args.model)
@@ -33,22 +43,45 @@ def _calls(args: argparse.Namespace) -> Iterator[CallRow]:
             notice(NOTHING_RECORDED)
         elif not args.follow and not any(reader.calls(only, 1)):
             notice("no call matches. `seamtap log` lists them all; --model takes a glob, such as 'claude-*'.")
-        elif limit is None and not args.json:
-            limit = _TABLE_ROWS
-            if len(list(reader.calls(only, limit + 1))) > limit:
-                notice(f"showing the last {limit} calls; --limit N shows more.")
-        yield from _up_to(newest, reader.calls(only, limit))
+        elif args.grep:
+            yield from _search(reader, replace(only, before_seq=newest + 1), args)
+        else:
+            if limit is None and not args.json:
+                limit = _TABLE_ROWS
+                if len(list(reader.calls(only, limit + 1))) > limit:
+                    notice(f"showing the last {limit} calls; --limit N shows more.")
+            yield from _having(reader, None, _up_to(newest, reader.calls(only, limit)))
     if args.follow:
-        yield from _follow(only, newest)
+        yield from _follow(only, newest, args.grep)
 
 
-def _follow(only: Filter, shown: int) -> Iterator[CallRow]:
+def _search(reader: CallReader, only: Filter, args: argparse.Namespace) -> Iterator[Row]:
+    """The table has the newest first, so that it starts at once."""
+    if args.json and args.limit is None:
+        rows = _having(reader, args.grep, reader.calls(only))
+    else:
+        limit = _TABLE_ROWS if args.follow and args.limit is None else args.limit
+        rows = islice(_having(reader, args.grep, reader.newest_first(only)), limit)
+        rows = reversed(list(rows)) if args.json or args.follow else rows
+    if first := next(rows, None):
+        yield from chain([first], rows)
+    elif not args.follow and args.limit != 0:
+        notice("no stored request or reply holds that text.")
+
+
+def _having(reader: CallReader, text: str | None, calls: Iterator[CallRow]) -> Iterator[Row]:
+    if text is None:
+        return ((call, None) for call in calls)
+    return ((hit.call, hit) for hit in map(Finder(reader, text).hit_in, calls) if hit)
+
+
+def _follow(only: Filter, shown: int, text: str | None) -> Iterator[Row]:
     while True:
         time.sleep(_POLL_SECONDS)
         with read_calls() as reader:  # opened each time: the store may be made, or replaced, meanwhile
             newest = reader.last_seq()
             if newest > shown:
-                yield from _up_to(newest, reader.calls(replace(only, after_seq=shown)))
+                yield from _having(reader, text, _up_to(newest, reader.calls(replace(only, after_seq=shown))))
             shown = newest
 
 

@@ -7,28 +7,26 @@ import time
 from collections.abc import Iterator
 
 from seamtap.cli.conversation import conversation, heading, indented, section
-from seamtap.cli.record import NOTHING_RECORDED
+from seamtap.cli.record import chosen_call, why_no_bodies
+from seamtap.cli.stages import account, changes, marks
 from seamtap.cli.terminal import notice, one_line, paint, plain
 from seamtap.errors import UserError
 from seamtap.report.calls import transcript
+from seamtap.report.misses import Miss, miss_of
 from seamtap.report.units import count, dollars, duration
 from seamtap.store.reader import StoredBodies, read_calls
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
 
-_PRUNED = "The request and the reply are no longer stored; `retention` in the config sets how long they are."
-
 
 def run(args: argparse.Namespace) -> int:
     with read_calls() as reader:
-        if not reader.last_seq():
-            raise UserError(NOTHING_RECORDED)
-        call = reader.find_call(args.call)
-        bodies = reader.bodies(call)
+        call = chosen_call(reader, args.call)
+        bodies, miss = reader.bodies(call), miss_of(reader, call)
     if not (args.request or args.response):
-        print("\n".join(describe(call, bodies)))
-    elif bodies is None:
-        raise UserError(_PRUNED)
+        print("\n".join(describe(call, bodies, miss)))
+    elif (why := why_no_bodies(bodies)) or bodies is None:
+        raise UserError(why)
     elif not (body := bodies.request if args.request else bodies.response):
         notice(" ".join(["that body is empty.", *bodies.exchange.notes]))
     elif sys.stdout.isatty():
@@ -38,21 +36,24 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def describe(call: CallRow, bodies: StoredBodies | None) -> Iterator[str]:
-    for label, text in _facts(call, bodies):
+def describe(call: CallRow, bodies: StoredBodies | None, miss: Miss | None) -> Iterator[str]:
+    for label, text in _facts(call, bodies, miss):
         yield f"{paint(label.ljust(8), 'bold')} {one_line(text)}"
-    if bodies is None:
-        yield f"\n{_PRUNED}"
+    if bodies:
+        yield from account(bodies)
+    if (why := why_no_bodies(bodies)) or bodies is None:
+        yield f"\n{why}"
         return
     said = transcript(call, bodies)
-    yield from conversation(said.history) if said.history else _body("request", bodies.request)
+    yield from conversation(said.history, marks(bodies)) if said.history else _body("request", bodies.request)
     yield from section("reply", said.reply, "green") if said.reply else _body("reply", bodies.response)
+    yield from changes(call, bodies)
     if bodies.exchange.error:
         yield from heading("error", "red")
         yield from indented(bodies.exchange.error)
 
 
-def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[tuple[str, str]]:
+def _facts(call: CallRow, bodies: StoredBodies | None, miss: Miss | None) -> Iterator[tuple[str, str]]:
     yield "Call", f"{call.id}, {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(call.time))}"
     yield "Session", call.session
     agent, errand = call.agent and f"agent {call.agent}", "a side call" if call.purpose == "side" else None
@@ -69,6 +70,12 @@ def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[tuple[str, st
         yield "Tokens", f"{count(call.input_tokens)} in, {count(call.output_tokens)} out; cache: {cache}"
         plan = " (under a subscription: what the API would have charged)" if call.subscription else ""
         yield "Cost", "unknown" if call.cost_usd is None else dollars(call.cost_usd) + plan
+    if miss:
+        price = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"
+        advice = f"`seamtap misses --session {call.session[:8]}` tells why"
+        yield "Cache", f"missed {count(miss.lost_tokens)} tokens{price}; {advice}"
+    if bodies and bodies.exchange.rewrote_history:
+        yield "History", bodies.exchange.rewrote_history
     for note in bodies.exchange.notes if bodies else ():
         yield "Note", note
 

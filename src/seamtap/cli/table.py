@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from shutil import get_terminal_size
 
-from seamtap.cli.terminal import one_line, paint
+from seamtap.cli.columns import fit
+from seamtap.cli.terminal import one_line, paint, plain
 from seamtap.report.calls import ending
+from seamtap.report.search import Hit
 from seamtap.report.units import dollars, duration, short_count
 from seamtap.store.records import CallRow
 
@@ -16,10 +18,10 @@ _ROW = "{:8}  {:5}  {} {:>5} {:>6} {:>5} {:>8} {:>5}  {}"
 _WIDTH_WITHOUT_MODEL = 63
 
 
-def table(calls: Iterable[CallRow]) -> Iterator[str]:
+def table(rows: Iterable[tuple[CallRow, Hit | None]]) -> Iterator[str]:
     width = min(max(get_terminal_size().columns - _WIDTH_WITHOUT_MODEL, 12), 28) if sys.stdout.isatty() else 17
     group = None
-    for call in calls:
+    for call, hit in rows:
         if group is None:
             header = _ROW.format("ID", "TIME", "MODEL".ljust(width), "IN", "CACHE", "OUT", "COST", "TOOK", "END")
             yield paint(header, "bold")
@@ -28,6 +30,9 @@ def table(calls: Iterable[CallRow]) -> Iterator[str]:
             about = (time.strftime("%Y-%m-%d", when), call.client, PurePath(call.project or "").name)
             yield paint(one_line(f"{', '.join(filter(None, about))}, session {call.session}"), "cyan")
         yield _row(call, time.strftime("%H:%M", when), width)
+        if hit:
+            before, match, after = (plain(text).replace("\n", " ") for text in (hit.before, hit.match, hit.after))
+            yield f"  {paint(one_line(hit.place) + ':', 'dim')} {before}{paint(match, 'yellow')}{after}"
 
 
 def _row(call: CallRow, clock: str, width: int) -> str:
@@ -38,13 +43,6 @@ def _row(call: CallRow, clock: str, width: int) -> str:
     else:
         name, figures = f"{call.method} {call.path.rstrip('/').rpartition('/')[2] or '/'}", ["-"] * 4
     end = paint(ending(call), None if call.outcome == "complete" else "red")
-    line = _ROW.format(call.id[:8], clock, _fit(one_line(name), width), *figures, duration(call.duration_ms), end)
+    end += paint("!", "red") if call.hook_failures else ""
+    line = _ROW.format(call.id[:8], clock, fit(one_line(name), width), *figures, duration(call.duration_ms), end)
     return paint(line, "dim" if call.purpose == "side" else None)
-
-
-def _fit(text: str, width: int) -> str:
-    """Cut in the middle: the names of models differ most at their ends. Piped text is never cut."""
-    if len(text) > width and sys.stdout.isatty():
-        tail = width // 2
-        return f"{text[: width - tail - 2]}..{text[-tail:]}"
-    return text.ljust(width)

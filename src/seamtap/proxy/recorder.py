@@ -11,6 +11,7 @@ from dataclasses import replace
 from seamtap.errors import UserError
 from seamtap.proxy.call import Call
 from seamtap.proxy.describe import Describer
+from seamtap.proxy.live_log import LiveLog
 from seamtap.proxy.settings import Settings
 from seamtap.store.prune import prune
 from seamtap.store.writer import CallWriter, Record
@@ -30,6 +31,7 @@ class Recorder:
         self.run_id = run_id
         self._describer = Describer(run_id, settings)
         self._writer = CallWriter(self._describer.mask_body)
+        self._log = LiveLog(settings, self._describer.mask_body, self._notice)
         self._changed = threading.Condition()
         self._waiting: deque[Call] = deque()
         self._waiting_bytes = 0
@@ -88,6 +90,7 @@ class Recorder:
         while self._unwritten and time.monotonic() < deadline:
             time.sleep(0.1)
             self._write(last_chance=True)
+        self._log.close()
         self._writer.close()
 
     def _wait_for_work(self) -> list[Future[None]]:
@@ -106,16 +109,20 @@ class Recorder:
     def _describe_waiting(self) -> None:
         with self._changed:
             calls, self._waiting, self._waiting_bytes = self._waiting, deque(), 0
+        self._log.refresh()
         while calls:
             call = calls.popleft()
             try:
                 record = self._describer.record_of(call)
+                if record.bodies and not self._log.sniffing.keeps(record.row):
+                    record.bodies.exchange.filtered = True
                 if self._failing_since and self._unwritten_bytes > _MAX_UNWRITTEN_BYTES:
                     record.bodies = None
                 self._unwritten.append(record)
                 self._unwritten_bytes += _size(call)
                 for listener in self._listeners:
                     listener(call)
+                self._log.write(record)
             except Exception as error:
                 self._fault(error)
 

@@ -36,6 +36,12 @@ def brought(reader: CallReader, call: CallRow) -> list[Piece]:
     return new_pieces(reader, call, turnover(reader, call))
 
 
+def echoes(reader: CallReader, call: CallRow) -> bool:
+    """Whether what the model says in `brought` is already in the record, as the reply before."""
+    before = reader.manifest(call.previous)
+    return call.conversation != call.id and before is not None and before.fields is not None
+
+
 def turnover(reader: CallReader, call: CallRow) -> Turnover:
     now, before = reader.manifest(call.seq), reader.manifest(call.previous)
     if now is None or now.fields is None:

@@ -11,7 +11,7 @@ from seamtap.wire import jsonio
 from seamtap.wire.formats import FORMATS
 from seamtap.wire.view import Block, Message
 
-_PUBLIC_FIELDS = (
+PUBLIC_FIELDS = (
     *("id", "time", "session", "project", "agent", "client", "purpose", "protocol", "model"),
     *("status", "outcome", "stop_reason"),
     *("input_tokens", "output_tokens", "total_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd"),
@@ -27,7 +27,7 @@ class Transcript:
 
 def public_fields(call: CallRow) -> dict[str, Any]:
     """The object of `log --json`."""
-    return {name: getattr(call, name) for name in _PUBLIC_FIELDS} | {"time": iso_time(call.time)}
+    return {name: getattr(call, name) for name in PUBLIC_FIELDS} | {"time": iso_time(call.time)}
 
 
 def ending(call: CallRow) -> str:

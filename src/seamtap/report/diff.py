@@ -10,7 +10,8 @@ from typing import Any, Literal
 from seamtap.report.pieces import Piece, identity, pieces
 from seamtap.wire import jsonio
 from seamtap.wire.blocks import without_markers
-from seamtap.wire.request import Request
+from seamtap.wire.format import Format
+from seamtap.wire.request import Part, Request
 from seamtap.wire.weights import is_bookkeeping
 
 _CONTEXT_LINES = 2
@@ -124,3 +125,13 @@ def _as_json(piece: Piece) -> str:
     """With the lines of a long string apart, so that one changed line shows as one."""
     text = json.dumps(without_markers(piece.block.node), indent=2, ensure_ascii=False, sort_keys=True)
     return "\\\\".join(stretch.replace("\\n", "\n") for stretch in text.split("\\\\"))
+
+
+def reply_changes(format: Format, before: bytes, after: bytes) -> Diff:
+    """Between a reply as the provider gave it and as the harness got it."""
+
+    def as_history(body: bytes) -> Request:
+        answers = format.answers(jsonio.as_object(jsonio.loads_or_text(body)))
+        return Request(format, {}, [Part(format.history_field, jsonio.dumps(each), True) for each in answers])
+
+    return diff(as_history(before), as_history(after))

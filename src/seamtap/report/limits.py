@@ -28,7 +28,7 @@ def limits(reader: CallReader, only: Filter) -> list[Limit]:
             exchange = call and reader.exchange(call)
             if call and exchange and (windows := list(windows_in(exchange.response_headers))):
                 for each in sorted(windows, key=lambda window: window.seconds or 0):
-                    name = ", ".join(filter(None, (each.seconds and span(each.seconds), each.scope)))
+                    name = ", ".join(filter(None, (span(each.seconds) if each.seconds else None, each.scope)))
                     found.append(Limit(each.vendor, name, round(max(1 - each.used, 0), 4), each.resets, call.time))
                 break
     return found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from seamtap.report.brought import new_pieces, turnover
+from seamtap.report.brought import echoes, new_pieces, turnover
 from seamtap.report.calls import reply_blocks
 from seamtap.report.pieces import readable, text_of, what_is
 from seamtap.store.reader import CallReader, Filter
@@ -58,7 +58,7 @@ class Finder:
         parts = turnover(reader, call)
         # A count of tokens repeats a conversation, and brings the model nothing.
         if call.is_model_call and any(self._may_match(part.id) for part in parts.came):
-            is_echo = call.conversation != call.id and reader.manifest(call.previous) is not None
+            is_echo = echoes(reader, call)
             for piece in new_pieces(reader, call, parts):
                 if not (is_echo and piece.role == "assistant"):
                     yield piece.label, piece.text

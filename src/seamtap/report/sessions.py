@@ -1,5 +1,6 @@
 """Sessions, and the conversations in one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from seamtap.report.calls import reply_blocks
@@ -62,6 +63,12 @@ def sessions(
 
 def session(reader: CallReader, id: str) -> Session | None:
     return next((Session(*row) for row in reader.db.execute(f"{_SESSIONS} WHERE id = ?", (id,))), None)
+
+
+def session_ids(reader: CallReader, only: Filter) -> Iterator[str]:
+    """The filter's session, or else all, oldest first."""
+    query = "SELECT id FROM sessions WHERE ?1 IS NULL OR id = ?1 ORDER BY started"
+    return (id for (id,) in reader.db.execute(query, (only.session,)))
 
 
 def projects(reader: CallReader) -> list[Project]:

@@ -54,18 +54,22 @@ class Summary:
 
     def caveats(self) -> list[str]:
         """What the cost does not say by itself."""
-        notes = []
-        if self.unpriced_calls:
-            note = f"The cost leaves out {plural(self.unpriced_calls, 'unpriced call')}"
-            if self.unpriced_models:
-                names = ", ".join(self.unpriced_models[:3]) + (" and others" if self.unpriced_models[3:] else "")
-                notes.append(f'{note}. To price {names}, set "prices" in the config.')
-            else:
-                notes.append(f"{note}, for which the provider gave no token counts.")
-        if self.subscription_calls:
-            which = plural(self.subscription_calls, "call")
-            notes.append(f"For {which} under a subscription, the cost is what the API would have charged.")
-        return notes
+        return caveats_of([self])
+
+
+def caveats_of(summaries: list[Summary]) -> list[str]:
+    notes = []
+    if unpriced := sum(each.unpriced_calls for each in summaries):
+        note = f"The cost leaves out {plural(unpriced, 'unpriced call')}"
+        if models := sorted({model for each in summaries for model in each.unpriced_models}):
+            names = ", ".join(models[:3]) + (" and others" if models[3:] else "")
+            notes.append(f'{note}. To price {names}, set "prices" in the config.')
+        else:
+            notes.append(f"{note}, for which the provider gave no token counts.")
+    if subscribed := sum(each.subscription_calls for each in summaries):
+        which = plural(subscribed, "call")
+        notes.append(f"For {which} under a subscription, the cost is what the API would have charged.")
+    return notes
 
 
 def summarize(reader: CallReader, only: Filter) -> Summary:

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from seamtap.store.database import explained, transaction
+from seamtap.store.logfiles import delete_logs_of, prune_logs
 from seamtap.store.packing import unpack
 from seamtap.store.records import Manifest
 from seamtap.store.schema import calls_path, open_calls
@@ -37,7 +38,8 @@ def prune(days: float | None, max_gb: float | None) -> Pruned:
                 if not oldest:
                     break
                 removed += _remove(db, "bodies", "call", oldest)
-        return Pruned(removed, max(0, before - _size(db)))
+        logs = prune_logs(db, None if days is None else days * _DAY, None if max_gb is None else max_gb * 1e9)
+        return Pruned(removed, max(0, before - _size(db)) + logs)
 
 
 def prune_session(session: str) -> Pruned:
@@ -50,7 +52,8 @@ def prune_session(session: str) -> Pruned:
         db.execute(
             "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM calls WHERE session = ?1)", (session,)
         )
-        return Pruned(removed, max(0, before - _size(db)))
+        logs = delete_logs_of(db, session)
+        return Pruned(removed, max(0, before - _size(db)) + logs)
 
 
 def _size(db: sqlite3.Connection) -> int:

@@ -113,6 +113,7 @@ class Exchange(msgspec.Struct, kw_only=True, omit_defaults=True):
     steps: list[Step] = []
     cloaked: bool = False
     hidden: list[Hidden] = []
+    filtered: bool = False  # the model filter left out the request and the reply
     rewrote_history: str | None = None  # why seamtap sent something old in a new form, in a sentence
 
 

@@ -96,6 +96,7 @@ MIGRATIONS = [
         cost_usd REAL,
         PRIMARY KEY (session, period, tool)
     ) WITHOUT ROWID;
+    CREATE TABLE log_files (path BLOB PRIMARY KEY, session TEXT NOT NULL);
     CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
     INSERT INTO counters VALUES ('sweeps', 0);
     """,

@@ -77,6 +77,8 @@ class CallWriter:
         prompt = bodies.request if bodies and isinstance(bodies.request, Request) else None
         outline = self._indexer.place(db, row, prompt, bodies.response if bodies else b"")
         seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(row)).lastrowid or 0
+        if bodies and bodies.exchange.filtered:
+            bodies, prompt = Bodies(bodies.exchange, b"", b""), None
         if bodies:
             manifest, response = self._manifest(db, bodies.request), compress(self._mask(bodies.response))
             manifest.original = self._manifest(db, bodies.original) if bodies.original else None

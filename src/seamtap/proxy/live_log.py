@@ -1,0 +1,73 @@
+"""The event log as it is written while calls go on: one file a session. For the recorder's thread."""
+
+import re
+import time
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+
+from seamtap.errors import UserError
+from seamtap.proxy.settings import Settings
+from seamtap.report.events import call_events, encode_event, session_shutdown, session_start
+from seamtap.report.sniff import Sniffing, saved_settings
+from seamtap.store.logfiles import append_to_log
+from seamtap.store.records import CallRow
+from seamtap.store.writer import Record
+from seamtap.wire.jsonio import Json
+from seamtap.wire.request import Request
+
+
+class LiveLog:
+    def __init__(self, settings: Settings, mask: Callable[[bytes], bytes], notice: Callable[[str, str], None]) -> None:
+        self._settings, self._mask, self._notice = settings, mask, notice
+        self._saved = Sniffing()
+        self._sessions: dict[Path, str] = {}
+
+    def refresh(self) -> None:
+        """Take up what `seamtap sniff` has saved since."""
+        try:
+            self._saved = saved_settings()
+        except (UserError, OSError) as error:
+            self._notice("sniff", str(error))
+
+    @property
+    def sniffing(self) -> Sniffing:
+        return self._saved.under(self._settings.loaded.config)
+
+    def write(self, record: Record) -> None:
+        row, bodies = record.row, record.bodies
+        if not (row.is_model_call and bodies and (paths := self._paths(row))):
+            return
+        request = bodies.request.encode() if isinstance(bodies.request, Request) else bodies.request
+        events = list(call_events(row, bodies.exchange, self._mask(request), self._mask(bodies.response)))
+        for path in paths:
+            is_open = path in self._sessions and path.exists()
+            self._sessions[path] = row.session
+            self._append(path, events if is_open else [session_start(row), *events])
+
+    def close(self) -> None:
+        for path, session in self._sessions.items():
+            if path.exists():
+                self._append(path, [session_shutdown(session, time.time())])
+
+    def _paths(self, row: CallRow) -> list[Path]:
+        loaded, paths = self._settings.loaded, []
+        if folder := loaded.config.log_dir:
+            base = loaded.path.parent if loaded.path else Path.cwd()
+            paths.append(base / Path(folder).expanduser() / f"seamtap-{_file_name(row.session)}.jsonl")
+        if row.client == "pi":
+            paths.append(Path("~/.pi/logs").expanduser() / f"pi-http-sniff-{_file_name(row.session)}.jsonl")
+        return paths
+
+    def _append(self, path: Path, events: list[Json]) -> None:
+        pretty = self.sniffing.pretty_print
+        try:
+            append_to_log(path, self._sessions[path], b"".join(encode_event(event, pretty) for event in events))
+        except (OSError, UserError) as error:
+            self._notice("log", f"calls go on, but the event log in {path.parent} cannot be written: {error}")
+
+
+def _file_name(session: str) -> str:
+    """A session's id comes from a header, and may hold anything."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", "_", session)[:80]
+    return safe if safe == session else f"{safe}-{sha256(session.encode(errors='replace')).hexdigest()[:12]}"

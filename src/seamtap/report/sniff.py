@@ -1,0 +1,127 @@
+"""The settings of the event log, and the words of `seamtap sniff` and of pi's /httpsniff."""
+
+import os
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from seamtap.config.schema import Config
+from seamtap.config.source import Source
+from seamtap.errors import UserError
+from seamtap.home import state_dir, write_private
+from seamtap.report.summary import summarize
+from seamtap.report.units import UNKNOWN, count
+from seamtap.store.reader import Filter, read_calls
+from seamtap.store.records import CallRow
+
+USAGE = """\
+Usage: {command} [MODEL|all] [pretty] | pretty | summary | stats | help
+  all              log every model, one event a line
+  MODEL            log only this model; a glob such as 'claude-*' works too
+  MODEL pretty     the same, indented
+  pretty           turn indenting on or off
+  summary, stats   the tokens and cost of the latest session"""
+_WORDS = ("pretty", "summary", "stats", "help")
+
+
+class Sniffing(msgspec.Struct, frozen=True, rename="camel"):
+    model_filter: str = "all"
+    pretty_print: bool = False
+
+    def keeps(self, call: CallRow) -> bool:
+        """Providers answer with the dated name of the model that was asked for."""
+        wanted = self.model_filter.lower()
+        names = [name.lower() for name in (call.model, call.asked_model) if name]
+        names += [re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name) for name in names]
+        return wanted == "all" or any(name == wanted or fnmatchcase(name, wanted) for name in names)
+
+    def under(self, config: Config | None) -> "Sniffing":
+        if config is None:
+            return self
+        pretty = self.pretty_print if config.pretty_print is None else config.pretty_print
+        return Sniffing(config.model_filter or self.model_filter, pretty)
+
+
+def saved_settings() -> Sniffing:
+    """What `sniff` saved, or else what pi-http-sniff did."""
+    for path in (_own_file(), Path(os.path.expanduser("~/.pi/pi-http-sniff.json"))):
+        if os.path.isfile(path):
+            status = path.stat()
+            return _read(path, (status.st_mtime_ns, status.st_size, status.st_ino))
+    return Sniffing()
+
+
+@lru_cache(maxsize=1)  # the recorder asks before each write
+def _read(path: Path, version: object) -> Sniffing:
+    try:
+        saved = msgspec.convert(Source(path).parse(), Sniffing)
+    except (msgspec.ValidationError, UserError) as error:
+        raise UserError(f"cannot use {path}: {error}\n`seamtap sniff all` saves good settings.") from None
+    return Sniffing(saved.model_filter or "all", saved.pretty_print)
+
+
+def sniff(
+    words: Sequence[str], session: str | None, config: Config | None = None, command: str = "seamtap sniff"
+) -> str:
+    """Do as the words say, and tell the result. Without a session, `summary` is the latest one's. Raises UserError."""
+    match list(words):
+        case [] | ["help"]:
+            return f"{USAGE.format(command=command)}\n{_describe(saved_settings().under(config))}"
+        case ["summary" | "stats"]:
+            return _summary(session, saved_settings().under(config))
+        case ["pretty"]:
+            old = saved_settings()
+            new = Sniffing(old.model_filter, not old.pretty_print)
+        case [model] | [model, "pretty"] if model not in _WORDS and model.isprintable() and model.strip():
+            new = Sniffing(model, len(words) == 2)
+        case _:
+            raise UserError(f"expected a model or `all`, then at most `pretty`.\n{USAGE.format(command=command)}")
+    try:
+        write_private(_own_file(), msgspec.json.format(msgspec.json.encode(new)) + b"\n")
+    except OSError as error:
+        raise UserError(f"cannot save {_own_file()}: {error.strerror}. Check that its folder is writable.") from None
+    lines = [_describe(new)]
+    if new.model_filter.lower() != "all":
+        lines.append("Calls to other models keep their tokens and cost, and no bodies.")
+    if new.pretty_print:
+        lines.append("Pretty logs are larger, and no longer one event a line.")
+    if new.under(config) != new:
+        lines.append(f"But modelFilter and prettyPrint in the config win. {_describe(new.under(config))}")
+    return "\n".join(lines)
+
+
+def _own_file() -> Path:
+    return state_dir() / "sniff.json"
+
+
+def _describe(settings: Sniffing) -> str:
+    models = "all models" if settings.model_filter.lower() == "all" else f"only {settings.model_filter}"
+    return f"Logging {models}, as {'pretty' if settings.pretty_print else 'compact'} JSON."
+
+
+def _summary(session: str | None, settings: Sniffing) -> str:
+    with read_calls() as reader:
+        session = session or (reader.find_session("last") if reader.last_seq() else None)
+        summary = summarize(reader, Filter(session=session))
+
+    def tokens(number: int | None) -> str:
+        return count(number if summary.calls else 0)
+
+    cost = summary.cost_usd if summary.calls else 0
+    rows = {
+        "Requests": count(summary.calls),
+        "Input tokens": tokens(summary.input_tokens),
+        "Output tokens": tokens(summary.output_tokens),
+        "Total tokens": tokens(summary.total_tokens),
+        "Cache read": tokens(summary.cache_read_tokens),
+        "Cache write": tokens(summary.cache_write_tokens),
+        "Estimated cost": UNKNOWN if cost is None else f"${cost:,.6f}",
+        "Pretty mode": "on" if settings.pretty_print else "off",
+        "Model filter": settings.model_filter,
+    }
+    lines = [*(f"{label + ':':18} {figure}" for label, figure in rows.items()), *summary.caveats()]
+    return "\n  ".join([f"Session {session}" if session else "No session yet", *lines])

@@ -1,0 +1,52 @@
+"""The files of the live event log. The store lists those that seamtap made, so retention deletes no others."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from seamtap.home import private_dir
+from seamtap.store.database import explained
+from seamtap.store.schema import calls_path, open_calls
+
+
+def append_to_log(path: Path, session: str, data: bytes) -> None:
+    """In one write, as another instance may add to the same file. Raises OSError or StoreError."""
+    if not os.path.lexists(path):
+        private_dir(path.parent)
+        with explained(calls_path()), closing(open_calls(timeout=1)) as db:
+            db.execute("INSERT OR REPLACE INTO log_files VALUES (?, ?)", (os.fsencode(path), session))
+    no_links = getattr(os, "O_NOFOLLOW", 0)
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags | no_links, 0o600)) as file:
+        file.write(data)
+
+
+def prune_logs(db: sqlite3.Connection, seconds: float | None, max_bytes: float | None) -> int:
+    """Delete the files not written to for that long, then the oldest beyond that size. Returns the bytes freed."""
+    files, kept, freed = [], 0, 0
+    for (path,) in db.execute("SELECT path FROM log_files").fetchall():
+        try:
+            files.append((os.lstat(path), path))
+        except OSError:
+            continue  # it may be about to be made, or on a disk that is away
+    for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+        kept += status.st_size
+        is_old = seconds is not None and status.st_mtime < time.time() - seconds
+        if is_old or (max_bytes is not None and kept > max_bytes):
+            freed += _delete(db, path)
+    return freed
+
+
+def delete_logs_of(db: sqlite3.Connection, session: str) -> int:
+    paths = db.execute("SELECT path FROM log_files WHERE session = ?", (session,)).fetchall()
+    return sum(_delete(db, path) for (path,) in paths)
+
+
+def _delete(db: sqlite3.Connection, path: bytes) -> int:
+    with suppress(OSError):
+        size = os.lstat(path).st_size
+        os.unlink(path)
+        db.execute("DELETE FROM log_files WHERE path = ?", (path,))
+        return size
+    return 0
