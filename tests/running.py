@@ -32,19 +32,11 @@ class Answer:
         return json.loads(self.body)
 
 
-class Serving:
-    """One `seamtap serve` process."""
+class Endpoint:
+    """A server on loopback."""
 
-    def __init__(self, process, output):
-        self.process, self._output = process, output
-        found = eventually(lambda: re.search(r"=http://[\w.]+:(\d+)", self.output) or process.poll() is not None)
-        assert found is not True, self.output
-        self.port = int(found[1])
-        self.url = f"http://127.0.0.1:{self.port}"
-
-    @property
-    def output(self):
-        return self._output.read_text()
+    def __init__(self, port):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
 
     def request(self, method, path, body=None, headers=None):
         if isinstance(body, dict | list):
@@ -59,6 +51,20 @@ class Serving:
 
     def post(self, path, body, headers=None):
         return self.request("POST", path, body, headers)
+
+
+class Serving(Endpoint):
+    """One `seamtap serve` process."""
+
+    def __init__(self, process, output):
+        self.process, self._output = process, output
+        found = eventually(lambda: re.search(r"=http://[\w.]+:(\d+)", self.output) or process.poll() is not None)
+        assert found is not True, self.output
+        super().__init__(int(found[1]))
+
+    @property
+    def output(self):
+        return self._output.read_text()
 
     def stop(self):
         """Once this returns, every call is in the record."""

@@ -1,10 +1,12 @@
-"""`seamtap check`: is the config valid, and would a start use it?"""
+"""`seamtap check`: is the config valid, would a start use it, and can its hooks start?"""
 
 import argparse
+from pathlib import Path
 
-from seamtap.cli.terminal import plain
+from seamtap.cli.terminal import one_line, paint, plain
 from seamtap.config.json_schema import SCHEMA_FILE
 from seamtap.config.load import find_config, needs_trust, read_config, search_order
+from seamtap.config.schema import Config
 from seamtap.config.source import Source
 from seamtap.config.trust import is_trusted
 
@@ -24,6 +26,22 @@ def run(args: argparse.Namespace) -> int:
     print(plain(f"{path} is valid."))
     if loaded.inherited:
         print(plain(f"What it leaves out comes from {loaded.inherited}, which is valid too."))
-    if not args.file and needs_trust(path) and not is_trusted(source):
-        print("It is not trusted as it stands. Read it, then run `seamtap trust`.")
-    return 0
+    # Loading a hook runs its code, which is just what someone who looks over a cloned config does not want.
+    may_run = not (path.resolve() in map(Path.resolve, search_order()) and needs_trust(path)) or is_trusted(source)
+    faults = _print_rules(loaded.config, path.parent, may_run) if loaded.config.rules else 0
+    if not may_run:
+        print("It is not trusted as it stands, so no hook was tried. Read it, then run `seamtap trust`.")
+    return 1 if faults else 0
+
+
+def _print_rules(config: Config, folder: Path, may_run: bool) -> int:
+    import asyncio
+
+    from seamtap.rules.review import review
+
+    findings, rule = asyncio.run(review(config, folder, may_run)), None
+    for each in findings:
+        if rule != (rule := each.rule):
+            print(paint(plain(rule), "bold"))
+        print(paint(f"  {one_line(each.text)}", "red" if each.is_fault else None))
+    return sum(each.is_fault for each in findings)

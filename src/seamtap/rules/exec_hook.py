@@ -3,12 +3,15 @@
 import asyncio
 import os
 import shlex
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from seamtap.rules import processes
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.wire.encoding import MAX_BODY
+
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl")
 
 
 def command_of(line: str, folder: Path) -> list[str]:
@@ -17,6 +20,19 @@ def command_of(line: str, folder: Path) -> list[str]:
     except ValueError:
         raise HookError("its command line is empty or has an open quote") from None
     return [str(folder / program) if (folder / program).is_file() and os.path.dirname(program) else program, *args]
+
+
+def check_program(line: str, folder: Path) -> None:
+    """Raises HookError for the usual reasons why a program does not start."""
+    program, *args = command_of(line, folder)
+    if not (found := shutil.which(program)):
+        reason = "is not executable. Run `chmod +x` on it" if os.path.isfile(program) else "is not found"
+        raise HookError(f"{program} {reason}")
+    with suppress(OSError), open(found, "rb") as file:
+        if (first := file.readline(512)).startswith(b"#!") and first.endswith(b"\r\n"):
+            raise HookError(f"{program} has Windows line endings, so its first line names no program. Save it with LF")
+    if args and args[0].endswith(_SCRIPTS) and not (folder / args[0]).exists():
+        raise HookError(f"{folder / args[0]} is not found")
 
 
 async def run_program(line: str, folder: Path, envelope: bytes) -> bytes:
@@ -37,6 +53,7 @@ async def run_program(line: str, folder: Path, envelope: bytes) -> bytes:
     if status < 0:
         raise HookError(f"it was killed by signal {-status}")
     if status:
+        check_program(line, folder)  # an interpreter that finds no script has not said no
         raise BlockedError((message.strip() or answer).decode(errors="replace"))
     return answer
 

@@ -5,13 +5,17 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from yarl import URL
+
 from seamtap.config.rules import Hook
 from seamtap.config.urls import without_credentials
-from seamtap.rules.exec_hook import run_program
+from seamtap.rules.exec_hook import check_program, run_program
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.rules.python_hook import Workers
 
 Post = Callable[[str, bytes], Awaitable[tuple[int, bytes]]]  # raises HookError where it gets no reply
+
+_LONGEST_START = 10.0
 
 
 class Hooks:
@@ -43,6 +47,23 @@ class Hooks:
             if hook.python:
                 with suppress(HookError):  # the first call tells of it
                     self._workers.find(hook.python, folder)
+
+    async def try_to_start(self, hook: Hook, folder: Path) -> None:
+        """Raises HookError. It gives the hook no envelope, and runs no program."""
+        try:
+            async with asyncio.timeout(max(hook.timeout_ms / 1000, _LONGEST_START)):
+                if hook.python:
+                    worker, name = self._workers.find(hook.python, folder)
+                    await worker.ready(name)
+                elif hook.exec:
+                    check_program(hook.exec, folder)
+                else:
+                    url = URL(hook.http or "")
+                    (await asyncio.open_connection(url.host, url.port))[1].close()
+        except TimeoutError:
+            raise HookError("it takes too long to start") from None
+        except OSError:
+            raise HookError("nothing answers at its address") from None
 
     async def close(self) -> None:
         await self._workers.close()

@@ -25,11 +25,11 @@ class Route:
         return format_objection(target, self.request.endpoint.format)
 
 
-def format_objection(target: str, format: Format) -> str | None:
-    if speaks(target, format):
+def format_objection(target: str, *formats: Format) -> str | None:
+    if not (foreign := " or ".join(each.name for each in formats if not speaks(target, each))):
         return None
     spoken = " and ".join(formats_spoken_at(target) or ())
-    return f"{origin_of(target)} speaks {spoken}, not {format.name}. To translate, put LiteLLM in between"
+    return f"{origin_of(target)} speaks {spoken}, not {foreign}. To translate, put LiteLLM in between"
 
 
 def sent_to(request: HttpRequest, target: str) -> HttpRequest:

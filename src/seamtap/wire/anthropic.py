@@ -19,6 +19,7 @@ from seamtap.wire.format import (
     special_tier,
     text_of,
     tool_definition,
+    urls_of,
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.request import Request
@@ -280,7 +281,8 @@ def _block(node: Any) -> Block:
             return Block("tool_call", node, id=call_id, name=name, input=given, arguments=as_text(given) or None)
         case "tool_result":
             text, failed = text_of(block.get("content")), bool(block.get("is_error"))
-            return Block("tool_result", node, text, id=as_text(block.get("tool_use_id")), failed=failed)
+            media = urls_of(map(_block, as_list(block.get("content"))))
+            return Block("tool_result", node, text, id=as_text(block.get("tool_use_id")), media=media, failed=failed)
         case "image" | "document" if (source := as_object(block.get("source"))).get("type") in ("base64", "url"):
             url = as_text(source.get("url")) or f"data:{source.get('media_type')};base64,{source.get('data')}"
             return Block("media", node, url=url)

@@ -16,6 +16,7 @@ from seamtap.wire.format import (
     pieces,
     text_of,
     tool_definition,
+    urls_of,
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.openai import CONTENT_STRINGS, OpenAI, content_block, read_usage, role_of, write_usage
@@ -258,7 +259,8 @@ def _unsaid(message: Json, said: Json) -> Json:
 def _blocks(message: Json) -> list[Block]:
     if _is_result(message):
         text, name = text_of(message.get("content")), as_text(message.get("name")) or None
-        return [Block("tool_result", message, text, id=as_text(message.get("tool_call_id")) or None, name=name)]
+        call_id, content = as_text(message.get("tool_call_id")) or None, as_list(message.get("content"))
+        return [Block("tool_result", message, text, id=call_id, name=name, media=urls_of(map(content_block, content)))]
     thoughts = [
         Block("thinking", {key: message[key]}, message[key]) for key in _THINKING_FIELDS if as_text(message.get(key))
     ]

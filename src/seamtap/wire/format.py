@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
@@ -203,6 +204,10 @@ def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(node["text"] for node in as_objects(content) if isinstance(node.get("text"), str))
+
+
+def urls_of(blocks: Iterable[Block]) -> tuple[str, ...]:
+    return tuple(block.url for block in blocks if block.url)
 
 
 def content_nodes(content: Any, text_type: str = "text") -> list[Any]:

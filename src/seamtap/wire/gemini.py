@@ -4,7 +4,17 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from seamtap.wire.format import Format, Joiner, TextSlot, json_text, new_id, parse_arguments, pieces, special_tier
+from seamtap.wire.format import (
+    Format,
+    Joiner,
+    TextSlot,
+    json_text,
+    new_id,
+    parse_arguments,
+    pieces,
+    special_tier,
+    urls_of,
+)
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
@@ -265,7 +275,8 @@ def _block(node: Any) -> Block:
         values = list(response.values())
         text = values[0] if len(values) == 1 and isinstance(values[0], str) else json_text(response)
         name, call_id = as_text(result.get("name")), as_text(result.get("id")) or None
-        return Block("tool_result", node, text, id=call_id, name=name, failed="error" in response)
+        media = urls_of(map(_block, _parts(result)))
+        return Block("tool_result", node, text, id=call_id, name=name, media=media, failed="error" in response)
     if inline := as_object(part.get("inlineData") or part.get("inline_data")):
         kind = inline.get("mimeType") or inline.get("mime_type")
         return Block("media", node, url=f"data:{kind};base64,{inline.get('data')}")

@@ -16,6 +16,7 @@ from seamtap.wire.format import (
     pieces,
     text_of,
     tool_definition,
+    urls_of,
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.openai import CONTENT_STRINGS, OpenAI, content_block, read_usage, role_of, write_usage
@@ -273,7 +274,8 @@ def _item(item: Json) -> Message:
         return Message("assistant", [call])
     if kind.endswith("_call_output"):
         output = item.get("output")
-        return Message("user", [Block("tool_result", item, text_of(output) or _other_output(output), id=call_id)])
+        text, media = text_of(output) or _other_output(output), urls_of(map(content_block, as_list(output)))
+        return Message("user", [Block("tool_result", item, text, id=call_id, media=media)])
     return Message("assistant" if kind.endswith("_call") else "user", [other(item)])
 
 

@@ -22,6 +22,7 @@ class Block:
     input: Any = None  # of a tool call: parsed JSON, or text where the tool takes text
     arguments: str | None = None  # the same as it was written, in the formats that send JSON inside a string
     url: str | None = None  # of media; a data: URL where the bytes are inline
+    media: tuple[str, ...] = ()  # the URLs of the images in a tool's result
     signature: str = ""  # of thinking
     failed: bool = False
 
