@@ -41,6 +41,7 @@ _INPUT_EVENTS = {
 }
 _TEXT_KINDS = {"output_text": "text", "reasoning_text": "thinking"}
 _IDS = keep("type", "role", "id", "call_id", "approval_request_id", "container_id")
+_ITEMS_WITH_IDS = ("_call", "_output", "_request", "_response", "_reference", "_tools")
 _TOOL_STRINGS = by_type({"mcp": keep("server_url", "authorization", "headers")})
 _ITEM_STRINGS: dict[str, dict[str, StringMap]] = {
     "function_call": {"arguments": JSON},
@@ -157,7 +158,9 @@ class Responses(OpenAI):
     def strings(self, block: Block) -> StringMap:
         if isinstance(block.node, list):
             return _TOOL_STRINGS
-        own = _ITEM_STRINGS.get(as_text(as_object(block.node).get("type")), {})
+        own = _ITEM_STRINGS.get(kind := as_text(as_object(block.node).get("type")), {})
+        if block.kind == "other" and not own and not kind.endswith(_ITEMS_WITH_IDS):
+            return CONTENT_STRINGS  # nobody knows it, so what it calls `id` may be anything
         return CONTENT_STRINGS(block.node) or _IDS | {"output": CONTENT_STRINGS} | own
 
     def frame(self, field: str, value: Any) -> Json:
