@@ -11,15 +11,14 @@ from seamtap.proxy.settings import Settings
 from seamtap.report.events import call_events, encode_event, session_shutdown, session_start
 from seamtap.report.sniff import Sniffing, saved_settings
 from seamtap.store.logfiles import append_to_log
+from seamtap.store.reader import read_calls
 from seamtap.store.records import CallRow
-from seamtap.store.writer import Record
 from seamtap.wire.jsonio import Json
-from seamtap.wire.request import Request
 
 
 class LiveLog:
-    def __init__(self, settings: Settings, mask: Callable[[bytes], bytes], notice: Callable[[str, str], None]) -> None:
-        self._settings, self._mask, self._notice = settings, mask, notice
+    def __init__(self, settings: Settings, notice: Callable[[str, str], None]) -> None:
+        self._settings, self._notice = settings, notice
         self._saved = Sniffing()
         self._sessions: dict[Path, str] = {}
 
@@ -34,12 +33,14 @@ class LiveLog:
     def sniffing(self) -> Sniffing:
         return self._saved.under(self._settings.loaded.config)
 
-    def write(self, record: Record) -> None:
-        row, bodies = record.row, record.bodies
-        if not (row.is_model_call and bodies and (paths := self._paths(row))):
-            return
-        request = bodies.request.encode() if isinstance(bodies.request, Request) else bodies.request
-        events = list(call_events(row, bodies.exchange, self._mask(request), self._mask(bodies.response)))
+    def write(self, rows: list[CallRow]) -> None:
+        """Of calls that are stored. They are read back, so that the log can hold nothing that the store masks."""
+        if logged := [(row, paths) for row in rows if row.is_model_call and (paths := self._paths(row))]:
+            with read_calls() as reader:
+                for row, paths in logged:
+                    self._write(row, list(call_events(row, reader.bodies(reader.find_call(row.id)))), paths)
+
+    def _write(self, row: CallRow, events: list[Json], paths: list[Path]) -> None:
         for path in paths:
             is_open = path in self._sessions and path.exists()
             self._sessions[path] = row.session

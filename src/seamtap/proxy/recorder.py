@@ -31,7 +31,7 @@ class Recorder:
         self.run_id = run_id
         self._describer = Describer(run_id, settings)
         self._writer = CallWriter(self._describer.mask_body)
-        self._log = LiveLog(settings, self._describer.mask_body, self._notice)
+        self._log = LiveLog(settings, self._notice)
         self._changed = threading.Condition()
         self._waiting: deque[Call] = deque()
         self._waiting_bytes = 0
@@ -122,7 +122,6 @@ class Recorder:
                 self._unwritten_bytes += _size(call)
                 for listener in self._listeners:
                     listener(call)
-                self._log.write(record)
             except Exception as error:
                 self._fault(error)
 
@@ -139,9 +138,19 @@ class Recorder:
             return
         except Exception as error:
             self._fault(error)
+        else:
+            self._write_log()
         self._bytes_since_prune += self._unwritten_bytes
         self._unwritten.clear()
         self._unwritten_bytes, self._failing_since = 0, None
+
+    def _write_log(self) -> None:
+        try:
+            self._log.write([record.row for record in self._unwritten])
+        except UserError as error:
+            self._notice("log", f"calls go on, but some are missing from the event log: {error}")
+        except Exception as error:
+            self._fault(error)
 
     def _prune_if_due(self) -> None:
         retention = self._settings.loaded.config.retention

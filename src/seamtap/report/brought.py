@@ -64,9 +64,9 @@ def turnover(reader: CallReader, call: CallRow) -> Turnover:
 
 
 def new_pieces(reader: CallReader, call: CallRow, parts: Turnover) -> list[Piece]:
-    came = _pieces(reader, call, parts.came)
+    came = stored_pieces(reader, call, parts.came)
     name_results([piece.block for piece in came])
-    went, found = Counter(map(identity, _pieces(reader, call, parts.went))), []
+    went, found = Counter(map(identity, stored_pieces(reader, call, parts.went))), []
     for piece in came:
         if went and went[key := identity(piece)] > 0:
             went[key] -= 1
@@ -75,7 +75,7 @@ def new_pieces(reader: CallReader, call: CallRow, parts: Turnover) -> list[Piece
     return found
 
 
-def _pieces(reader: CallReader, call: CallRow, parts: list[StoredPart]) -> list[Piece]:
+def stored_pieces(reader: CallReader, call: CallRow, parts: list[StoredPart]) -> list[Piece]:
     request = Request(FORMATS[call.format], {}, [])
     return [
         Piece(part.index, part.place, message.role, block)
@@ -84,3 +84,6 @@ def _pieces(reader: CallReader, call: CallRow, parts: list[StoredPart]) -> list[
         for message in [message_in(request, Part(part.field, raw, part.position is not None))]
         for block in message.blocks
     ]
+
+
+_pieces = stored_pieces

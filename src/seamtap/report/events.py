@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from seamtap.report.calls import iso_time
-from seamtap.store.records import CallRow, Exchange
+from seamtap.store.reader import StoredBodies
+from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
 from seamtap.wire.jsonio import Json
 
@@ -22,13 +23,14 @@ def session_shutdown(session: str, time: float) -> Json:
     return _event("session_shutdown", session, time, {})
 
 
-def call_events(call: CallRow, exchange: Exchange | None, request: bytes, response: bytes) -> Iterator[Json]:
+def call_events(call: CallRow, bodies: StoredBodies | None) -> Iterator[Json]:
     """Of a model that the filter leaves out, only the status and headers are logged."""
 
     def event(kind: str, after_ms: float, fields: Json, enriched: Json) -> Json:
         about = {"call_id": call.id, "agent": call.agent, "purpose": call.purpose}
         return _event(kind, call.session, call.time + after_ms / 1000, fields, about | enriched)
 
+    exchange, request, response = (bodies.exchange, bodies.request, bodies.response) if bodies else (None, b"", b"")
     is_logged = not (exchange and exchange.filtered)
     if is_logged:
         sent = {"request_time": round(call.time * 1000), "request_time_iso": iso_time(call.time)}

@@ -18,9 +18,9 @@ def events(reader: CallReader, only: Filter, pretty: bool) -> Iterator[str]:
     for session in session_ids(reader, only):
         ended = None
         for call in reader.calls(replace(only, session=session, model_calls_only=True)):
-            bodies = reader.bodies(call)
-            stored = (bodies.exchange, bodies.request, bodies.response) if bodies else (None, b"", b"")
-            for event in [*([session_start(call)] if ended is None else []), *call_events(call, *stored)]:
+            if ended is None:
+                yield encode_event(session_start(call), pretty).decode()
+            for event in call_events(call, reader.bodies(call)):
                 yield encode_event(event, pretty).decode()
             ended = max(ended or 0, call.time + call.duration_ms / 1000)
         if ended is not None:

@@ -2,11 +2,20 @@
 
 from dataclasses import dataclass
 
-from seamtap.store.reader import CallReader, Filter
+from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow
 
 _SMALLEST = 1024  # tokens; providers cache no shorter prefix, and round longer ones down
 _FAILED_TRIES = 20
+# A quick sieve, which lets through every call that `_lost` could count.
+_SUSPECTS = """
+    SELECT call.seq FROM calls call JOIN calls before ON before.seq = call.previous
+    WHERE call.session = ?1 AND call.input_tokens + call.cache_write_tokens >= ?2 AND coalesce(
+        nullif(before.input_tokens + before.cache_read_tokens + before.cache_write_tokens, 0) - call.cache_read_tokens,
+        ?2
+    ) >= ?2
+    ORDER BY call.time
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +28,8 @@ class Miss:
 
 def misses(reader: CallReader, session: str) -> list[Miss]:
     """Oldest first."""
-    return misses_among(reader, list(reader.calls(Filter(session=session, model_calls_only=True))))
+    suspects = reader.db.execute(_SUSPECTS, (session, _SMALLEST)).fetchall()
+    return misses_among(reader, [call for (seq,) in suspects if (call := reader.call_at(seq))])
 
 
 def miss_of(reader: CallReader, call: CallRow) -> Miss | None:

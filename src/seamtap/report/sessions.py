@@ -86,12 +86,12 @@ def conversations(reader: CallReader, session: str) -> list[Conversation]:
     for id, calls, cost, started, first_seq, last_seq in reader.db.execute(query, (session,)).fetchall():
         if last := reader.call_at(last_seq):
             first = reader.call_at(first_seq) if last.agent else None
-            parent = _parent(reader, first) if first else (None, None)
+            parent = parent_of(reader, first) if first else (None, None)
             found.append(Conversation(id, last.agent, last.purpose, calls, cost, started, last, *parent))
     return found
 
 
-def _parent(reader: CallReader, first: CallRow) -> tuple[str | None, str | None]:
+def parent_of(reader: CallReader, first: CallRow) -> tuple[str | None, str | None]:
     """The tool call that holds a subagent's task, or else the main agent's latest conversation."""
     task = _task(reader, first)
     query = """
@@ -123,3 +123,6 @@ def _task(reader: CallReader, first: CallRow) -> str:
         return " ".join(next(filter(None, texts), "")[:300].split())
     except jsonio.UnreadableError:
         return ""
+
+
+_parent = parent_of

@@ -3,9 +3,12 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from seamtap.store.outline import UNKNOWN_TOOL, Outline, Outliner, answer_hash
+from seamtap.store.packing import decompress
 from seamtap.store.records import CallRow
 from seamtap.store.schema import PERIOD, UNPRICED
 from seamtap.wire import jsonio
@@ -13,7 +16,7 @@ from seamtap.wire.request import Request
 from seamtap.wire.typed import typed_text
 
 _NEIGHBOURS = 200  # how far back in its session a call looks for the one before it
-_TITLE_LENGTH = 120
+_TITLE_LENGTH, _LONGEST_NAME = 120, 256
 _ADD_TO_SESSION = f"""
     INSERT INTO sessions
     SELECT session, project, client, time, time, is_model_call, cost_usd, is_model_call AND {UNPRICED}, seq
@@ -49,6 +52,7 @@ class _ToolTotal:
 class Indexer:
     def __init__(self, mask: Callable[[bytes], bytes]) -> None:
         self._mask = mask
+        self._masked = lru_cache(maxsize=1024)(self._mask_name)
         self._outliner = Outliner()
 
     def place(self, db: sqlite3.Connection, row: CallRow, request: Request | None, response: bytes) -> Outline:
@@ -62,24 +66,32 @@ class Indexer:
             row.previous, row.conversation = _call_before(db, row, outline, request) or (None, row.id)
         return outline
 
-    def add_up(self, db: sqlite3.Connection, seq: int, row: CallRow, request: Request | None, outline: Outline) -> None:
-        """After the row and its bodies are written."""
+    def add_up(self, db: sqlite3.Connection, seq: int, row: CallRow, outline: Outline) -> None:
+        """After the row is written."""
         db.execute(_ADD_TO_SESSION, (seq,))
         for tool, total in _tool_totals(row, outline).items():
             cost = None if row.input_cost_usd is None else total.cost_usd
             figures = (total.results, total.result_tokens, total.carried_tokens, cost)
             db.execute(_ADD_TO_TOOL, (row.session, int(row.time // PERIOD * PERIOD), self._masked(tool), *figures))
-        first = outline.first_prompt()
-        if not request or first is None or row.purpose != "turn" or row.agent:
-            return
-        if not db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone():
-            words = self._masked(typed_text(request.message(request.parts[first]))).split(maxsplit=_TITLE_LENGTH)
-            title = " ".join(words)
-            title = title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
-            db.execute("INSERT INTO titles VALUES (?, ?, ?)", (row.session, seq, title))
 
-    def _masked(self, text: str) -> str:
-        return self._mask(text.encode(errors="replace")).decode(errors="replace")
+    def _mask_name(self, name: str) -> str:
+        return self._mask(name[:_LONGEST_NAME].encode(errors="replace")).decode(errors="replace")
+
+
+def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Request, place: int, part_id: int) -> None:
+    """If the session has none. It comes from the first prompt as that is stored, and so is masked alike."""
+    if (
+        row.purpose != "turn"
+        or row.agent
+        or db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone()
+    ):
+        return
+    (blob,) = db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
+    with suppress(jsonio.UnreadableError):
+        typed = typed_text(request.message(replace(request.parts[place], raw=decompress(blob))))
+        title = " ".join(typed[: 8 * _TITLE_LENGTH].encode(errors="replace").decode().split())
+        title = title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
+        db.execute("INSERT INTO titles VALUES (?, ?, ?)", (row.session, seq, title))
 
 
 def _call_before(

@@ -10,7 +10,7 @@ import msgspec
 from cachetools import FIFOCache
 
 from seamtap.store.database import explained, transaction
-from seamtap.store.index import Indexer
+from seamtap.store.index import Indexer, give_title
 from seamtap.store.packing import compress, pack, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest, Step
 from seamtap.store.schema import calls_path, open_calls
@@ -84,7 +84,9 @@ class CallWriter:
             manifest.original = self._manifest(db, bodies.original) if bodies.original else None
             manifest.delivered = self._part_id(db, Part("", bodies.delivered)) if bodies.delivered else None
             db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (seq, pack(manifest), pack(bodies.exchange), response))
-        self._indexer.add_up(db, seq, row, prompt, outline)
+            if prompt and (place := outline.first_prompt()) is not None:
+                give_title(db, seq, row, prompt, place, self._part_id(db, prompt.parts[place]))
+        self._indexer.add_up(db, seq, row, outline)
 
     def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:
         if isinstance(request, bytes):

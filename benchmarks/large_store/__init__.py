@@ -1,0 +1,1 @@
+"""How reading the record scales with its size."""
