@@ -1,11 +1,13 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from seamtap.demo.provider import Say, ScriptedProvider
-from tests.running import Seamtap
+from tests.running import CACHE, Seamtap
 
+os.environ["SEAMTAP_CACHE"] = str(CACHE)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

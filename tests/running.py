@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SHARED = Path(__file__).parents[2] / "shared"
+CACHE = Path(__file__).parents[1] / ".tools" / "cache"  # the detectors take seconds to compile
 
 
 def eventually(check, seconds=20):
@@ -79,6 +80,7 @@ class Seamtap:
         self.cwd.mkdir(exist_ok=True)
         self.state = self.home / ".seamtap"
         self.env = {"HOME": str(self.home), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
+        self.env["SEAMTAP_CACHE"] = str(CACHE)
         self._folder, self._processes = folder, []
 
     def __enter__(self):

@@ -22,3 +22,8 @@ def write_private(path: Path, data: bytes) -> None:
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(data)
     draft.replace(path)
+
+
+def cache_dir() -> Path:
+    """Holds only what can be rebuilt, so that temporary homes can share it."""
+    return Path(os.environ.get("SEAMTAP_CACHE") or state_dir() / "cache")

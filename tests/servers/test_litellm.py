@@ -1,6 +1,7 @@
 """seamtap translates no format. LiteLLM behind it does: Claude Code's format in, an OpenAI mock at the end."""
 
 import json
+import secrets
 
 import pytest
 
@@ -24,11 +25,13 @@ def test_rules_work_in_front_of_litellm(seamtap, provider, providers, tmp_path):
     write_hooks(
         seamtap, "def trim(e): e['results'][0]['content'] = 'short'\ndef wrap(e): e['calls'][0]['name'] = 'safe'"
     )
+    key = {"LITELLM_MASTER_KEY": f"sk-{secrets.token_hex(32)}"}
     start = ("servers/bin/litellm", "--config", "litellm.yaml")
-    with running(*start, home=tmp_path, health="/health/liveliness", env=OFFLINE) as litellm:
+    with running(*start, home=tmp_path, health="/health/liveliness", env=OFFLINE | key) as litellm:
         rule = {"onRequest": [{"setTarget": litellm.url}, {"setModel": "gpt-4.1"}]}
         hooks = {"onToolResult": python("trim"), "onToolCall": python("wrap")}
-        tap = seamtap.serve(provider.url, config={"rules": [rule, hooks]})
+        credentials = {litellm.url: {"env": "LITELLM_MASTER_KEY"}}
+        tap = seamtap.serve(provider.url, config={"rules": [rule, hooks], "credentials": credentials}, env=key)
         for agent in (Anthropic(stream=True), Anthropic(stream=False)):
             openai.seen.clear()
             got = agent.ask(tap, f"Read, {agent}.")

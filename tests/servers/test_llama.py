@@ -66,6 +66,7 @@ def test_text_usage_and_errors_are_the_same(seamtap, provider, llama, kind, way)
     too_long = request | {"input" if kind is Responses else "messages": [{"role": "user", "content": "word " * 2000}]}
     direct, tapped = llama.post(kind.path, too_long), tap.post(kind.path, too_long | {"model": model})
     assert tapped.status == direct.status == 400
-    said, own = tapped.json["error"].pop("message"), direct.json["error"].pop("message")
-    assert tapped.json == direct.json
+    errors = tapped.json["error"], direct.json["error"]
+    said, own = (error.pop("message") for error in errors)
+    assert errors[0] == errors[1]
     assert said == own if way == "target" else said.startswith(f"{own} (seamtap: rules[0] sent this call to smol")

@@ -137,6 +137,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     install.add_argument("--print-path", action="store_true", help="print the extension's path, and install nothing")
     command("uninstall", "undo `seamtap install`").add_argument("harness", choices=("pi",))
 
+    _add_cloak(command("attach", "be the tap of the pi that starts it; its extension runs this"))
+
     prune = command("prune", "delete old bodies, or one session")
     _add_session(prune, "delete this session, figures included")
     _add_config(prune)
