@@ -35,9 +35,8 @@ def is_inline_image(url: str | None) -> bool:
 
 
 def markdown(text: str) -> Markup:
-    if len(text) > _MAX_MARKDOWN:
-        return Markup('<div class="verbatim">{}</div>').format(text)
-    return _markdown(text)
+    styled = _markdown(text) if len(text) <= _MAX_MARKDOWN else None
+    return styled or Markup('<div class="verbatim">{}</div>').format(text)
 
 
 def code(text: str, language: str | None = None) -> Markup:
@@ -59,8 +58,11 @@ def _picture(point: int) -> str:
 
 
 @lru_cache(512)  # a page that follows a session renders the same turns again with each new call
-def _markdown(text: str) -> Markup:
-    return Markup(_PARSER.render(visible(text)))
+def _markdown(text: str) -> Markup | None:
+    tokens = _PARSER.parse(visible(text))
+    if any(token.level >= _PARSER.options["maxNesting"] - 1 for token in tokens):
+        return None  # the parser drops what lies deeper
+    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 
 
 @lru_cache(512)
@@ -94,6 +96,12 @@ class _Renderer(RendererHTML):
         target = f'href="{escape(url)}" {_AWAY}' if _WEB_LINK.match(url) else 'class="path"'
         return f'<a {target} title="{escape(url)}">'
 
+    def strong_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        """Two underscores are more often `__init__.py` than emphasis."""
+        return "__" if tokens[idx].markup == "__" else "<strong>" if tokens[idx].nesting > 0 else "</strong>"
+
+    strong_close = strong_open
+
     def th_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         """The policy allows no `style` attribute."""
         side = str(tokens[idx].attrs.get("style", "")).removeprefix("text-align:")
@@ -103,4 +111,4 @@ class _Renderer(RendererHTML):
 
 
 _PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
-_PARSER.enable(["table", "strikethrough"])
+_PARSER.enable(["table", "strikethrough"]).disable("reference")  # whose definitions would vanish from the page

@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 
 from seamtap.errors import UserError
@@ -57,7 +58,5 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    import time
-
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    serve(0, "--open" in sys.argv, lambda url: print(url, flush=True), f"next?since={time.time():.3f}")
+    serve(0, "--open" in sys.argv, lambda url: print(url, flush=True), f"next?since={int(time.time())}")

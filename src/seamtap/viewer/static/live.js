@@ -74,7 +74,6 @@ async function searchOn() {
     hits.append(...page.querySelector("#hits").children);
     document.querySelector("#rest").replaceWith(page.querySelector("#rest"));
   }
-  if (hits.children.length >= 50) document.querySelector("#rest [role=status]")?.remove();
 }
 
 class Literal {

@@ -91,4 +91,5 @@ addEventListener("hashchange", goToTarget);
 addEventListener("DOMContentLoaded", () => {
   all(".card > pre").forEach(addCopyButton);
   goToTarget();
+  document.querySelector(".found mark")?.scrollIntoView({ block: "nearest" });
 });

@@ -1,0 +1,152 @@
+"""One call, from each side, and the difference between two."""
+
+import re
+from itertools import groupby
+from typing import Any
+
+from seamtap.errors import UserError
+from seamtap.privacy.placeholders import placeholders_in
+from seamtap.report import diff as diffs
+from seamtap.report import sessions
+from seamtap.report.brought import brought
+from seamtap.report.calls import reply_blocks
+from seamtap.report.causes import cause_of
+from seamtap.report.context import context, section_totals
+from seamtap.report.misses import miss_of
+from seamtap.report.pieces import Piece
+from seamtap.report.turns import StoredPrompt, neighbours
+from seamtap.store.reader import CallReader, StoredBodies
+from seamtap.store.records import CallRow
+from seamtap.viewer.blocks import arrange, arrange_reply
+from seamtap.viewer.curl import curl_command, with_body
+from seamtap.viewer.pages import Answer, Query, page
+from seamtap.viewer.timeline import is_main
+
+_TABS = {
+    "messages": "Messages",
+    "context": "Context",
+    "diff": "Diff",
+    "changes": "Changes",
+    "json": "JSON",
+    "http": "HTTP",
+}
+_BODIES = {
+    "request": "Request",
+    "response": "Reply",
+    "original": "Request, as the harness sent it",
+    "delivered": "Reply, as the harness got it",
+}
+_PARTS = 30
+_PRUNED = "the request and the reply are no longer stored; `retention` in the config sets how long they are."
+
+
+def call(reader: CallReader, query: Query) -> Answer:
+    row, tab = reader.find_call(query.text("id") or "last"), query.choice("tab", _TABS)
+    exchange, miss = reader.exchange(row), miss_of(reader, row)
+    show = {
+        "messages": _messages,
+        "context": _context,
+        "diff": _diff,
+        "changes": _changes,
+        "json": _json,
+        "http": _http,
+    }
+    return page(
+        f"call_{tab}" if exchange else "call",
+        call=row,
+        exchange=exchange,
+        tabs=_TABS,
+        tab=tab,
+        within=row.session,
+        miss=miss,
+        cause=cause_of(reader, miss) if miss else None,
+        session=sessions.session(reader, row.session),
+        neighbours=neighbours(reader, row),
+        **(show[tab](reader, query, row) if exchange else {}),
+    )
+
+
+def body(reader: CallReader, query: Query) -> Answer:
+    """Exactly as stored, and as plain text whatever it holds."""
+    bodies, which = _bodies(reader, reader.find_call(query.text("id") or "last")), query.choice("of", _BODIES)
+    found = getattr(bodies, which) or b""
+    return Answer(found if isinstance(found, bytes) else found.encode())
+
+
+def curl(reader: CallReader, query: Query) -> Answer:
+    row = reader.find_call(query.text("id") or "last")
+    bodies = _bodies(reader, row)
+    command = curl_command(row, bodies.exchange, bool(request := bodies.request))
+    return Answer(((request and with_body(command, request)) or command).encode())
+
+
+def _bodies(reader: CallReader, row: CallRow) -> StoredBodies:
+    if (bodies := reader.bodies(row)) is None:
+        raise UserError(_PRUNED)
+    return bodies
+
+
+def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
+    """The tools, the system prompt, and the messages from `part` on or the last; or the blocks that hold `find`."""
+    prompt, reply = StoredPrompt(reader, row), reply_blocks(row, reader.response(row) or b"")
+    heads, end = len(prompt.heads), len(prompt.ids)
+    if words := query.text("find"):
+        pattern = re.compile(f"({re.escape(words)})", re.IGNORECASE)
+        every = [*prompt.pieces(range(end)), *(Piece(end, "reply", "assistant", block) for block in reply)]
+        return {"words": words, "pattern": pattern, "found": [each for each in every if pattern.search(each.text)]}
+    last_start = max(end - _PARTS, heads)
+    start = last_start if (part := query.whole("part")) is None else min(max(part, heads), last_start)
+    stop = min(start + _PARTS, end)
+    pieces = prompt.pieces([*range(heads), *range(start, stop)])
+    parts = [list(own) for _, own in groupby(pieces, lambda piece: piece.part)]
+    return {
+        "messages": [(own[0], arrange(own, is_main(row))) for own in parts],
+        "new": {piece.part for piece in brought(reader, row)} if row.previous else set(),
+        "reply": arrange_reply(reply),
+        "heads": heads,
+        "start": start,
+        "stop": stop,
+        "end": end,
+        "page_size": _PARTS,
+    }
+
+
+def _context(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
+    bodies = _bodies(reader, row)
+    found = context(reader, row, bodies)
+    return {"context": found, "sections": section_totals(found.groups)}
+
+
+def _diff(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
+    name = query.text("with")
+    other = reader.find_call(name.strip()) if name else reader.previous(row)
+    before, after = other and reader.bodies(other), _bodies(reader, row)
+    return {
+        "other": other,
+        "diff": diffs.diff(before.prompt, after.prompt) if before and before.prompt and after.prompt else None,
+    }
+
+
+def _changes(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
+    manifest, exchange = reader.manifest(row.seq), reader.exchange(row)
+    place_of = StoredPrompt(reader, row).place
+    if not (manifest and exchange and (manifest.original or manifest.delivered or exchange.cloaked)):
+        return {"diff": None, "placeholders": [], "replies": None, "place_of": place_of}
+    bodies = _bodies(reader, row)
+    replies = [arrange_reply(reply_blocks(row, each)) for each in (bodies.response, bodies.delivered or b"")]
+    return {
+        "diff": diffs.diff(bodies.original, bodies.prompt) if bodies.original and bodies.prompt else None,
+        "placeholders": sorted(placeholders_in(bodies.request)) if exchange.cloaked else [],
+        "place_of": place_of,
+        "replies": replies if bodies.delivered else None,
+    }
+
+
+def _json(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
+    manifest = reader.manifest(row.seq)
+    return {"bodies": {name: title for name, title in _BODIES.items() if getattr(manifest, name, True)}}
+
+
+def _http(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
+    exchange = reader.exchange(row)
+    return {"command": exchange and curl_command(row, exchange, row.method not in ("GET", "HEAD"))}

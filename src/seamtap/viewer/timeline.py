@@ -1,0 +1,105 @@
+"""Calls as the turns of a conversation, with each subagent and errand on a branch of its own."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from seamtap.report.brought import brought, echoes
+from seamtap.report.calls import reply_blocks
+from seamtap.report.causes import Cause, cause_of
+from seamtap.report.misses import Miss
+from seamtap.report.pieces import preview
+from seamtap.report.sessions import _parent as parent_of
+from seamtap.store.reader import CallReader, Filter
+from seamtap.store.records import CallRow, Exchange
+from seamtap.viewer.blocks import Item, arrange, arrange_reply, bundle, gist, pair_results
+from seamtap.wire.weights import is_bookkeeping
+
+
+@dataclass(slots=True)
+class Turn:
+    call: CallRow
+    exchange: Exchange | None  # None once it is pruned
+    sent: list[Item]
+    reply: list[Item]
+    left_out: int  # blocks
+    miss: Miss | None
+    cause: Cause | None = None
+
+    @property
+    def version(self) -> int:
+        """A turn changes only as its tools' results come."""
+        return sum(len(item.others) for item in self.reply)
+
+
+@dataclass(slots=True)
+class Branch:
+    first: CallRow
+    title: str
+    entries: "list[Turn | Branch]" = field(default_factory=list)
+
+
+def is_main(call: CallRow) -> bool:
+    return call.purpose == "turn" and not call.agent
+
+
+class Timeline:
+    """Add calls oldest first."""
+
+    def __init__(self, reader: CallReader, misses: Iterable[Miss], most_blocks: int | None) -> None:
+        self.entries: list[Turn | Branch] = []
+        self._reader, self._most_blocks = reader, most_blocks
+        self._misses = {miss.call.seq: miss for miss in misses}
+        self._turns: dict[int | None, Turn] = {}
+        self._branches: dict[str | None, Branch] = {}
+
+    def add(self, call: CallRow) -> Turn:
+        turn = self._turns[call.seq] = self._turn(call)
+        (self.entries if is_main(call) else self._branch(turn).entries).append(turn)
+        return turn
+
+    def take(self, keep: int) -> Iterator[Turn | Branch]:
+        """Give up the oldest entries, until at most `keep` turns are left for later calls to add to."""
+        while len(self._turns) > keep:
+            entry = self.entries.pop(0)
+            self._forget([entry])
+            yield entry
+
+    def _forget(self, entries: list[Turn | Branch]) -> None:
+        for entry in entries:
+            if isinstance(entry, Turn):
+                del self._turns[entry.call.seq]
+            else:
+                del self._branches[entry.first.conversation]
+                self._forget(entry.entries)
+
+    def _turn(self, call: CallRow) -> Turn:
+        pieces = [piece for piece in brought(self._reader, call) if not is_bookkeeping(piece.block)]
+        if echoes(self._reader, call):
+            pieces = [piece for piece in pieces if piece.role != "assistant"]
+        history = [piece for piece in pieces if piece.role != "system"]
+        left_out = len(history[: -self._most_blocks]) if self._most_blocks else 0
+        first_shown = history[left_out].part if left_out else 0
+        shown = [piece for piece in pieces if piece.role == "system" or piece.part >= first_shown]
+        sent = arrange(shown, is_main(call))
+        before = self._turns.get(call.previous)
+        sent = bundle(pair_results([*(before.reply if before else []), *sent], sent))
+        reply = arrange_reply(reply_blocks(call, self._reader.response(call) or b""))
+        miss = self._misses.get(call.seq)
+        cause = cause_of(self._reader, miss) if miss else None
+        return Turn(call, self._reader.exchange(call), sent, reply, len(pieces) - len(shown), miss, cause)
+
+    def _branch(self, turn: Turn) -> Branch:
+        call = turn.call
+        if call.conversation not in self._branches:
+            answer = next((gist(item.block) for item in turn.reply if item.look == "said"), call.model or "")
+            parent, title = None, f"Side call: {preview(answer)}"
+            if call.purpose == "turn":
+                first = next(self._reader.calls(Filter(conversation=call.conversation)), call)
+                parent, tool_call = parent_of(self._reader, first)
+                replies = (item.block for each in self._turns.values() for item in each.reply)
+                task = next((gist(block) for block in replies if tool_call and block.id == tool_call), None)
+                title = f"Subagent: {task or call.agent}"
+            outer = self._branches.get(parent)
+            branch = self._branches[call.conversation] = Branch(call, title)
+            (outer.entries if outer else self.entries).append(branch)
+        return self._branches[call.conversation]
