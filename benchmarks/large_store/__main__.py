@@ -56,7 +56,8 @@ def main() -> int:
 def _results(small: Path, large: Path, exports: bool) -> Iterator[Result]:
     for line in _TIMED:
         rounds = [(_seconds(small, line), _seconds(large, line)) for _ in range(_ROUNDS)]
-        yield _compared(line, "ms", *(1000 * median(times) for times in zip(*rounds, strict=True)), _TARGET)
+        few, many = (1000 * median(times) for times in zip(*rounds, strict=True))
+        yield _compared(line, "ms", few, many, _TARGET)
     for format in ("csv", "markdown", "events", "har") if exports else ():
         line = f"export --format {format}"
         yield _compared(line, "MB at the peak", _megabytes(small, line), _megabytes(large, line), 2)

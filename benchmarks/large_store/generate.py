@@ -57,7 +57,7 @@ class _Maker:
         frame = Request.parse(_FORMAT, json.dumps({"model": model, "tools": [], "system": [], "messages": []}).encode())
         parts, cached = list(self._heads), 0
         size = sum(len(part.raw) for part in parts)
-        block = {"type": "text", "text": f"Fix the failing test in module {self._made}."}
+        block: dict[str, object] = {"type": "text", "text": f"Fix the failing test in module {self._made}."}
         for turn in range(turns):
             marked = _part("messages", {"role": "user", "content": [block | _MARKER]})
             tokens = (size := size + len(marked.raw)) // 4

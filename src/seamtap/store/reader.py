@@ -188,8 +188,14 @@ class CallReader:
 @contextmanager
 def read_calls() -> Iterator[CallReader]:
     """A store that does not exist reads as empty, and is not made."""
-    with explained(calls_path()), closing(open_calls() if calls_path().exists() else _empty_store()) as db:
-        yield CallReader(db)
+    with explained(calls_path()):
+        db = open_calls() if calls_path().exists() else _empty_store()
+    with closing(db):
+        try:
+            yield CallReader(db)
+        except sqlite3.DatabaseError:  # any other error is the caller's own, such as a closed pipe
+            with explained(calls_path()):
+                raise
 
 
 def _empty_store() -> sqlite3.Connection:
