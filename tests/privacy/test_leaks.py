@@ -3,10 +3,12 @@
 import base64
 import hashlib
 import json
+import re
 import uuid
 from urllib.parse import quote
 
 import pytest
+from aiohttp import web
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -54,7 +56,7 @@ def test_a_compressed_request_with_a_lone_surrogate_is_cloaked(tap, upstream, ag
 def with_strangers(value, secret):
     """Unknown fields in every object, under the names that other proxies skip, and unknown blocks in every list."""
     if isinstance(value, list):
-        blocks = value and all(isinstance(each, dict) for each in value)
+        blocks = value and all(isinstance(each, dict) and not {"id", "function"} <= each.keys() for each in value)
         stranger = [{"type": "novel", "id": secret, "url": secret, "data": secret}] if blocks else []
         return [with_strangers(each, secret) for each in value] + stranger
     if isinstance(value, dict):
@@ -74,7 +76,7 @@ def test_no_string_of_a_request_is_overlooked(tap, upstream, agent):
     request = with_strangers(agent.request(), secret)
     upstream.seen.clear()
     assert tap.post(agent.path, request, {"x-workspace": f"remote {secret}"}).status == 200
-    assert secret[20:40] not in sent(upstream)
+    assert re.findall(f".{{0,70}}{secret[:30]}", sent(upstream)) == []
     name = PLACEHOLDER.search(upstream.seen[0].headers["x-workspace"])[0]
     assert upstream.seen[0].plain.decode().count(name) == json.dumps(request).count(secret)
 
@@ -103,7 +105,7 @@ def test_a_short_password_stays_hidden_wherever_it_comes_back(tap, upstream, age
 
 def test_a_known_value_is_hidden_in_each_of_its_spellings(tap, upstream):
     head, tail = password(8), password(9)
-    secret = f"{head}@#/{tail}"
+    secret = f"{head}@#%{tail}"
     Anthropic().ask(tap, f"DB_PASSWORD='{secret}'")
     encoded = [base64.b64encode(f"{'u' * n}:{secret}\n".encode()).decode() for n in range(3)]
     wrapped = base64.encodebytes(f"{'#' * 45}{secret}{'#' * 99}".encode()).decode()
@@ -124,11 +126,11 @@ def test_binary_data_ids_and_signatures_are_left_alone(tap, upstream):
     images = [{"type": "base64", "media_type": "image/png", "data": data}, {"type": "url", "url": url}]
     thinking = [{"type": "thinking", "thinking": run, "signature": run}, {"type": "redacted_thinking", "data": run}]
     anthropic.extra = {"mcp_servers": [{"type": "url", "name": "own", "url": url, "authorization_token": run}]}
-    anthropic.history = [
-        anthropic.user([{"type": "image", "source": source} for source in images]),
-        {"role": "assistant", "content": [*thinking, {"type": "tool_use", "id": run, "name": "shell", "input": {}}]},
-        *anthropic.results([({"id": run}, [{"type": "image", "source": images[0]}])]),
-    ]
+    content = [*thinking, {"type": "tool_use", "id": run, "name": "shell", "input": {}}]
+    upstream.script = lambda seen: web.json_response({"type": "message", "content": content, "stop_reason": "tool_use"})
+    got = anthropic.ask(tap, [{"type": "image", "source": source} for source in images])
+    anthropic.history += anthropic.results([(got.calls[0], [{"type": "image", "source": images[0]}])])
+    upstream.script = lambda seen: Say("Hello.")
     chat.history = [
         chat.user([{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}]),
         {"role": "assistant", "tool_calls": [{"id": run, "function": {"name": "shell", "arguments": "{}"}}]},

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 import sys
 from getpass import getpass
@@ -23,6 +24,8 @@ _SETTING = re.compile(r"\d{1,5}|true|false|yes|no|on|off|null|none|localhost|127
 
 
 def add(file: Path | None) -> int:
+    if file and not os.path.exists(file.expanduser()):  # it may be the value itself, so it is not repeated
+        raise UserError("there is no such file. Name a .env file, or give a value on stdin, never as an argument.")
     values = _in_env_file(file) if file else _typed()
     if any(len(value) < SHORTEST for value in values):
         raise UserError(f"a value under {SHORTEST} characters would hide ordinary text. Leave it out, and add again.")
