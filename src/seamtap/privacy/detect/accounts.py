@@ -21,7 +21,9 @@ _IBAN_CUE = Cue(
     r"\b[a-z]{2}\d\d[a-z]{0,4}\d{10}[a-z\d]*\b",
 )
 
-_SSN_CUE = Cue(r"\b\d{3}-\d\d-\d{4}\b", r"(?i:ssn|social[ _-]?security)[^\d\n\x01]*\n?\d{3}[ .]?\d\d[ .]?\d{4}\b")
+_SSN_CUE = Cue(
+    r"\b\d{3}-\d\d-\d{4}\b", r"(?i:\bssn|_ssn|social[ _-]?security)[^\d\n\x01]*\n?\d{3}[ .]?\d\d[ .]?\d{4}\b"
+)
 
 
 def find_cards(data: bytes) -> Iterator[Span]:
@@ -73,7 +75,7 @@ def find_ssns(data: bytes) -> Iterator[Span]:
         match = re.search(rb"\d{3}\D?\d\d\D?\d{4}$", data[end - 11 : end])
         assert match
         start = end - len(match[0])
-        is_named = 0 < start - cue < 40 or re.search(rb"(?i)ssn|social", before(data, start, 40))
+        is_named = 0 < start - cue < 40 or re.search(rb"(?i)(?<![a-z])ssn|social", before(data, start, 40))
         if is_named or (start == cue and stands_alone(data, start, end) and ssn.is_valid(match[0].decode())):
             yield start, end
 

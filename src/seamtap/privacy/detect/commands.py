@@ -62,7 +62,7 @@ COMMANDS = [
     Phrase(r"\b(?:vault login|operator unseal|add-authtoken|ngrok authtoken|cargo login) ", "", Shape.RANDOM),
     Phrase(r"\bConvertTo-SecureString ", r"(?:-\w+ )*(?=[\"'])"),
     Phrase(r"\b(?:sqlplus|expdp|impdp|rman target|sqlldr) ", r"(?:-\w+ )*(?:userid=)?\w+/\"?(?P<value>[^\s@\"]+)"),
-    Phrase(r"\bAUTH ", r"(?:(?:default|[a-z]+) )?(?=\S+\r?\n)", Shape.MIXED),
+    Phrase(r"\bAUTH ", r"(?:[a-z]+ )?(?=[^\s'\"]*[a-z]\S*\r?\n)", Shape.MIXED),
     Phrase(r"\bACL SETUSER ", r"[^\n]*? >"),
     Phrase(r"\bsudo -S ", r"[^\n]*?<<< *"),
     Phrase(_ECHO, rf"(?:-n |'%s' )?(?={_WORD}{_TAKES_PASSWORD})", ahead=_PIPED),

@@ -13,7 +13,7 @@ _HARMLESS = "".join(
 CREDENTIAL_FILES = [
     # .pgpass and .netrc
     Phrase(_PGPASS, r"(?P<value>\S+)\r?\n"),
-    Phrase(r"\b(?:machine \S+|default)\s+login \S+\s+", r"(?:\S+\s+)?password\s+(?P<value>\S+)"),
+    Phrase(r"\b(?:machine \S+|default)\s+login \S+\s+", r"(?:\S+\s+)?password\s+"),
     # Password hashes, in shadow, htpasswd, LDIF and database dumps
     Phrase(
         r"\$(?:1|5|6|y|gy|apr1|2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*)\$", r"(?P<value>[\w./$=,+]{20,})", Shape.MIXED

@@ -12,7 +12,7 @@ _TOKEN_RUN = re.compile(rb"[\w.+/=~%:-]{0,65536}+")
 _NEXT_PAIR = re.compile(
     rb"(?:&amp;|[&;,])(?:[A-Za-z_][a-z_.]+|[A-Z][A-Za-z_]{2,}|[a-z])=|;(?:User|Initial|Data|Persist|Integrated|Connect\w*)$"
 )
-_INLINE_END = re.compile(rb"""\\*["'`]|</|\\t|\xe2\x80|\xe3\x80|\xef\xbc""")
+_INLINE_END = re.compile(rb"""\\*["'`]|</|\)?\]\(|\*\*$|\\t|\xe2\x80|\xe3\x80|\xef\xbc""")
 
 
 class Literal(NamedTuple):
@@ -36,7 +36,7 @@ def read_literal(data: bytes, at: int, whole_line: bool = False) -> Literal:
     else:
         if end := _INLINE_END.search(value):
             value = value[: end.start()]
-        value = value.rstrip(b",;.)]}\\")
+        value = value.rstrip(b",;.)]}\\?")
     return Literal(at, at + len(value), False)
 
 

@@ -64,6 +64,8 @@ def least_shape(name: bytes) -> Shape | None:
         if (least := _least_for(previous, words[index], text)) is None:
             continue
         rest = set(words[index + 1 :]) - _NEUTRAL
+        if words[index] == "pass" and index == 0 and words[1:2] in (["value"], ["data"], ["string"]):
+            return None
         if previous in _NOT_SECRET and (least > Shape.WORDS or len(previous) < 4 or previous in ("show", "forgot")):
             return None
         if words[index:] == ["secret", "id"] and text.islower() != ("secretid" in text):
@@ -72,10 +74,13 @@ def least_shape(name: bytes) -> Shape | None:
             return least
         if not _ABOUT.isdisjoint(rest) or least == Shape.LONG_RANDOM:
             return None
+        if least == Shape.WORDS and words[index].startswith("passw") and (name.isupper() or "for" in rest):
+            return Shape.MIXED
         return Shape.RANDOM if least == Shape.WORDS else Shape.LONG_RANDOM
     return None
 
 
+@lru_cache(maxsize=4096)
 def is_pin(name: bytes) -> bool:
     return [word.lower() for word in _WORDS.findall(name.decode("latin-1"))][-1:] in (["pin"], ["pincode"])
 
@@ -99,8 +104,6 @@ def _least_for(previous: str, word: str, name: str) -> Shape | None:
         return Shape.RANDOM
     if word == "signature":
         return Shape.LONG_RANDOM if previous in ("amz", "goog", "access") else None
-    if word == "id" and previous == "session":
-        return None
-    if word in _FAINT or word.endswith("key"):
+    if word in _FAINT or (word.endswith("key") and word != "pubkey"):
         return Shape.LONG_RANDOM
     return None

@@ -57,8 +57,10 @@ def _is_phone(data: bytes, start: int, end: int, number: bytes) -> bool:
     if (
         not 7 <= len(digits) <= 15
         or len(set(digits)) < 3
-        or (_SOMETHING_ELSE.fullmatch(number.lstrip(b"+"))
-        and not re.fullmatch(rb"\+\d{1,3}\.\d{9,}|\+1(?:\.\d+){3}", number))
+        or (
+            _SOMETHING_ELSE.fullmatch(number.lstrip(b"+"))
+            and not re.fullmatch(rb"\+\d{1,3}\.\d{9,}|\+1(?:\.\d+){3}", number)
+        )
     ):
         return False
     if data[start - 1 : start].isalnum() or data[end : end + 1].isalnum() or data[end : end + 1] == b"_":

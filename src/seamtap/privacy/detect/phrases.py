@@ -9,15 +9,14 @@ import re2
 
 from seamtap.privacy.detect.literals import read_literal, whole
 from seamtap.privacy.detect.reading import Cue, Span, after
-from seamtap.privacy.detect.values import Shape, is_secret
-from seamtap.privacy.detect.words import is_everyday_word
+from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret
 
 _REACH = 400
 
 
 class Phrase(NamedTuple):
     cue: str  # in the syntax that RE2 and `re` share
-    way: str  # for `re`: from the cue's end to the value's start, or around a group named `value`
+    way: str  # for `re`: from the cue's end to the value's start, or around a group named `value`, or `word` for one in prose
     least: Shape = Shape.WORDS
     least_if_bare: Shape = Shape.WORDS
     ahead: str = ""  # for RE2: what must follow a cue that is too common to look at every time
@@ -49,14 +48,14 @@ class Phrases:
 
 
 def _value(data: bytes, way: re.Match[bytes], phrase: Phrase) -> Span | None:
-    literal = read_literal(data, way.end())
+    if "word" in way.re.groupindex:
+        return way.span("word") if is_odd_word(way["word"]) else None
     if "value" in way.re.groupindex:
-        literal = literal._replace(start=way.start("value"), end=way.end("value"), quoted=False)
+        return way.span("value") if is_secret(way["value"], phrase.least) else None
+    literal = read_literal(data, way.end())
     value = data[literal.start : literal.end]
-    if literal.quoted:
-        return whole(data, literal) if is_secret(value, phrase.least) else None
-    if value.startswith(b"-") or (value.isalpha() and value.isupper()):
-        return whole(data, literal) if is_secret(value, Shape.RANDOM) else None
-    if phrase.least_if_bare > Shape.WORDS and is_everyday_word(value.decode("latin-1")):
-        return None
-    return whole(data, literal) if is_secret(value, max(phrase.least, phrase.least_if_bare)) else None
+    least = phrase.least
+    if not literal.quoted:
+        is_an_option_or_its_name = value.startswith(b"-") or (value.isalpha() and value.isupper())
+        least = Shape.RANDOM if is_an_option_or_its_name else max(least, phrase.least_if_bare)
+    return whole(data, literal) if is_secret(value, least) else None

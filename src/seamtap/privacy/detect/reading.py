@@ -16,10 +16,16 @@ Span = tuple[int, int]
 # Stands before, between and after the texts of a batch. No finder reads across it.
 BORDER = b"\n\x01\n"
 
-# What a tool puts before a file's own line: grep's path, a line number, a diff's mark, a quotation's.
+# What a tool puts before a file's own line: a log's time and source, grep's path, a line number, a diff's mark.
+_LOG = rb"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z-]++\]? )?(?:[\w.-]{1,40}(?<=\d) ++\| |\[[\w .:-]{1,40}\] |\#\d++ [\d.]++ )?"
+_GREP = rb"(?:[\w./@~-]{1,120}+:\d{1,7}:|[\w./@~-]{1,120}-\d{1,7}-(?!\d))?"
+_NUMBER = rb"(?: *+\d{1,7}(?:\t|\\t|\xe2\x86\x92))?"
+SURE_MARGIN = _LOG + _GREP + _NUMBER + rb"(?:[-+](?![-+]))?"
+# This also takes what could be the line's own text, such as a bare number, and the indent.
 MARGIN = (
-    rb"(?:[\w./@~-]{1,120}+(?::\d{1,7}[:-]|[:-](?<=\d-)|:(?! )))?[ \t]*+"
-    rb"(?:L?\d{1,7}(?:\t|\\t|\xe2\x86\x92|[:|-]| ?\xe2\x94\x82| \|| ))?[ \t]*+(?:[-+<>!](?!-)[ \t]*+){0,2}"
+    _LOG + _GREP + rb"(?:[\w/@~-]{0,80}+\.[\w./-]{1,60}+:(?! ))?[ \t]*+"
+    rb"(?:L?\d{1,7}(?:\t|\\t|\xe2\x86\x92|[:|-]| ?\xe2\x94\x82| \|| ))?[ \t]*+"
+    rb"(?:(?<![ \t])[-+<>!](?!-)[ \t]*+|[-+>*][ \t]++){0,2}"
 )
 
 _CODE = re.compile(

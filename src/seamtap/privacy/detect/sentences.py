@@ -3,32 +3,48 @@
 from seamtap.privacy.detect.phrases import Phrase
 from seamtap.privacy.detect.values import Shape
 
-_PASSWORD = r"(?i:\b(?:pass(?:word|phrase|code|wd|wort)?|pwd?|pin|senha|mot de passe|wachtwoord|contrase\xc3\xb1a) )"
-_TOKEN = r"(?i:\b(?:secret|token|key|credentials?|creds|code) )"
-_WORDS = r"(?:[^\s=(){};]{1,40}+ ){0,8}?"
-_VERB = r"(?i:is|was|to|be|as|now|reads|becomes|remains|ist|lautet|est|es|\xc3\xa9|it'?s|-|\xe2\x80[\x93\x94])"
-_IS = rf"(?:{_WORDS}(?:{_VERB}(?: (?:now|still|just|currently|simply|actually|set to|this))?[:,]?|[^\s=(){{}};]+:)\s++(?:\*\*)?)"
-# In a sentence, a value has a digit or a symbol inside it, and is no call, path or figure.
-_ODD = (
-    r"""(?=["'`]|\xe2\x80|(?![\w.]+\(|\d{1,5}(?:\D|$))\S{0,40}?(?:\d|[!@#$%^&*+]\w|\w[!#$%*])|[A-Za-z]{16})(?=\S{6})"""
+_PASSWORD = (
+    r"(?i:\b(?:pass(?:word|phrase|code|wd|wort)|pwd|senha|mot de passe|wachtwoord|kennwort|contrase\xc3\xb1a)(?:'s)? )"
 )
+_TOKEN = r"(?i:\b(?:secret|token|key|credentials?|creds|(?:access|recovery|backup) code)[,.?]?[ \r\n])"
+_LOGIN = r"(?i:\b(?:creds|credentials|log ?in|logged in|sign ?in|log on|user(?:name)? ?/ ?pass(?:word)?):? )"
+
+_WORDS = r"(?:[^\s={};]{1,40}+ ){0,10}?"
+_VERB = r"(?i:is|was|to|be|as|now|reads|use|try|remains|ist|lautet|est|es|\xc3\xa9|it'?s|-|->|=|\xe2\x80[\x93\x94])"
+_STILL = r"(?: (?:now|still|just|currently|simply|actually|probably|either|literally|this))?"
+_IS = rf"(?:{_VERB}{_STILL}[:,]?|[\w.'/@-]+\)?[:?])\s++(?:\*\*|\()?"
+# In a sentence, a value has a digit or a symbol inside it, or capitals all over, and is no call or figure.
+_ODD = (
+    r"""(?=(?:\\?["'`]|\xe2\x80.)?(?![\w.]+\(\W|\d{1,5}(?![\w@#$%^&*+!-])|[A-Z]+[#-]?\d+(?![\w@#$%^&*+!])|\w+=|--)(?=[^\s`]{6})"""
+    r"""(?!\w+\.\w+\d?[;,)])\S{0,40}?(?:\d|[!@#$%^&*+]\w|\w[!#$%]|[A-Z]\w{0,2}[A-Z][a-z]+[A-Z]|[a-z][A-Z][A-Za-z]?[A-Z]))"""
+)
+_QUOTED = r"""(?=\\?["'`]|\xe2\x80)"""
+_LAST_WORD = r"(?P<word>[a-z]{6,}+)(?=[.,]?\r?\n|[.,] |\"| and )"
 _PAIR = r"""`?[\w.@\\-]++`?(?: ?/ ?|:(?!/)| and | with )"""
 
-_WITH_DIGIT = r"""(?:[\w'.,:@/-]+ )*[^\s(\d\x01]*(?:\d[^\s\x01]{3}|[^\s(\x01]{3}\d|[!@#$%]\w)"""
-_WITH_TOKEN = r"""(?:[a-zA-Z'-]+:? )*[\r\n]*["'`]?[\w+/.-]{12}[\w+/.-]*"""
-_AS_PASSWORD = r"(?i:(?:as|for) (?:\w+ )?(?:\w+ )?(?:\w+ )?(?:pass(?:word|phrase|code)|token|key|secret))"
+# For RE2: some words, then something that is no word.
+_SOME_WORDS = r"(?:[\w'.,:?@/()-]+ +|\xe2\x80. )*"
+_THEN_ODD = _SOME_WORDS + r"[^\s(\d\x01]*(?:\d[^\s\x01]{3}|[^\s(\x01]{3}\d|[!@#$%]\w|[a-z][A-Z])"
+_THEN_TOKEN = _SOME_WORDS + r"""[\r\n]*[*"'`(]*[\w+/.-]*(?:\d[a-zA-Z]+\d|[a-z][A-Z]{2}|[a-z]\d+[a-zA-Z])[\w+/.-]{3}"""
+_ITS_NAME = r"(?:\w+ )?(?:\w+ )?(?:\w+ )?(?:pass(?:word|phrase|code)|token|key|secret)"
 
 SENTENCES = [
-    Phrase(_PASSWORD, _IS + _ODD, least_if_bare=Shape.MIXED),
-    Phrase(_PASSWORD, _ODD, Shape.MIXED),
-    Phrase(r"(?i:\bpass(?:word|phrase)'s )", _ODD, Shape.MIXED),
-    Phrase(_TOKEN, rf"(?:{_IS})?{_ODD}(?=\S{{12}})", Shape.RANDOM, ahead=_WITH_TOKEN),
-    Phrase(r"(?i:\b(?:use|using|try|with|enter|type) )", _ODD, Shape.MIXED, ahead=rf"[^\s\x01]+ {_AS_PASSWORD}"),
+    Phrase(_PASSWORD, _WORDS + _IS + _ODD, Shape.MIXED),
+    Phrase(_PASSWORD, r"\(?" + _ODD, Shape.MIXED),
+    Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?(?:is|was){_STILL}:? {_QUOTED}"),
+    Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?is{_STILL}:? {_LAST_WORD}"),
+    Phrase(r"(?i:\b(?:with|and|the) pass(?:word|phrase) (?:to )?)", r"""(?=\\?["'])"""),
+    Phrase(r"(?i:\b(?:pass|pw) (?:is|was):? )", _ODD, Shape.MIXED),
+    Phrase(r"(?i:\bpw |\b(?:user(?:name)?|login):? [\w.@-]+,? (?:and |/ )?pass )", _ODD, Shape.MIXED),
     Phrase(
-        r"(?i:\b(?:creds|credentials|log ?in|sign ?in|log on):? )",
-        _WORDS + _PAIR + _ODD,
-        Shape.MIXED,
-        ahead=_WITH_DIGIT,
+        r"\b(?:PIN|(?i:my pin|passcode)) ", r"(?:code |number )?(?:(?:for )[\w ]+ )?(?:is |was )?(?P<value>\d{4,8})\b"
     ),
-    Phrase(r"(?i:\buser(?:name)? ?/ ?pass(?:word)?:? )", _WORDS + _PAIR + _ODD, Shape.MIXED),
+    Phrase(_TOKEN, rf"\s*(?:{_WORDS}{_IS})?\(?{_ODD}(?=\S{{12}})", Shape.RANDOM, ahead=_THEN_TOKEN),
+    Phrase(
+        r"(?i:\b(?:use|using|try|with|enter|type) )",
+        _ODD,
+        Shape.MIXED,
+        ahead=rf"[^\s\x01]+ (?:as|for) (?i:{_ITS_NAME})",
+    ),
+    Phrase(_LOGIN, _WORDS + _PAIR + _ODD + r"(?=\S{7})", Shape.MIXED, ahead=_THEN_ODD),
 ]

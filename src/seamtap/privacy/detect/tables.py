@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 
 from seamtap.privacy.detect.names import least_shape
-from seamtap.privacy.detect.reading import MARGIN, Cue, Span, after, before, line_after, line_before
+from seamtap.privacy.detect.reading import MARGIN, SURE_MARGIN, Cue, Span, after, before, line_after, line_before
 from seamtap.privacy.detect.values import Shape, is_secret
 
 _COLUMN = r"(?i:pass(?:word|wd)?|pwd|secret|token|(?:api|access|secret)[_ ]?key)"
 _CUE = Cue(
-    rf"""(?:[,;|\t]|\xe2\x94\x82) *"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:[,;|\t]|\xe2\x94\x82|\r?\n)""",
+    rf"""(?:[,;|\t]|\xe2\x94\x82) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:[,;|\t]|\xe2\x94\x82|\r?\n)""",
     r"(?i:insert into )",
     r"""kind"?: "?Secret\b""",
 )
 _HEADING = re.compile(rb"""[ "]*+(?:[A-Za-z#][\w .#-]{0,30}+)?[ "]*+""")
 _RULE = re.compile(rb"(?:[-+|=: ]|\xe2[\x94\x95].)*+")
-_MARGIN = re.compile(rb" *\d+(?:\t|\xe2\x86\x92)")
+_MARGIN = re.compile(rb'(?:\{?"\w+": ?")?' + SURE_MARGIN)
 _CELLS = {
     mark: re.compile(rb""" *+(?:"((?:[^"\n]|"")*+)"|(.*?)) *+(?:""" + re.escape(mark) + rb"|$)")
     for mark in (b"|", "│".encode(), b",", b";", b"\t")
@@ -74,7 +74,7 @@ def _in_columns(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
 
 
 def _past_margin(data: bytes, start: int) -> int:
-    return margin.end() if (margin := _MARGIN.match(data, start, start + 16)) else start
+    return margin.end() if (margin := _MARGIN.match(data, start, start + 200)) else start
 
 
 def _cells(data: bytes, start: int, end: int, mark: bytes) -> list[Span]:

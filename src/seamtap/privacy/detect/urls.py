@@ -44,7 +44,13 @@ def _in_login(data: bytes, start: int) -> Iterator[Span]:
     if (token := _TOKEN_LOGIN.match(data, start, start + 400)) and is_secret(token["value"], Shape.LONG_RANDOM):
         yield token.span("value")
     login = _LOGIN.match(data, start, start + 2048)
-    if not login or not login["value"] or re.match(rb"\d+[/?]|x-oauth-basic", login["value"]):
+    if (
+        not login
+        or not login["value"]
+        or re.match(rb"\d+[/?]|x-oauth-basic", login["value"])
+        or b"[" in login["user"]
+        or b"(" in login["user"]
+    ):
         return
     least = Shape.MIXED if _NOBODY.match(data, login.end() - 1, login.end() + 80) else Shape.WORDS
     if is_secret(login["value"], least):

@@ -3,7 +3,9 @@
 import re
 from enum import IntEnum
 
-from seamtap.privacy.detect.words import GLUE, LABELS, STAND_INS, SYNTAX
+import re2
+
+from seamtap.privacy.detect.words import GLUE, LABELS, STAND_INS, SYNTAX, is_everyday_word
 
 # A longer value is judged by its beginning.
 JUDGED = 200
@@ -19,20 +21,29 @@ class Shape(IntEnum):
     LONG_RANDOM = 4  # the same, from 16 characters
 
 
-_REFERENCE = re.compile(
-    r"""\$\{|\$\([\w ]|\{\{.*(?:\}\}|$)(?<![\w!])|^\{\{|^\{%|<%|\#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|\\\(\w+\)
-    |^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])|[:_ =-]\$[A-Z_]{3,}$
-    |^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+$|^\[[\w .-]*\]$|^\{[\w.\[\]'"() ]*\}$|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])
-    |^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/
-    |^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]|^![A-Za-z]+$
-    |^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$
-    |^--?[a-z][a-z-]*$|^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ ])|^[\^~]\d[\d.]*$|^sha(?:1|256|384|512)[-:]|^(?:\\[xu][\da-fA-F]+)+
-    |\.\.\.|…|\*\*\*|•••|[xX]{5}|^[xX*#.0_-]+$|EXAMPLE|(?i:change_?-?me|placeholder|redacted)""",
-    re.VERBOSE,
+_NO_VALUES = (
+    # Templates and variables
+    r"\$\{\w|\$\([a-z]+[ )]|\$\([A-Z_]+\)|^\{[{%]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)",
+    r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{@|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])|[:_ =-]\$[A-Z_]{3,}$",
+    r"^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
+    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+$|^\[[\w .-]*\]$|^![A-Za-z]+$",
+    # Where the secret is kept
+    r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
+    r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
+    r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
+    # Options, versions, hashes, flags, calls, queries, escapes and regular expressions
+    r"^--?[a-z][a-z-]*$|^-----|^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^sha(?:1|256|384|512)[-:]",
+    r"^0x[\da-fA-F]{1,8}$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|&[a-z]\w+=|&#?\w+;&|^\d+(?:ms|[smhd]|px)$",
+    r"\\x[\da-f]{2}|\\u[\da-fA-F]{4}|\(\?[:<=!]|\[\^.*\]|a-z|\\[sSdw][+*]",
+    # Masks and stand-ins
+    r"\.\.\.|…|\*\*\*|•••|[xX]{5}|^[xX*#.0_-]+$|EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",
 )
+_NO_VALUE = re2.compile("|".join(_NO_VALUES).encode())
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
 _UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
+_ENGLISH_ENDING = re.compile(rb"(?:ed|ing|ions?|ly|[ae]nt|[ai]ble|ive|al|ful|less|[ao]ry|ous|ten|own|ate|ic|ity|ure)$")
+_SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|[A-Z]+\d{0,3}(?:_[A-Z]{1,12}\d{0,3})+")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
 
@@ -40,9 +51,14 @@ def is_secret(value: bytes, least: Shape) -> bool:
     return shape_of(value) >= least
 
 
+def is_odd_word(word: bytes) -> bool:
+    """Whether a plain word is more likely a password than the rest of "the password is …"."""
+    return len(word) > 5 and not is_everyday_word(word.decode("latin-1")) and not _ENGLISH_ENDING.search(word)
+
+
 def shape_of(value: bytes) -> Shape:
     text = value[:JUDGED].decode("utf-8", "replace")
-    if len(text) < 3 or text.lower() in SYNTAX or _REFERENCE.search(text):
+    if len(text) < 3 or text.lower() in SYNTAX or _NO_VALUE.search(text.encode()):
         return Shape.NOTHING
     pieces = _PIECES.findall(text)
     if not pieces:
@@ -56,7 +72,7 @@ def shape_of(value: bytes) -> Shape:
         return Shape.NOTHING if _is_a_name(text, words) else Shape.WORDS
     if words[0] in ("your", "example", "dummy", "fake", "sample") or words[-1] == "here" or len(text) < 4:
         return Shape.NOTHING
-    return Shape.MIXED
+    return Shape.NOTHING if text.isupper() and _SNAKE.fullmatch(text) else Shape.MIXED
 
 
 def _is_sentence(text: str, words: list[str]) -> bool:
@@ -69,23 +85,22 @@ def _is_a_name(text: str, words: list[str]) -> bool:
     """Such as DB_PASSWORD, accessToken and your-api-key: they name a secret or stand in for one."""
     if not STAND_INS.isdisjoint(words) or (text.isupper() and "_" in text):
         return True
-    if LABELS.isdisjoint(words):
+    if LABELS.isdisjoint(words) and not text.lower().endswith(("password", "passwd")):
         return False
     return len(words) < 3 or "-" not in text or words[0] in ("x", "my", "the", "some")
 
 
 def _is_random(text: str, pieces: list[str]) -> bool:
     """Whether most of the value is outside anything that could be a word."""
-    if len(text) < 8 or " " in text:
-        return False
     letters = [piece for piece in pieces if not piece.isdigit()]
-    if not letters:
-        return False
     total = sum(map(len, letters))
-    if len(pieces) >= 5 and len(text) >= 16 and len(letters) < len(pieces) - 2 and total < 4.5 * len(letters):
-        return True
+    if len(text) < 8 or " " in text or total < 4 or _SNAKE.fullmatch(text):
+        return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
-    return spoken < 0.55 * total and total >= 4
+    # Random letters change case every second one or so; the words of an identifier are longer.
+    if len(text) >= 16 and total < 3.4 * len(letters) and spoken < 0.85 * total:
+        return True
+    return spoken < 0.55 * total or (len(text) >= 16 and len(pieces) - len(letters) > 2 and total < 4.5 * len(letters))
 
 
 def _could_be_a_word(piece: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from seamtap.home import private_dir, state_dir
+from seamtap.home import cache_dir, private_dir
 from seamtap.privacy.detect.reading import Span
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _loading = threading.Lock()
 def _load() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
-    return Scanner(Rules(cache_dir=private_dir(state_dir() / "cache" / "kingfisher")))
+    return Scanner(Rules(cache_dir=private_dir(cache_dir() / "kingfisher")))
 
 
 def find_vendor_tokens(data: bytes) -> Iterator[Span]:

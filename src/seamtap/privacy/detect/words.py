@@ -1,5 +1,7 @@
 """Words that say something about a value."""
 
+from pathlib import Path
+
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -37,25 +39,15 @@ GLUE = word_set("""
     you must should can cannot may will has have does do when which please than then used use only but so we
 """)
 
-_COMMON = word_set("""
-    admin administrator root user users guest test tests testing tester demo dev develop development prod production
-    staging stage local localhost postgres postgresql mysql mariadb mongo mongodb redis rabbit rabbitmq elastic
-    elasticsearch kibana grafana influxdb minio oracle mssql sqlite neo4j cassandra kafka keycloak vault consul docker
-    ubuntu debian centos alpine linux windows vagrant ansible jenkins gitlab github travis nginx apache tomcat django
-    flask rails laravel spring wordpress drupal node nodejs python java ruby php golang rust react airflow superset
-    app application api web www server client service system manager master main database db data public private
-    login logout account email mail name host port path file folder home temp tmp cache config settings setup install
-    build debug info warning log logs access anonymous support operator monitor backup owner member staff super
-    superuser hello world welcome open close start stop run get put post delete update create select table index query
-    session cookie header body content message request response result status type class module package project source
-    target input output first last next old current simple secure security strong weak short random custom common
-    shared internal external global static dynamic standard general normal unit code script shell bash console proxy
-    network cloud storage bucket queue worker job task event item model view page form field label title button image
-    android keystore store release version other one two three good bad same different more less all some time date
-    http https ftp ssh smtp ldap ssl tls json yaml xml html sql aws azure google nothing identifier keyword comment
-    options args params payload context state sandbox example master slave primary replica reader writer cluster
+# What people leave as the password of a service, beside the words that benchmarks/detection/everyday_words.py lists.
+_DEFAULTS = word_set("""
+    admin administrator root guest tester demo develop prod staging localhost postgres postgresql mysql mariadb mongo
+    mongodb redis rabbit rabbitmq elastic elasticsearch kibana grafana influxdb minio oracle mssql sqlite neo4j
+    cassandra kafka keycloak vault consul docker ubuntu debian centos alpine vagrant ansible jenkins gitlab travis nginx
+    tomcat django flask rails laravel spring wordpress drupal golang airflow superset superuser android keystore replica
 """)
-_EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | _COMMON
+_COMMON = word_set(Path(__file__).with_name("everyday.txt").read_text(encoding="utf-8"))
+_EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | _DEFAULTS | _COMMON
 
 
 def is_everyday_word(value: str) -> bool:

@@ -1,0 +1,64 @@
+"""What can stand between a name and its value."""
+
+import re
+
+from seamtap.privacy.detect.reading import MARGIN
+
+_CLOSE = rb"""(?:\\{0,3}["'`]|&quot;|\*\*|__)?"""
+_TO_LITERAL = rb"""(?=[br@]?\\*["'`])"""
+_NEXT_LINE = rb"[ \t]*+\r*\n" + MARGIN
+_ABOUT_LINE = _NEXT_LINE + rb'"?(?i:type|description|sensitive|noecho|required|secure|secret|enabled)"? *+[:=][^\r\n]*+'
+_VALUE_KEY = rb"(?i:(?:parameter|default_?|string|secret)?value|default|content)"
+_TYPE = rb"(?: ?: ?[&\w][\w\[\]|.<>?' ]{0,30}?|\[\w*\]| (?i:string|as string|\[\]byte|text|n?varchar2?\(\d+\)))"
+_FALLBACK = rb"(?:\|\|=?|\?\?=?|\?:|//|or|[=!]==?|\| ?default\(|\)?\.(?:unwrap_or|orElse|getOrElse|equals)\(|\{)"
+
+_JOINTS = {
+    # name: DB_PASSWORD, then value: …
+    "paired": (
+        _CLOSE + rb"(?:,|:| \{|: \{)?(?:" + _ABOUT_LINE + rb"){0,4}(?:" + _NEXT_LINE + rb"|[ \t]*+)(?:type=\S++ )?"
+        rb"""(?<=[\s,{>\x92])\\?["']?-{0,2}""" + _VALUE_KEY + _CLOSE + rb"(?: *+[:=] *+|(?<=-value) )"
+    ),
+    # <password>…</password>, and <key>password</key><string>…</string>
+    "element": (
+        rb"(?:</(?:key|[\w-]*name)>|\\?\"[^<>\n]*+>(?=\s*+(?:" + MARGIN + rb")<value))(?:" + _NEXT_LINE + rb")?"
+        rb"<(?:string|[\w-]*value)>(?=[^<\n]++</)"
+        rb"""|(?:\\?["'])?(?: [\w:]++=\\?"[^"\n]*+"){0,3}>(?:<!\[CDATA\[)?(?=[^<\n]++<|[^\n]*\]\]>)"""
+    ),
+    # ${PASSWORD:-…}
+    "default": rb":[-=]?(?=[^}\s\"']++\})",
+    # password: str = "…", and env.PASSWORD || "…"
+    "literal": _TYPE
+    + rb" *+:?= *+"
+    + _TO_LITERAL
+    + rb"|"
+    + _CLOSE
+    + rb"[\])}]? *+"
+    + _FALLBACK
+    + rb" *+"
+    + _TO_LITERAL,
+    # setPassword("…")
+    "call": rb"\( *+" + _TO_LITERAL,
+    # put("password", "…")
+    "argument": rb"""(?:\\{0,3}["']\)?(?:, *+(?:default ?[=:] ?)?|\)\.\w++\(| to )|, )""" + _TO_LITERAL,
+    # The value on the next line
+    "block": (
+        rb": *+[|>][-+]?"
+        + _NEXT_LINE
+        + rb"|"
+        + _CLOSE
+        + rb" ?[:=] ?[(\[\\]?"
+        + _NEXT_LINE
+        + rb"(?=\S++\r*\n)(?!\S*:\r*\n|\w+=[^=\s])"
+    ),
+    "sign": (
+        _CLOSE
+        + rb"\]?(?: [(\[][\w ]{1,20}[)\]])?(?:[ \t]|\.(?=[.:]))*+(?:=>|:=|\?=|<-|->|[:=]|\xef\xbc\x9a)(?:\*\*(?= ))?"
+        rb"""[ \t]*+(?:\[(?=\\?["'])|&\w++ |!!str )?"""
+    ),
+    # | password | … |
+    "cell": _CLOSE + rb" ++(?:\||\xe2\x94\x82) ++",
+    "space": _CLOSE + rb"(?:[ \t]|\\t)++",
+}
+
+# The name of the group that matched says which it is.
+JOINT = re.compile(b"|".join(b"(?P<%s>%s)" % (name.encode(), joint) for name, joint in _JOINTS.items()))

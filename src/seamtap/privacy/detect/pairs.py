@@ -1,0 +1,136 @@
+"""Whether what follows a telling name is its value, or a variable, a type or the next word of a sentence."""
+
+import re
+
+from seamtap.privacy.detect.literals import Literal
+from seamtap.privacy.detect.reading import MARGIN, Span, is_in_code, line_after
+from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret
+from seamtap.privacy.detect.words import is_everyday_word
+
+_STARTS_LINE = re.compile(
+    rb"(?:\xef\xbb\xbf)?"
+    + MARGIN
+    + rb"""(?:\{?"\w+": ?"[ \t]*+)?(?:(?:\#++ ?|; ?|(?://|export|ENV|ARG|(?i:setx?)|declare -x) ++))?"""
+)
+_ENDS_LINE = re.compile(rb"""\s*+(?:$|\#|//|;|\\$|"[,}\]]*$)""")
+_DIRECTIVE = re.compile(
+    rb"(?i)\b(?:set|add|ENV|ARG|define|set_?env|setx|config|export|enable|user(?:name)? \S+|login \S+|\w+_(?:header|param))"
+    rb"(?: -+\w+)* +$"
+)
+_EXPRESSION = re.compile(
+    rb"[&*!(\[{@:$+-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*+)*+(?:(?P<call>!?[(\[<].*)|[)\]}!?,;:]*)"
+)
+_MEMBER = re.compile(rb"[$@]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+\d?)+[!?)]*|[A-Za-z]*_[A-Za-z_]*")
+_TYPE = re.compile(rb"(?:[A-Z][a-z]+){2,}|[a-z]+(?:[A-Z][a-z]+)+|\w*_\w*")
+_CODE_MARKS = re.compile(rb"""[(\[{}"'|]|^[\d/!-]\w{0,4}$""")
+_UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_IDS = (b"key", b"keys", b"session", b"sid", b"seed")
+_SETTER = re.compile(rb"(?i)(?:\.|\b|set_?|with_?)(?:\w*password|passphrase|\w*secret|\w*token|\w+key)$")
+_SEED_SPACES = (11, 23)  # a wallet's 12 or 24 words
+_PHRASE = re.compile(rb"[a-z\d]+(?: [a-z\d]+){2,}")
+
+
+class Pair:
+    """A name, with the line before it and the joint after it."""
+
+    def __init__(self, data: bytes, name: bytes, lead: bytes, joint: re.Match[bytes]) -> None:
+        self.data, self.name, self.lead, self.joint = data, name, lead, joint[0]
+        self.how = joint.lastgroup
+        self.starts_line = _STARTS_LINE.fullmatch(lead) is not None
+        # A single dash at the start of a line is a diff's.
+        self.is_option = name.startswith(b"--") or (name.startswith(b"-") and lead.endswith(b" "))
+
+    def takes(self, literal: Literal, shape: Shape) -> bool:
+        value = self.data[literal.start : literal.end]
+        if self.name.lower() in _IDS and _UUID.fullmatch(value) and not self.lead.endswith((b"?", b"&", b"; ")):
+            return False
+        if self.how == "space" and self.name.lower() == b"pass" and not self.starts_line:
+            return False
+        if self.how == "cell" and not self.lead.rstrip(b"`* ").endswith((b"|", "│".encode())):
+            return False
+        if self.how == "call" and not _SETTER.search(self.name):
+            return False
+        return self._takes_quoted(value, shape) if literal.quoted else self._takes_bare(literal, value, shape)
+
+    def phrase(self, start: int) -> Span | None:
+        """A bare value of several words, to the end of its line."""
+        if not (self.starts_line and self.how == "sign" and _PHRASE.fullmatch(line := line_after(self.data, start))):
+            return None
+        everyday = sum(is_everyday_word(word) for word in line.decode().split())
+        is_prose = everyday * 2 > line.count(b" ") + 1 and line.count(b" ") not in _SEED_SPACES
+        if is_prose or is_in_code(self.data, start) or not is_secret(line, Shape.WORDS):
+            return None
+        return start, start + len(line)
+
+    def _takes_quoted(self, value: bytes, shape: Shape) -> bool:
+        name, lead, how = self.name, self.lead, self.how
+        is_in_a_string = (lead.count(b'"') % 2 or lead.count(b"'") % 2) and self.joint[:1] not in b"\"'\\"
+        if is_in_a_string and (value[:1] in b" +,).;" or value[-1:] in b" +(,"):
+            return False  # in `"password=" + word + "&"`, the quote after the sign closes a string
+        if how == "argument":
+            # A list of names has the same look as `getenv("PASSWORD", "…")`.
+            is_call = lead.rstrip(b"\\\"' #:").endswith(b"(") or self.is_option or b" to " in self.joint
+            if shape >= Shape.RANDOM:
+                return is_call or value.isalnum()
+            return is_call and b" " not in value and (shape > Shape.WORDS or name.isupper())
+        if shape > Shape.WORDS:
+            return value.lower().replace(b"-", b"_") not in name.lower()
+        if b" " in value:
+            least_spaces = 1 if name.lower().endswith((b"secret", b"phrase")) else 2
+            return value.islower() and value.count(b" ") >= least_spaces
+        if how == "space":
+            return self.is_option or name.isupper() or self.starts_line or _DIRECTIVE.search(lead[-40:]) is not None
+        return value.lower().strip(b"_").replace(b"-", b"_") not in name.lower() and not lead.endswith(
+            (b"? '", b'? "', b"? ")
+        )
+
+    def _takes_bare(self, literal: Literal, value: bytes, shape: Shape) -> bool:
+        rest = line_after(self.data, literal.end)
+        ends_line = _ENDS_LINE.match(rest) is not None
+        expression = _EXPRESSION.fullmatch(value)
+        is_tight = self.joint == b"="
+        if expression and expression["call"] and self._is_a_call(literal, expression, rest):
+            return False
+        if shape < Shape.RANDOM and _MEMBER.fullmatch(value):
+            return is_tight and self.starts_line and self.name.isupper() and not rest and value.islower()
+        if self.is_option:
+            return shape > Shape.WORDS or (not value.isupper() and (is_tight or is_odd_word(value)))
+        if self.how == "space" and not self._is_directive(value, shape, ends_line):
+            return False
+        if self.how in ("cell", "block") and shape == Shape.WORDS:
+            return self.joint.lstrip(b": ")[:1] in b"|>" and self.how == "block" and ends_line
+        if is_tight and self.name.isupper() and not (rest[:1] in (b",", b")") and expression):
+            return shape > Shape.WORDS or self.starts_line or not is_in_code(self.data, literal.start)
+        if is_tight and self._is_in_a_query() and (shape > Shape.WORDS or len(value) > 4):
+            return True
+        if is_in_code(self.data, literal.start):
+            if expression:
+                return shape >= Shape.RANDOM and value.isalnum() and len(value) >= 12 and not value.isalpha()
+            is_alone = (self.starts_line and ends_line) or (is_tight and self.lead[-1:] in b" \"'")
+            return is_alone and shape >= Shape.MIXED and not _CODE_MARKS.search(value)
+        if shape > Shape.WORDS:
+            return (
+                not value.isdigit() or len(value) >= 6 or (self.starts_line and not rest and b"." not in self.name[:8])
+            )
+        if self.how == "paired" or (is_tight and rest[:1] in b" ;&\"'" and b"=" in self.lead):
+            return True
+        if not ends_line or rest[:1] in (b",", b";") or (_TYPE.fullmatch(value) and not is_tight):
+            return False
+        return self.starts_line or is_odd_word(value)
+
+    def _is_a_call(self, literal: Literal, expression: re.Match[bytes], rest: bytes) -> bool:
+        callee = expression[0][: expression.start("call")]
+        is_closed = re.search(rb"[)\]>][;,]?$|[(\[,]$", expression[0] + rest) is not None
+        return (is_closed and not is_secret(callee, Shape.RANDOM)) or is_in_code(self.data, literal.start)
+
+    def _is_directive(self, value: bytes, shape: Shape, ends_line: bool) -> bool:
+        """Tells `requirepass foobared` from "password protected" in wrapped prose."""
+        if not ((self.starts_line and ends_line) or _DIRECTIVE.search(self.lead[-40:])):
+            return shape == Shape.LONG_RANDOM and not self.name.isalpha()
+        return shape > Shape.WORDS or (ends_line and not self.name.istitle() and is_odd_word(value))
+
+    def _is_in_a_query(self) -> bool:
+        """Or in a connection string."""
+        lead = self.lead
+        follows_a_pair = b"://" in lead or (b"=" in lead and b" " in lead)
+        return lead[-1:] in (b";", b"&", b"?") and follows_a_pair and not re.search(rb"[(){}]", lead[-30:])
