@@ -45,7 +45,7 @@ def test_a_script_named_like_a_harness_is_any_other_command():
 
 
 def test_features_are_restored_only_for_the_vendor_and_never_over_the_users_choice():
-    assert plan("claude").routes == {"anthropic": None}
+    assert plan("claude").routes["anthropic"] is None
     assert plan("claude").env[STREAMING] == "1"
     assert plan("claude", **{STREAMING: "0"}).env[STREAMING] == "0"
     assert STREAMING not in plan("claude", ANTHROPIC_BASE_URL=GATEWAY).env
@@ -53,7 +53,7 @@ def test_features_are_restored_only_for_the_vendor_and_never_over_the_users_choi
 
 
 def test_a_run_inside_a_run_finds_the_outer_upstream():
-    assert plan("claude", **plan("claude").env).routes == {"anthropic": None}
+    assert plan("claude", **plan("claude").env).routes["anthropic"] is None
     assert STREAMING not in plan("claude", target=GATEWAY, **plan("claude").env).env
     inner = plan("python", **plan("sh", target=f"{GATEWAY}/v1").env)
     assert inner.routes["openai"] == GATEWAY and inner.env["OPENAI_BASE_URL"].endswith("/v1")

@@ -7,7 +7,7 @@ import pytest
 
 from seamtap.demo.provider import ScriptedProvider
 
-from .rig import Agent, Claude, Codex, Rig, missing, require
+from .rig import Agent, Claude, Codex, Gemini, Opencode, Pi, Rig, missing, require
 from .terminal import Terminal
 
 CLONE_NEWNET = 0x40000000
@@ -47,7 +47,22 @@ def codex(rig):
     return Codex(rig)
 
 
-@pytest.fixture(params=["claude", "codex"])
+@pytest.fixture
+def pi(rig):
+    return Pi(rig)
+
+
+@pytest.fixture
+def gemini(rig):
+    return Gemini(rig)
+
+
+@pytest.fixture
+def opencode(rig):
+    return Opencode(rig)
+
+
+@pytest.fixture(params=["claude", "codex", "pi", "gemini", "opencode"])
 def harness(request):
     return request.getfixturevalue(request.param)
 

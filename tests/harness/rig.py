@@ -1,6 +1,6 @@
 """Runs real harnesses through `seamtap run`, against the scripted provider.
 
-    def test_something(claude):                       # or `codex`, or `harness` for both
+    def test_something(claude):                       # or codex, pi, gemini, opencode, or `harness` for all five
         claude.rig.agent.will(claude.shell("cat .env"))
         claude.ask("Read it", flags=["--config", claude.rig.config(rules=[...])])
         claude.ask("Go on", resume=True)
@@ -62,7 +62,7 @@ def _is_turn(seen):
         return False
     if metadata := seen.headers.get("x-codex-turn-metadata"):
         return json.loads(metadata).get("thread_source") != "thread_title"
-    return bool(seen.json.get("tools"))
+    return seen.prompt.has_tools()
 
 
 class Rig:
@@ -112,6 +112,10 @@ class Rig:
     def log(self):
         """The recorded model calls, oldest first."""
         return [call for call in self._user.calls() if call["model"]]
+
+    def turns(self):
+        """Those that are not a harness's own errands."""
+        return [call for call in self.log() if call["purpose"] == "turn"]
 
 
 class Harness:
@@ -180,3 +184,80 @@ class Codex(Harness):
 
     def shell(self, command):
         return ToolCall("exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
+
+
+class Pi(Harness):
+    name = client = "pi"
+    ready = "cloaking o"
+
+    def set_up(self):
+        self.rig.env |= {"ANTHROPIC_API_KEY": self.key, "PI_OFFLINE": "1"}
+        self.rig.write(".pi/agent/settings.json", {"defaultProvider": "anthropic", "defaultModel": "claude-sonnet-4-5"})
+        self.configure(anthropic={"baseUrl": self.rig.provider.url})
+
+    def configure(self, **providers):
+        self.settings = self.rig.write(".pi/agent/models.json", {"providers": providers})
+
+    def one_shot(self, prompt, args=(), resume=False):
+        return [*(["--continue"] if resume else []), *args, "-p", prompt]
+
+    def shell(self, command):
+        return ToolCall("bash", {"command": command})
+
+
+class Gemini(Harness):
+    name = client = "gemini"
+    ready = "Type your message"
+
+    def set_up(self):
+        self.rig.env |= {
+            "GEMINI_API_KEY": self.key,
+            "GOOGLE_GEMINI_BASE_URL": self.rig.provider.url,
+            "CODE_ASSIST_ENDPOINT": self.rig.provider.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+        self.configure("gemini-api-key")
+
+    def configure(self, login):
+        settings = {
+            "security": {"auth": {"selectedType": login} if login else {}},
+            "model": {"name": "gemini-2.5-pro"},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.settings = self.rig.write(".gemini/settings.json", settings)
+
+    def one_shot(self, prompt, args=(), resume=False):
+        return [*(["--resume", "latest"] if resume else []), *args, "--yolo", "-p", prompt]
+
+    def shell(self, command):
+        return ToolCall("run_shell_command", {"command": command})
+
+
+class Opencode(Harness):
+    name = client = "opencode"
+    ready = "Ask anything"
+    presses_to_quit = 1
+
+    def set_up(self):
+        self.rig.env |= {
+            "ANTHROPIC_API_KEY": self.key,
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_offline": "true",
+        }
+        self.configure("anthropic/claude-sonnet-4-5", anthropic={"options": {"baseURL": f"{self.rig.provider.url}/v1"}})
+
+    def configure(self, model, **providers):
+        config = {
+            "$schema": "https://opencode.ai/config.json",
+            "autoupdate": False,
+            "model": model,
+            "provider": providers,
+        }
+        self.settings = self.rig.write(".config/opencode/opencode.json", config)
+
+    def one_shot(self, prompt, args=(), resume=False):
+        return ["run", *(["--continue"] if resume else []), *args, prompt]
+
+    def shell(self, command):
+        return ToolCall("bash", {"command": command, "description": "Run it"})

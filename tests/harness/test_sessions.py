@@ -20,23 +20,22 @@ def test_a_conversation_with_a_tool_is_recorded_and_resumes(harness):
     assert b"42-marker" in second.plain and b"42-marker" not in first.plain
     assert harness.key in str(second.headers)
     calls = rig.log()
-    assert [(call["client"], call["purpose"], call["outcome"]) for call in calls] == [
-        (harness.client, "turn", "complete")
-    ] * 2
+    assert [(call["client"], call["outcome"]) for call in rig.turns()] == [(harness.client, "complete")] * 2
     assert all(call["total_tokens"] and call["project"] == str(rig.project) for call in calls)
     assert f"{sum(call['total_tokens'] for call in calls):,}" in done.stderr.rpartition("seamtap: this run")[2]
     assert "42-marker" in rig.seamtap("show", "last").stdout
 
     harness.ask("And again", resume=True)
     assert b"42-marker" in rig.agent.turns[2].plain
-    assert [call["session"] for call in rig.log()] == [calls[0]["session"]] * 3
+    assert len({call["session"] for call in rig.log()}) == (2 if harness.name == "gemini" else 1)  # it sends no id
 
 
 def test_a_path_to_the_program_and_a_target(harness):
     rig = harness.rig
-    rig.seamtap("run", "--target", f"{rig.provider.url}/named/v1", BIN / harness.name, *harness.one_shot("Hello"))
-    assert rig.agent.turns[0].path.startswith(("/named/v1/messages", "/named/v1/responses"))
-    assert len(rig.log()) == 1
+    target = f"{rig.provider.url}/named" + ("" if harness.name == "gemini" else "/v1")
+    rig.seamtap("run", "--target", target, BIN / harness.name, *harness.one_shot("Hello"))
+    assert rig.agent.turns[0].path.startswith(("/named/v1/messages", "/named/v1/responses", "/named/v1beta/models"))
+    assert len(rig.turns()) == 1
 
 
 def test_a_company_proxy_in_the_shell_gets_no_call_for_the_tap(harness):
@@ -46,7 +45,7 @@ def test_a_company_proxy_in_the_shell_gets_no_call_for_the_tap(harness):
         url = f"http://127.0.0.1:{silent_proxy.getsockname()[1]}"
         env = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "localhost"}
         harness.ask(env=env, flags=["--target", rig.provider.url.replace("127.0.0.1", "localhost")])
-    assert [call["outcome"] for call in rig.log()] == ["complete"]
+    assert [call["outcome"] for call in rig.turns()] == ["complete"]
 
 
 def test_after_kill_9_the_files_are_unchanged_and_the_session_resumes_without_seamtap(harness):
@@ -62,7 +61,7 @@ def test_after_kill_9_the_files_are_unchanged_and_the_session_resumes_without_se
     assert harness.settings.read_bytes() == before
     rig.run(harness.name, *harness.one_shot("Third", resume=True))
     assert b"Remember the heron" in rig.agent.turns[-1].plain and b"Third" in rig.agent.turns[-1].plain
-    assert len(rig.log()) == 1
+    assert len(rig.turns()) == 1
 
 
 def test_errands_run_with_no_word_from_seamtap(harness):
@@ -93,4 +92,4 @@ def test_in_a_terminal_ctrl_z_fg_and_ctrl_c_work(harness, open_terminal):
         terminal.press("C-c")
         time.sleep(0.2)
     terminal.expect("status=0")
-    assert [call["purpose"] for call in rig.log()].count("turn") == 2
+    assert len(rig.turns()) == 2

@@ -17,9 +17,9 @@ from seamtap.proxy.listen import listen
 
 def run(args: argparse.Namespace) -> int:
     loaded = load_config(args.config)
-    cloaks = loaded.config.privacy.is_on if args.cloak is None else args.cloak
     sockets = listen(0)
-    plan = plan_launch(args.command, os.environ, sockets[0].getsockname()[1], args.target)
+    plan = plan_launch(args.command, os.environ, sockets[0].getsockname()[1], args.target, args.cloak)
+    cloaks = loaded.config.privacy.is_on if plan.cloak is None else plan.cloak
     try:
         if cloaks and plan.bypasses:
             raise UserError("\n".join([*map(str, plan.bypasses), "Cloaking is on, so nothing was started."]))
@@ -27,6 +27,10 @@ def run(args: argparse.Namespace) -> int:
             notice(f"using {loaded.path}")
         for finding in (*plan.bypasses, *plan.cautions):
             notice(str(finding))
+        if args.view and plan.calls_models:
+            from seamtap.viewer.server import serve_in_background
+
+            notice(f"follow this session at {serve_in_background(open_browser=True)}")
         try:
             harness = Harness([plan.program, *plan.args], plan.env, if_orphaned=plan.remove_files)
         except FileNotFoundError:
@@ -35,19 +39,17 @@ def run(args: argparse.Namespace) -> int:
         except OSError as error:
             notice(f"cannot start {plan.program!r}: {error.strerror}. Check that it is a program that you may run.")
             return 126
-        status = _tap(harness, plan, loaded, sockets, args.cloak) if plan.calls_models else harness.wait()
+        status = _tap(harness, plan, loaded, sockets) if plan.calls_models else harness.wait()
     finally:
         plan.remove_files()
     return exit_like(status)
 
 
-def _tap(harness: Harness, plan: Plan, loaded: LoadedConfig, sockets: list[socket], cloak: bool | None) -> int:
+def _tap(harness: Harness, plan: Plan, loaded: LoadedConfig, sockets: list[socket]) -> int:
     from seamtap.launch.tap_thread import HeldText, TapThread
-    from seamtap.proxy.settings import Settings
 
     os.environ.update(plan.tap_env)
-    settings = Settings(loaded, target=plan.target, routes=plan.routes, project=os.getcwd(), cloak=cloak, notify=notice)
-    tap = TapThread(settings, sockets, on_failure=harness.terminate)
+    tap = TapThread(plan, loaded, sockets, notice, on_failure=harness.terminate)
     with redirect_stderr(HeldText()) as held:
         tap.start()
         status = harness.wait()

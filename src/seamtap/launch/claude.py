@@ -5,7 +5,7 @@ import os
 
 from seamtap.errors import UserError
 from seamtap.launch import claude_settings, options
-from seamtap.launch.plan import NO_PROXY, PROXIES, Bypass, Plan, proxies_loopback
+from seamtap.launch.plan import NETWORK, NO_PROXY, Bypass, Plan, proxies_loopback
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
 _VENDOR = "https://api.anthropic.com"
@@ -17,7 +17,6 @@ _RESTORED = {
     "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING": "1",
     "ENABLE_TOOL_SEARCH": "true",
 }
-_NETWORK = (*PROXIES, *NO_PROXY, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
 _CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
     "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
@@ -50,7 +49,7 @@ def prepare(plan: Plan) -> None:
     managed = claude_settings.managed()
     configured = claude_settings.from_files(plan.args, plan.env) | claude_settings.env_of(theirs)
     env = plan.env | configured
-    plan.tap_env = {name: value for name, value in (configured | managed).items() if name in _NETWORK}
+    plan.tap_env = {name: value for name, value in (configured | managed).items() if name in NETWORK}
 
     ours = _point(plan, env)
     settings = json.dumps(theirs | {"env": claude_settings.env_of(theirs) | ours})

@@ -1,6 +1,5 @@
 """Reads the `env` of Claude Code's settings, in its order of precedence. Every one of them beats the shell."""
 
-import json
 import os
 import sys
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from typing import Any
 
 from seamtap.errors import UserError
 from seamtap.launch import options
+from seamtap.launch.files import parse_json, read_json
 
 MANAGED_DIR = Path(
     {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}.get(
@@ -38,7 +38,7 @@ def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
 def from_flag(value: str) -> dict[str, Any]:
     """The settings that `--settings` holds or names."""
     try:
-        return _parse(value if is_inline(value) else Path(value).read_text(encoding="utf-8-sig"))
+        return parse_json(value if is_inline(value) else Path(value).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"cannot read the --settings file: {error.strerror}. Check its path.") from None
     except ValueError:
@@ -61,7 +61,7 @@ def managed() -> dict[str, str]:
 
 def server_policy(environ: Mapping[str, str]) -> dict[str, Any]:
     """The settings that an earlier session fetched from the user's organisation."""
-    return _read(_config_dir(environ) / "remote-settings.json")
+    return read_json(_config_dir(environ) / "remote-settings.json")
 
 
 def env_of(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -84,23 +84,4 @@ def _repository_root(here: Path) -> Path:
 
 
 def _merged_env(files: list[Path]) -> dict[str, str]:
-    return {name: value for path in files for name, value in env_of(_read(path)).items()}
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return _parse(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
-        return {}  # Claude Code goes on without such a file too
-
-
-def _parse(text: str) -> dict[str, Any]:
-    try:
-        settings = json.loads(text)
-    except ValueError:
-        import json5  # slow to import and to run, so only for comments and trailing commas
-
-        settings = json5.loads(text)
-    if not isinstance(settings, dict):
-        raise ValueError("not an object")
-    return settings
+    return {name: value for path in files for name, value in env_of(read_json(path)).items()}

@@ -1,7 +1,6 @@
 """Reads the layers of Codex's config that can choose a provider. A project's own config.toml cannot."""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from functools import reduce
@@ -10,6 +9,7 @@ from typing import Any
 
 from seamtap.errors import UserError
 from seamtap.launch import options
+from seamtap.launch.files import read_dotenv, read_text
 
 SYSTEM_DIR = Path("C:/ProgramData/OpenAI/Codex" if os.name == "nt" else "/etc/codex")
 
@@ -56,24 +56,16 @@ def providers(config: Table) -> dict[str, Table]:
 
 def dotenv(environ: Mapping[str, str]) -> dict[str, str]:
     """The variables of Codex's .env file, which beat the shell."""
-    lines = re.findall(r"(?m)^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']*)", _text(_home(environ) / ".env"))
-    return dict(lines)
+    return read_dotenv(_home(environ) / ".env")
 
 
 def _home(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
-
-
 def _read(path: Path) -> Table:
     try:
-        return tomllib.loads(_text(path))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         # Guessing could send a gateway's key to the vendor.
         raise UserError(f"cannot tell Codex's provider from {path}: {error}. Write that place as TOML 1.0.") from None

@@ -1,21 +1,22 @@
-"""Any other command: set the variables that the official SDKs read."""
+"""Any other command: the variables of OpenAI's SDK. Those of the other two are among what every launch sets."""
 
 import os
 
 from seamtap.launch.plan import Bypass, Plan
 
-_KNOWN_PACKAGES = {"@anthropic-ai/claude-code": "claude", "@openai/codex": "codex"}
+_KNOWN_PACKAGES = {
+    "@anthropic-ai/claude-code": "claude",
+    "@openai/codex": "codex",
+    "@earendil-works/pi-coding-agent": "pi",
+}
 _RUNNERS = {"npx", "bunx", "pnpx", "pnpm", "yarn", "env", "nice", "time", "timeout", "caffeinate"}
 
 
 def prepare(plan: Plan) -> None:
     env = plan.env
-    plan.point("ANTHROPIC_BASE_URL", "anthropic", env.get("ANTHROPIC_BASE_URL"))
     plan.point("OPENAI_BASE_URL", "openai", env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE"), "/v1")
     if env.get("OPENAI_API_BASE"):  # the older name, which LangChain and aider prefer when it is set
         plan.point("OPENAI_API_BASE", "openai-api-base", env["OPENAI_API_BASE"], "/v1")
-    plan.point("GOOGLE_GEMINI_BASE_URL", "gemini", env.get("GOOGLE_GEMINI_BASE_URL"))
-    plan.skip_company_proxy(env)
 
     if env.get("GOOGLE_GENAI_USE_VERTEXAI", "").lower() in ("1", "true"):
         plan.bypasses.append(Bypass("GOOGLE_GENAI_USE_VERTEXAI selects Vertex AI", "Unset it to use the Gemini API."))

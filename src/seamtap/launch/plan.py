@@ -13,6 +13,8 @@ from seamtap.home import state_dir, write_private
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 NO_PROXY = ("NO_PROXY", "no_proxy")
 PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")
+NETWORK = (*PROXIES, *NO_PROXY, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
+EXTENSION = Path(__file__).with_name("extension")  # what runs inside pi and opencode
 
 # Tells a `seamtap run` inside this one which variables are ours: {name: [our value, what it stands for]}.
 _OUTER_RUN = "SEAMTAP_RUN"
@@ -29,7 +31,9 @@ class Bypass(NamedTuple):
 
 
 class Plan:
-    def __init__(self, command: list[str], environ: Mapping[str, str], port: int, target: str | None) -> None:
+    def __init__(
+        self, command: list[str], environ: Mapping[str, str], port: int, target: str | None, cloak: bool | None = None
+    ) -> None:
         self.program, *self.args = command
         self.env = _without_outer_run(environ)
         self.tap_env: dict[str, str] = {}  # network settings that the tap takes over from the harness's files
@@ -39,7 +43,8 @@ class Plan:
         self.files: list[Path] = []  # removed when the run ends
         self.calls_models = True  # False for errands such as `login`, which run with no tap
         self.target = target
-        self._port = port
+        self.cloak = cloak  # None leaves it to the config
+        self.url, self.token = f"http://127.0.0.1:{port}", os.urandom(16).hex()
         self._ours: dict[str, tuple[str, str | None]] = {}
 
     def route(self, name: str, upstream: str | None, version: str = "") -> str:
@@ -55,7 +60,7 @@ class Plan:
             version = version if upstream.endswith(version) else ""
             upstream = upstream.removesuffix(version)
         self.routes[name] = upstream or None
-        return f"http://127.0.0.1:{self._port}/~{name}{version}"
+        return f"{self.url}/~{name}{version}"
 
     def point(self, variable: str, name: str, upstream: str | None, version: str = "") -> str:
         """Point a base-URL variable at a new route."""
@@ -69,6 +74,9 @@ class Plan:
         self.env[variable] = value
         self._ours[variable] = (value, instead_of)
         self.env[_OUTER_RUN] = json.dumps(self._ours)
+
+    def has_set(self, variable: str) -> bool:
+        return variable in self._ours
 
     def skip_company_proxy(self, env: Mapping[str, str]) -> str:
         """Add loopback to `env`'s NO_PROXY, or a company proxy would get the tap's calls, in plain HTTP."""

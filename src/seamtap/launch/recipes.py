@@ -5,15 +5,27 @@ from collections.abc import Mapping
 from importlib import import_module
 
 from seamtap.launch.plan import Plan
+from seamtap.launch.shell import point_other_harnesses
 
-_RECIPES = {"claude": "claude", "claude-code": "claude", "codex": "codex"}
+_RECIPES = {
+    "claude": "claude",
+    "claude-code": "claude",
+    "codex": "codex",
+    "pi": "pi",
+    "gemini": "gemini",
+    "opencode": "opencode",
+}
 # Claude Code's own installer names the program after its version, in this folder.
 _CLAUDE_VERSIONS = os.path.join("claude", "versions")
 
 
-def plan_launch(command: list[str], environ: Mapping[str, str], port: int, target: str | None) -> Plan:
-    plan = Plan(command, environ, port, target)
+def plan_launch(
+    command: list[str], environ: Mapping[str, str], port: int, target: str | None, cloak: bool | None = None
+) -> Plan:
+    plan = Plan(command, environ, port, target, cloak)
     import_module(f"seamtap.launch.{_recipe(plan.program)}").prepare(plan)
+    if plan.calls_models:
+        point_other_harnesses(plan)
     return plan
 
 

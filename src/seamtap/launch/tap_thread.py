@@ -1,11 +1,14 @@
 """Runs the tap beside the harness. The main thread stays free for signals."""
 
 import io
+import os
 import threading
 from collections.abc import Callable
 from socket import socket
 
-from seamtap.proxy.settings import Settings
+from seamtap.config.load import LoadedConfig
+from seamtap.launch.plan import Plan
+from seamtap.proxy.settings import Notify, Settings
 
 _MAX_HELD = 64 * 1024
 
@@ -13,9 +16,19 @@ _MAX_HELD = 64 * 1024
 class TapThread(threading.Thread):
     """Imports the server only now, while the harness starts. Its first calls wait in the sockets' backlog."""
 
-    def __init__(self, settings: Settings, sockets: list[socket], on_failure: Callable[[], None]) -> None:
+    def __init__(
+        self, plan: Plan, loaded: LoadedConfig, sockets: list[socket], notify: Notify, on_failure: Callable[[], None]
+    ) -> None:
         super().__init__(name="tap")
-        self._settings = settings
+        self._settings = Settings(
+            loaded,
+            target=plan.target,
+            routes=plan.routes,
+            project=os.getcwd(),
+            cloak=plan.cloak,
+            token=plan.token,
+            notify=notify,
+        )
         self._sockets = sockets
         self._on_failure = on_failure
         self._finished = threading.Event()

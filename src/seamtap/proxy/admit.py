@@ -30,18 +30,20 @@ def admit(incoming: web.Request, settings: Settings) -> HttpRequest:
         raise RefusedError(403, "only programs on this machine may call, at localhost or 127.0.0.1.")
     if "websocket" in headers.get("upgrade", "").lower():
         raise RefusedError(426, "WebSockets are not tapped. Use HTTP.")  # on 426, Codex falls back at once
-    path, target = incoming.raw_path, None
+    path, target, told = incoming.raw_path, None, None
     if not path.startswith("/"):
         path = incoming.rel_url.raw_path_qs
     if path.startswith("/~") and settings.routes:
         name, _, rest = path[2:].partition("/")
         if name not in settings.routes:
             raise RefusedError(404, "this address belongs to an earlier run. Start the harness again.")
-        path, target = f"/{rest}", settings.routes[name]
+        path, target, told = f"/{rest}", settings.routes[name], settings.told.get(name)
     endpoint = endpoint_of(incoming.method, path.partition("?")[0], headers, settings.protocol)
     own_target = bool(target and not settings.target)
     target = settings.target or target or vendor_url(endpoint.format, headers)
-    return HttpRequest(incoming.method, target, path, end_to_end(headers), b"", endpoint, own_target=own_target)
+    return HttpRequest(
+        incoming.method, target, path, end_to_end(headers), b"", endpoint, own_target=own_target, told=told
+    )
 
 
 async def with_body(request: HttpRequest, incoming: web.Request) -> HttpRequest:

@@ -12,11 +12,13 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from seamtap.errors import UserError
+from seamtap.proxy import control
 from seamtap.proxy.path import CallPath
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.relay import drop_invented_headers
 from seamtap.proxy.settings import Notify, Settings
 from seamtap.proxy.upstream import MAX_HEADER, Upstream
+from seamtap.wire.encoding import MAX_BODY
 from seamtap.wire.urls import is_http_url, is_loopback, origin_of
 
 T = TypeVar("T")
@@ -30,13 +32,15 @@ class Tap:
         self.run_id = os.urandom(6).hex()
 
     async def start(self, sockets: list[socket.socket]) -> None:
-        settings = self.settings
+        settings, port = self.settings, sockets[0].getsockname()[1]
         for target in filter(None, (settings.target, *settings.routes.values())):
-            _check_target(target, sockets[0].getsockname()[1])
+            _check_target(target, port)
         self._upstream = Upstream(settings.notify)
         self._recorder = Recorder(self.run_id, settings)
         self._path = CallPath(settings, self._upstream, self._recorder)
-        app = web.Application()
+        app = web.Application(client_max_size=MAX_BODY)
+        if settings.token:
+            app.router.add_post(control.PATH, control.Control(settings, self._recorder, port).handle)
         app.router.add_route("*", r"/{path:[\s\S]*}", self._path.handle)
         app.on_response_prepare.append(drop_invented_headers)
         self._runner = web.AppRunner(

@@ -20,6 +20,8 @@ class Settings:
     protocol: str | None = None
     # A call to /~NAME/rest goes to routes[NAME] plus /rest. None stands for the vendor of the call's format.
     routes: dict[str, str | None] = field(default_factory=dict)
+    told: dict[str, tuple[str, str]] = field(default_factory=dict)  # the client and the session behind a route
+    token: str | None = None  # what an extension must show. Without one, the tap takes no questions
     project: str | None = None
     cloak: bool | None = None  # --cloak or --no-cloak; None leaves it to the config
     notify: Notify = notify_on_stderr  # called from any thread

@@ -37,7 +37,7 @@ class Caller:
 
 def identify(request: HttpRequest, default_session: str) -> Caller:
     headers = request.headers
-    client = _client(headers.get("user-agent", ""))
+    client, session = request.told or (_client(headers.get("user-agent", "")), "")
     codex = as_object(jsonio.loads_or_text(headers.get("x-codex-turn-metadata", "{}").encode(errors="replace")))
     agent = headers.get("x-claude-code-agent-id")
     if "x-openai-subagent" in headers:
@@ -48,7 +48,7 @@ def identify(request: HttpRequest, default_session: str) -> Caller:
         or request.endpoint.format.wrapper is not None
     )
     purpose: Purpose = "side" if _is_errand(request, client, codex) else "turn"
-    return Caller(client, _session(request) or default_session, agent, purpose, request.model, subscription)
+    return Caller(client, session or _session(request) or default_session, agent, purpose, request.model, subscription)
 
 
 def _client(user_agent: str) -> str | None:

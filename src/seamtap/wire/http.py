@@ -55,6 +55,7 @@ class HttpRequest:
     body: bytes
     endpoint: Endpoint
     own_target: bool = field(default=False, kw_only=True)  # the harness chose it, so their paths need no correcting
+    told: tuple[str, str] | None = field(default=None, kw_only=True)  # client and session, as an extension gave them
 
     @property
     def url(self) -> str:

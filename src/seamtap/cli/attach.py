@@ -1,0 +1,30 @@
+"""`seamtap attach`: the tap of a pi that seamtap did not launch. It ends when stdin closes."""
+
+import argparse
+import json
+import os
+import sys
+
+from seamtap.cli.terminal import notice
+from seamtap.config.load import load_config
+from seamtap.launch.plan import Plan
+from seamtap.launch.shell import point_other_harnesses
+from seamtap.proxy.listen import listen
+
+
+def run(args: argparse.Namespace) -> int:
+    loaded = load_config(ask=False)
+    sockets = listen(0)
+    plan = Plan(["pi"], os.environ, sockets[0].getsockname()[1], target=None, cloak=args.cloak)
+    point_other_harnesses(plan)
+    print(json.dumps({name: value for name, value in plan.env.items() if os.environ.get(name) != value}), flush=True)
+
+    from seamtap.launch.tap_thread import TapThread
+
+    tap = TapThread(plan, loaded, sockets, notice, on_failure=lambda: os._exit(1))
+    tap.start()
+    try:
+        sys.stdin.buffer.read()
+    finally:
+        tap.finish()
+    return 0

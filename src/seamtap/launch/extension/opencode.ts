@@ -1,0 +1,29 @@
+// opencode's plugin. Every provider's calls end in the global `fetch`, also those that a login sends elsewhere.
+
+import { ask, byWayOf, tapOfThisRun } from "./tap.ts";
+
+const client = "opencode";
+let isPointed = false; // opencode starts a plugin once for each project
+
+export const Seamtap = async () => {
+  const tap = tapOfThisRun();
+  if (!tap) return {};
+  if (!isPointed) {
+    isPointed = true;
+    const direct = globalThis.fetch;
+    const pointed: typeof fetch = (input, init) => {
+      const request = input instanceof Request ? input : undefined;
+      const headers = new Headers(init?.headers ?? request?.headers);
+      const session = headers.get("x-opencode-session-id") ?? "";
+      const isForModel = session || headers.get("user-agent")?.includes("ai-sdk/");
+      const isPost = (init?.method ?? request?.method)?.toUpperCase() === "POST";
+      return (isForModel && isPost ? byWayOf(tap, { client, session }, direct) : direct)(input, init);
+    };
+    globalThis.fetch = Object.assign(pointed, direct);
+  }
+  return {
+    "chat.params": async ({ model }: { model: { providerID: string; api: { npm: string } } }) => {
+      await ask(tap, "provider", { client, provider: model.providerID, api: model.api.npm });
+    },
+  };
+};

@@ -1,0 +1,38 @@
+"""opencode: a plugin turns each model call to the tap as it leaves, so no provider has to be known beforehand."""
+
+import json
+
+from seamtap.errors import UserError
+from seamtap.launch import options
+from seamtap.launch.files import parse_json
+from seamtap.launch.plan import EXTENSION, Bypass, Plan
+
+_CONFIG, _WEBSOCKETS = "OPENCODE_CONFIG_CONTENT", "OPENCODE_EXPERIMENTAL_WEBSOCKETS"
+_ERRANDS = {
+    *("auth", "completion", "db", "debug", "export", "import", "mcp", "models", "plug", "plugin", "providers"),
+    *("session", "stats", "uninstall", "upgrade"),
+}
+
+
+def prepare(plan: Plan) -> None:
+    if options.is_errand(plan.args, _ERRANDS):
+        plan.calls_models = False
+        return
+    point_from_a_shell(plan)
+    words = {*plan.args[:1], *options.flags_in(plan.args)}
+    if "--pure" in words or plan.env.get("OPENCODE_PURE", "").lower() in ("1", "true", "yes", "on"):
+        plan.bypasses.append(Bypass("opencode loads no plugin in pure mode", "Leave out --pure and OPENCODE_PURE."))
+    for word in words & {"attach", "--attach"}:
+        cure = "Start that with `seamtap run opencode serve`."
+        plan.bypasses.append(Bypass(f"`opencode {word}` leaves the work to a server", cure))
+
+
+def point_from_a_shell(plan: Plan) -> None:
+    theirs = plan.env.get(_CONFIG)
+    try:
+        config = parse_json(theirs or "{}")
+        config["plugin"] = [*config.get("plugin", []), (EXTENSION / "opencode.ts").as_uri()]
+    except (ValueError, TypeError):
+        raise UserError(f'{_CONFIG} must be a JSON object, and its "plugin" a list. Correct it or unset it.') from None
+    plan.set(_CONFIG, json.dumps(config, ensure_ascii=False), instead_of=theirs)
+    plan.set(_WEBSOCKETS, "false", instead_of=plan.env.get(_WEBSOCKETS))

@@ -1,0 +1,161 @@
+"""What the extension inside pi or opencode asks of its tap: POST /-/seamtap/ACTION, with the run's token.
+
+No action gives out a hidden value, since the token is also in the environment of the agent's shell.
+"""
+
+import asyncio
+import hmac
+import re
+from collections.abc import Awaitable, Callable
+from hashlib import sha256
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from aiohttp import web
+
+from seamtap.errors import UserError
+from seamtap.proxy.recorder import Recorder
+from seamtap.proxy.settings import Settings
+from seamtap.report.summary import summarize
+from seamtap.report.units import dollars
+from seamtap.store.reader import Filter, read_calls
+from seamtap.wire import jsonio
+from seamtap.wire.formats import endpoint_of
+from seamtap.wire.refusals import unretried
+from seamtap.wire.urls import is_http_url, origin_of
+
+PATH = "/-/seamtap/{action}"
+
+Answer = dict[str, Any]
+
+# The end of a model call's path. What comes before it is the base URL, which --target or a rule may replace.
+_OWN_PART = re.compile(
+    r"(/v\d[a-z\d]*)?/(chat/completions|(responses|messages)(/\w+)?|models/[^/]+:\w+|v1internal:\w+)/?$"
+)
+# pi's names for the APIs, and opencode's for the libraries, that are known to send through `fetch`.
+_THROUGH_FETCH = re.compile(
+    r"anthropic-messages|(azure-)?openai-(completions|(codex-)?responses)|mistral-conversations"
+    r"|google-(generative-ai|vertex)|@ai-sdk/.+|@openrouter/ai-sdk-provider"
+)
+_PI_OWN_EXTENSIONS = ("llama.cpp",)
+
+
+class Question(msgspec.Struct, rename="camel"):
+    client: str
+    session: str = ""
+    provider: str = ""
+    api: str = ""
+    own_code: bool = False  # another extension makes this provider's calls
+    url: str = ""
+    text: str = ""
+
+
+class Control:
+    def __init__(self, settings: Settings, recorder: Recorder, port: int) -> None:
+        self._settings, self._recorder, self._port = settings, recorder, port
+        self._named: set[str] = set()
+        self._actions: dict[str, Callable[[Question], Awaitable[Answer]]] = {
+            "provider": self._provider,
+            "route": self._route,
+            "hide": self._hide,
+            "status": self._status,
+            "sniff": self._sniff,
+            "privacy": self._privacy,
+        }
+
+    async def handle(self, incoming: web.Request) -> web.Response:
+        given = incoming.headers.get("authorization", "").encode(errors="replace")
+        if not hmac.compare_digest(given, f"Bearer {self._settings.token}".encode()):
+            return _reply(401, {"error": "this needs the token of the run that is listening here."})
+        if not (action := self._actions.get(incoming.match_info["action"])):
+            return _reply(404, {"error": "the extension and seamtap are not of one version. Install it again."})
+        try:
+            question = msgspec.convert(jsonio.loads(await incoming.read()), Question)
+        except (msgspec.ValidationError, jsonio.UnreadableError, jsonio.LimitError):
+            return _reply(400, {"error": "the question cannot be read."})
+        try:
+            return _reply(200, await action(question))
+        except UserError as error:
+            return _reply(400, {"error": unretried(str(error), question.client)})
+
+    async def _provider(self, asked: Question) -> Answer:
+        """Whether the tap can read this provider's calls, before one is made."""
+        is_known = bool(_THROUGH_FETCH.fullmatch(asked.api))
+        if not is_known:
+            return self._untapped(asked.provider, f"its API, {asked.api}, is none that seamtap knows")
+        if asked.own_code and asked.provider not in _PI_OWN_EXTENSIONS:
+            return self._untapped(asked.provider, "another extension makes its calls") | {"tapped": True}
+        return {"tapped": True}
+
+    async def _route(self, asked: Question) -> Answer:
+        """The address on the tap that stands for a URL."""
+        if not is_http_url(asked.url):
+            raise UserError("the provider's base URL must start with http:// or https://. Correct it.")
+        settings, url = self._settings, urlsplit(asked.url)
+        own = _OWN_PART.search(url.path)
+        if not (own and endpoint_of("POST", url.path, {}).has_prompt):
+            if url.path.endswith("/token"):  # a login is being renewed
+                return {}
+            return self._untapped(origin_of(asked.url), "its API is none that seamtap knows")
+        base: str | None = f"{url.scheme}://{url.netloc}{url.path[: own.start()]}"
+        if url.port == self._port and url.path.startswith("/~"):  # one of our variables has led it here already
+            base = settings.routes.get(url.path[2:].partition("/")[0])
+        name = sha256(jsonio.dumps([base, asked.client, asked.session])).hexdigest()[:16]
+        settings.routes[name], settings.told[name] = base, (asked.client, asked.session)
+        return {"path": f"/~{name}{own[0]}" + (f"?{url.query}" if url.query else "")}
+
+    def _untapped(self, name: str, cause: str) -> Answer:
+        if self._settings.cloaks:
+            raise UserError(f"cloaking is on, and {name} cannot be tapped: {cause}. Choose another provider.")
+        if name not in self._named:
+            self._named.add(name)
+            self._settings.notify(f"calls to {name} may bypass the tap: {cause}.")
+        return {"tapped": False}
+
+    async def _hide(self, asked: Question) -> Answer:
+        """A message as the harness should save it."""
+        if not self._settings.cloaks:
+            return {"text": asked.text}
+        return {"text": await asyncio.to_thread(self._hidden, asked.text)}
+
+    def _hidden(self, text: str) -> str:
+        from seamtap.privacy.cloaker import Text, cloaker_for
+        from seamtap.privacy.cloakpipe import CloakPipeError
+
+        try:
+            return cloaker_for(self._settings.loaded.config.privacy).cloak([Text(text)]).texts[0]
+        except CloakPipeError as error:
+            raise UserError(str(error)) from None
+
+    async def _status(self, asked: Question) -> Answer:
+        await asyncio.wrap_future(self._recorder.flush())
+        cost = await asyncio.to_thread(_cost_of, asked.session)
+        text = f"seamtap {cost} · cloaking {'on' if self._settings.cloaks else 'off'}"
+        return {"text": text, "strict": self._settings.loaded.config.privacy.strict}
+
+    async def _sniff(self, asked: Question) -> Answer:
+        from seamtap.report.sniff import sniff
+
+        await asyncio.wrap_future(self._recorder.flush())
+        config = self._settings.loaded.config
+        return {"text": await asyncio.to_thread(sniff, asked.text.split(), asked.session, config, "/httpsniff")}
+
+    async def _privacy(self, _: Question) -> Answer:
+        from seamtap.privacy.status import status_text
+
+        settings = self._settings
+        return {"text": await asyncio.to_thread(status_text, settings.loaded.config.privacy, settings.cloaks)}
+
+
+def _cost_of(session: str) -> str:
+    try:
+        with read_calls() as reader:
+            summary = summarize(reader, Filter(session=session))
+    except UserError:  # a broken store must not stop pi
+        return dollars(None)
+    return dollars(summary.cost_usd if summary.calls else 0) + "+" * bool(summary.cost_usd and summary.unpriced_calls)
+
+
+def _reply(status: int, answer: Answer) -> web.Response:
+    return web.Response(status=status, body=jsonio.dumps(answer), content_type="application/json")
