@@ -4,9 +4,11 @@ import argparse
 import os
 import platform
 import sys
+from pathlib import Path
 
 from benchmarks import contestants, rows
 from benchmarks.arena import Arena
+from benchmarks.conversation import FORMATS, Source
 from benchmarks.isolation import install, loopback_only_prefix
 
 
@@ -16,6 +18,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Measure seamtap beside its peers.")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(known_rows)} (default: all)")
     parser.add_argument("--peer", action="append", choices=peer_names, help="only this peer; may be repeated")
+    parser.add_argument("--format", action="append", choices=FORMATS, help="only this format; may be repeated")
+    parser.add_argument(
+        "--source", type=Path, metavar="FOLDER", help="source files to send (default: Python's library)"
+    )
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if unknown := set(args.rows) - set(known_rows):
@@ -33,10 +39,15 @@ def main() -> int:
     print(", ".join(peer.requirement for peer in peers), flush=True)
     missed = 0
     for name in args.rows or known_rows:
-        with Arena(peers) as arena:
-            for result in known_rows[name](arena):
-                print(f"\n{result}", flush=True)
-                missed += not result.met
+        row = known_rows[name]
+        job, is_alone = getattr(row, "JOB", "record"), getattr(row, "ALONE", False)
+        for format in (each for each in getattr(row, "FORMATS", FORMATS) if each in (args.format or FORMATS)):
+            able = [peer for peer in peers if job in peer.jobs and format in peer.formats and not is_alone]
+            if able or is_alone:
+                with Arena(able, job, format, Source(args.source)) as arena:
+                    for result in row.measure(arena):
+                        print(f"\n[{format}] {result}", flush=True)
+                        missed += not result.met
     return 1 if missed else 0
 
 

@@ -1,22 +1,30 @@
 """Conversations that grow as an agent's do, out of source text that never repeats."""
 
 import json
+import secrets
 import sysconfig
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
-MODEL = "claude-sonnet-4-5"
+from seamtap.wire.formats import FORMATS as WIRE
+from seamtap.wire.view import ToolCall, Usage
+from tests.agents import AGENTS
+
+FORMATS = {agent.name: agent for agent in AGENTS}
 OUTPUT_TOKENS = 321
-_FRAME_EVENTS = 8  # the events of a reply that are not text deltas
+KEY = f"sk-{secrets.token_hex(32)}"
+_LAST_EVENT = {"anthropic": b"message_stop", "chat": b"[DONE]", "responses": b"response.completed", "gemini": b"STOP"}
+_DELTA = 12  # characters
 
 
 class Source:
-    """Python's standard library, each file once. Tables and tests compress unlike real code, so they are left out."""
+    """Each file once. Tables and tests compress unlike real code, so they come last."""
 
-    def __init__(self) -> None:
-        self._files = self._read_files()
+    def __init__(self, folder: Path | None) -> None:
+        self._files = self._read_files(folder or Path(sysconfig.get_path("stdlib")))
         self._left = ""
 
     def take(self, characters: int) -> str:
@@ -26,12 +34,12 @@ class Source:
         return taken
 
     @staticmethod
-    def _read_files() -> Iterator[str]:
-        root = Path(sysconfig.get_path("stdlib"))
-        for path in sorted(root.rglob("*.py")):
-            if not {"site-packages", "test", "tests", "idle_test", "encodings"} & set(path.relative_to(root).parts):
-                yield path.read_text(encoding="utf-8", errors="replace")
-        raise RuntimeError("the standard library has too little source text for this row")
+    def _read_files(root: Path) -> Iterator[str]:
+        unusual = {"site-packages", "test", "tests", "idle_test", "encodings"}
+        paths = (path for path in root.rglob("*") if path.suffix in (".py", ".js", ".ts", ".md") and path.is_file())
+        for path in sorted(paths, key=lambda path: (bool(unusual & set(path.relative_to(root).parts)), path)):
+            yield path.read_text(encoding="utf-8", errors="replace")
+        raise RuntimeError(f"{root} has too little source text for this row")
 
 
 @dataclass(frozen=True)
@@ -43,69 +51,49 @@ class Turn:
     last_event: bytes  # how the client knows that the reply arrived whole
 
 
-class AnthropicConversation:
-    """Each turn resends the history, with the last reply, a new tool result and the cache marker moved to the end."""
+class Conversation:
+    """Each turn resends the history, with the last reply and a new tool result."""
 
-    def __init__(self, source: Source, opening: int = 600) -> None:
-        self._source = source
-        self._session = str(uuid.uuid4())
-        self._system = source.take(opening)
-        self._messages = [{"role": "user", "content": [{"type": "text", "text": source.take(200)}]}]
+    def __init__(self, source: Source, format: str, opening: int = 600) -> None:
+        self._source, self._session = source, str(uuid.uuid4())
+        self._agent = FORMATS[format](system=source.take(opening))
+        self._wire = WIRE[f"openai-{format}" if self._agent.protocol == "openai" else format]
+        self._agent.history.append(self._agent.user(source.take(200)))
 
-    def grow_to(self, size: int) -> "AnthropicConversation":
+    def grow_to(self, size: int) -> "Conversation":
         while (missing := size - len(self._request())) > 0:
             for _ in range(max(1, missing // 12_000)):
-                self._extend(self._source.take(150), 5_000)
+                self.add(self._source.take(4_500), said=self._source.take(150))
         return self
 
-    def turn(self, result_size: int, events: int = 20) -> Turn:
+    def turn(self, result_size: int, events: int = 20, said: str | None = None) -> Turn:
         request = self._request()
-        deltas = [self._source.take(12) for _ in range(events - _FRAME_EVENTS)]
-        call = self._extend("".join(deltas), result_size)
+        reply = self.add(self._source.take(result_size), said or self._source.take(_DELTA * events), len(request) // 4)
         headers = {
             "content-type": "application/json",
             "anthropic-version": "2023-06-01",
-            "x-api-key": "made-up",
+            self._agent.key_header: f"Bearer {KEY}" if self._agent.protocol == "openai" else KEY,
             "user-agent": "claude-cli/2.1.0",
             "x-claude-code-session-id": self._session,
         }
-        return Turn("/v1/messages", headers, request, _stream(deltas, call, len(request) // 4), b"message_stop")
+        stream = b"".join(event.raw for event in self._wire.stream(reply, _DELTA))
+        return Turn(self._agent.path, headers, request, stream, _LAST_EVENT[self._agent.name])
 
-    def _extend(self, said: str, result_size: int) -> dict:
-        name = uuid.uuid4().hex[:24]
-        call = {"type": "tool_use", "id": f"toolu_{name}", "name": "Read", "input": {"path": f"src/{name[:6]}.py"}}
-        result = {"type": "tool_result", "tool_use_id": call["id"], "content": self._source.take(result_size)}
-        self._messages.append({"role": "assistant", "content": [{"type": "text", "text": said}, call]})
-        self._messages.append({"role": "user", "content": [result]})
-        return call
+    def add(self, result: str, said: str = "Reading.", input_tokens: int = 0) -> dict:
+        """One tool call and its result. Gives the reply that made the call."""
+        call, got = ToolCall("shell", {"command": f"cat src/{uuid.uuid4().hex[:6]}.py"}), SimpleNamespace()
+        reply = self._wire.compose(self._agent.model, said, [call], Usage(input_tokens, OUTPUT_TOKENS))
+        self._agent.history += self._agent.take(reply, got) + self._agent.results([(got.calls[0], result)])
+        return reply
 
     def _request(self) -> bytes:
-        *earlier, last = self._messages
-        marked = {**last, "content": [{**last["content"][0], "cache_control": {"type": "ephemeral"}}]}
-        schema = {"type": "object", "properties": {"path": {"type": "string"}}}
-        body = {
-            "model": MODEL,
-            "max_tokens": 8192,
-            "stream": True,
-            "system": [{"type": "text", "text": self._system}],
-            "tools": [{"name": "Read", "description": "Read a file.", "input_schema": schema}],
-            "messages": [*earlier, marked],
-        }
+        body = self._agent.request()
+        if self._agent.name == "anthropic":  # the cache marker moves to the end
+            *earlier, last = body["messages"]
+            block = (
+                {"type": "text", "text": last["content"]} if isinstance(last["content"], str) else last["content"][0]
+            )
+            body["messages"] = [*earlier, last | {"content": [block | {"cache_control": {"type": "ephemeral"}}]}]
+        elif self._agent.name == "chat":
+            body["stream_options"] = {"include_usage": True}
         return json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode()
-
-
-def _stream(deltas: list[str], call: dict, input_tokens: int) -> bytes:
-    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": MODEL, "content": []}
-    arguments = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])}
-    events = [
-        ("message_start", {"message": {**message, "usage": {"input_tokens": input_tokens, "output_tokens": 1}}}),
-        ("content_block_start", {"index": 0, "content_block": {"type": "text", "text": ""}}),
-        *(("content_block_delta", {"index": 0, "delta": {"type": "text_delta", "text": text}}) for text in deltas),
-        ("content_block_stop", {"index": 0}),
-        ("content_block_start", {"index": 1, "content_block": {**call, "input": {}}}),
-        ("content_block_delta", {"index": 1, "delta": arguments}),
-        ("content_block_stop", {"index": 1}),
-        ("message_delta", {"delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": OUTPUT_TOKENS}}),
-        ("message_stop", {}),
-    ]
-    return "".join(f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n" for name, data in events).encode()

@@ -12,15 +12,21 @@ from pathlib import Path
 import psutil
 
 from benchmarks.client import Client
+from benchmarks.conversation import FORMATS
 from benchmarks.isolation import PEERS
+
+HOOKS = str(Path(__file__).with_name("hooks.py"))
 
 
 class Contestant:
     name: str
     requirement = ""  # what to install; empty for seamtap itself
+    jobs: tuple[str, ...] = ("record",)  # or "cloak", or "hook"
+    formats: tuple[str, ...] = tuple(FORMATS)
+    keeps_chunks = True  # it passes each event on as it came
 
-    def __init__(self, home: Path, target: str) -> None:
-        self.home, self.target = home, target
+    def __init__(self, home: Path, target: str, job: str) -> None:
+        self.home, self.target, self.job = home, target, job
         self.record = home / "record"
         self.record.mkdir(parents=True)
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -32,7 +38,7 @@ class Contestant:
         """Forward `port` to `target`, streaming, and keep every request and reply under `record`."""
         raise NotImplementedError
 
-    def recorded(self) -> int:
+    def recorded(self) -> int | None:
         """How many calls the record holds, once the contestant has stopped."""
         raise NotImplementedError
 

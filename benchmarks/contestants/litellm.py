@@ -1,7 +1,9 @@
 import json
 
 from benchmarks.contestants import Contestant
-from benchmarks.conversation import MODEL
+from benchmarks.conversation import FORMATS, KEY
+
+MODEL = FORMATS["anthropic"].model
 
 # LiteLLM's own record needs PostgreSQL. Appending its standard log entry to a file is the cheapest way to keep one.
 _RECORDER = """\
@@ -20,6 +22,8 @@ recorder = Recorder()
 class LiteLLM(Contestant):
     name = "litellm"
     requirement = "litellm[proxy]==1.108.22"
+    formats = ("anthropic",)  # it is ten times slower than the others, so one format shows enough
+    keeps_chunks = False
 
     def serve_command(self) -> list[str]:
         route = {"model": f"anthropic/{MODEL}", "api_base": self.target, "api_key": "made-up"}
@@ -35,6 +39,7 @@ class LiteLLM(Contestant):
         return {
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
             "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+            "LITELLM_MASTER_KEY": KEY,
             "LITELLM_LOG": "ERROR",
             "LITELLM_MODE": "PRODUCTION",  # or it would read any .env file above its install
         }

@@ -3,8 +3,9 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-from benchmarks.contestants import Contestant
+from benchmarks.contestants import HOOKS, Contestant
 from benchmarks.conversation import OUTPUT_TOKENS
+from benchmarks.isolation import PEERS
 
 _PROGRAM = str(Path(sysconfig.get_path("scripts"), "seamtap"))
 
@@ -13,13 +14,18 @@ class Seamtap(Contestant):
     name = "seamtap"
 
     def serve_command(self) -> list[str]:
+        configs = {
+            "cloak": {"privacy": {"enabled": True}},
+            "hook": {"rules": [{"onToolResult": {"python": f"{HOOKS}:trim"}}]},
+        }
+        (self.record / "seamtap.json").write_text(json.dumps(configs.get(self.job, {})))
         return [_PROGRAM, "serve", "--target", self.target, "--port", str(self.port)]
 
     def launch_command(self) -> list[str]:
         return [_PROGRAM, "run", "--target", self.target, "claude"]
 
     def variables(self) -> dict[str, str]:
-        return {"SEAMTAP_HOME": str(self.record)}
+        return {"SEAMTAP_HOME": str(self.record), "SEAMTAP_CACHE": str(PEERS.parent / "cache")}
 
     def recorded(self) -> int:
         """Only a call with its tokens and cost counts, and none does unless the last request can be read back."""

@@ -1,13 +1,13 @@
-"""What is measured. To add a row, add a module whose `measure(arena)` yields `Result`s."""
+"""What is measured. To add a row, add a module whose `measure(arena)` yields `Result`s.
+
+It may set JOB (what the contestants do; "record" by default), FORMATS (all by default) and ALONE (no peers).
+"""
 
 import pkgutil
-from collections.abc import Callable, Iterator
 from importlib import import_module
-
-from benchmarks.arena import Arena
-from benchmarks.result import Result
+from types import ModuleType
 
 
-def discover() -> dict[str, Callable[[Arena], Iterator[Result]]]:
+def discover() -> dict[str, ModuleType]:
     names = [module.name for module in pkgutil.iter_modules(__path__)]
-    return {name.replace("_", "-"): import_module(f"{__name__}.{name}").measure for name in names}
+    return {name.replace("_", "-"): import_module(f"{__name__}.{name}") for name in names}

@@ -11,6 +11,7 @@ from benchmarks.arena import Arena
 from benchmarks.contestants import Contestant
 from benchmarks.result import Result
 
+FORMATS = ("anthropic",)
 _ROUNDS = 11
 _HARNESS = '#!/bin/sh\necho "harness started"\n'
 

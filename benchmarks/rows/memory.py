@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from benchmarks.arena import Arena
 from benchmarks.result import Result
 
+JOB, FORMATS = "cloak", ("anthropic",)
 _LIMIT_MB = 150
 _FLAT = 1.1  # allocators and bounded caches settle within a tenth
 _CONVERSATIONS, _TURNS, _SETTLED_AFTER = 200, 50, 40
@@ -27,7 +28,9 @@ def measure(arena: Arena) -> Iterator[Result]:
     arena.finish()
 
     ours, early, late = resident["seamtap"], max(samples[:_SETTLED_AFTER]), max(samples[-_SETTLED_AFTER:])
-    yield Result("Memory, recording", "MB", resident, f"{ours:.0f} MB; target {_LIMIT_MB}", ours <= _LIMIT_MB)
+    yield Result(
+        "Memory, recording and cloaking", "MB", resident, f"{ours:.0f} MB; target {_LIMIT_MB}", ours <= _LIMIT_MB
+    )
     yield Result(
         f"Memory of seamtap over {_CONVERSATIONS * _TURNS:,} calls",
         "MB",
