@@ -48,6 +48,7 @@ _ITEM_STRINGS: dict[str, dict[str, StringMap]] = {
     "image_generation_call": keep("result"),
     "compaction": keep("encrypted_content"),
     "compaction_summary": keep("encrypted_content"),
+    "agent_message": {"content": by_type({"encrypted_content": keep("encrypted_content")})},
     "additional_tools": {"tools": _TOOL_STRINGS},
 }
 

@@ -28,8 +28,8 @@ class Block:
 
     @property
     def is_summary(self) -> bool:
-        """Whether the provider made it of earlier messages, which it may hold in a form that only it can read."""
-        return self.kind == "other" and (self.name or "").startswith("compaction")
+        """Whether it was made of other messages, which it may hold in a form that only the provider can read."""
+        return self.kind == "other" and (self.name or "").startswith(("compaction", "agent_message"))
 
     @property
     def signed(self) -> bool:
