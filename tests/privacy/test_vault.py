@@ -96,7 +96,7 @@ def test_what_the_provider_must_use_is_masked_in_the_record(seamtap, provider):
 def test_what_hooks_add_is_cloaked_and_the_harnesss_forms_are_masked(seamtap, provider):
     secret, added = password(), password()
     (seamtap.cwd / "hooks.py").write_text(
-        f"def add(request):\n    request['body']['messages'][-1]['content'] += ' password={added}'\n    return request\n"
+        f"def add(got):\n    got['body']['messages'][-1]['content'] += ' password={added}'\n    return got\n"
     )
     rule = {
         "name": "own",

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import aiohttp
 
 from seamtap.errors import UserError
-from seamtap.home import state_dir
+from seamtap.home import cache_dir
 from seamtap.proxy.listen import listen
 from seamtap.proxy.server import Tap
 from seamtap.proxy.settings import Settings
@@ -25,7 +25,7 @@ class CallFailedError(UserError):
 @contextmanager
 def temporary_home() -> Iterator[None]:
     """For the rest of the process, so that nothing made up can reach the user's record or vault."""
-    if (cache := state_dir() / "cache").is_dir():  # compiling the detectors again would take seconds
+    if (cache := cache_dir()).is_dir():  # compiling the detectors again would take seconds
         os.environ.setdefault("SEAMTAP_CACHE", str(cache))
     with TemporaryDirectory(prefix="seamtap-demo-") as home:
         os.environ["SEAMTAP_HOME"] = home

@@ -11,6 +11,7 @@ from seamtap.prices import PriceList
 from seamtap.proxy.call import Call
 from seamtap.proxy.record_mask import RecordMask
 from seamtap.proxy.settings import Settings
+from seamtap.report.rates import set_costs
 from seamtap.store.records import CallRow, Exchange, Hidden, Outcome
 from seamtap.store.writer import Bodies, Record
 from seamtap.wire.caller import identify
@@ -130,7 +131,9 @@ class Describer:
             priced = (
                 sent_model if sent_model and sent_model in self._prices and (model or "") not in self._prices else model
             )
-            row.cost_usd = self._prices.cost(usage, priced or "", origin_of(request.target), call.time)
+            set_costs(
+                row, usage, lambda each: self._prices.cost(each, priced or "", origin_of(request.target), call.time)
+            )
         return row
 
 

@@ -7,6 +7,7 @@ import msgspec
 from cachetools import FIFOCache
 
 from seamtap.config.privacy import Privacy
+from seamtap.errors import UserError
 from seamtap.proxy.call import Call
 from seamtap.proxy.settings import Settings
 from seamtap.store.records import Exchange
@@ -28,6 +29,7 @@ class RecordMask:
         self._seen: FIFOCache[bytes, None] = FIFOCache(20_000)  # the digests of parts
         self._ready: dict[bytes, bytes] = {}  # masked, until the writer asks for them
         self._ready_bytes = 0
+        self._has_failed = False
 
     def study(self, bodies: Bodies, call: Call) -> Bodies | None:
         """Learn from the whole call, since one part may give away what another holds bare. None where that fails."""
@@ -38,8 +40,12 @@ class RecordMask:
         (uncloaked if call.cloaks else usual).extend(real)
         try:
             exchange, *masked = self._mask().bodies(usual, uncloaked)
-        except Exception:  # such as a pattern of the user's that is no pattern; the call's figures are still kept
+        except Exception as error:  # the call's figures are still kept
             self._seen.clear()
+            if not self._has_failed:
+                cause = error if isinstance(error, UserError) else f"{type(error).__name__}. Please report this."
+                self._settings.notify(f"a call is recorded without its bodies, since they cannot be masked: {cause}")
+            self._has_failed = True
             return None
         if self._ready_bytes > _MOST_READY:
             self._ready, self._ready_bytes = {}, 0
