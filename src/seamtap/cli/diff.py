@@ -12,7 +12,6 @@ from seamtap.store.reader import read_calls
 
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
 _BRIEF_WIDTH, _BRIEF_LEAD = 72, 24
-_LONGEST_VALUE = 200
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,7 +37,8 @@ def differences(found: Diff) -> Iterator[str]:
     if found.fields:
         yield ""
     for field in found.fields:
-        before, after = (_cut(value or "nothing", _LONGEST_VALUE) for value in (field.before, field.after))
+        values = [field.before or "nothing", field.after or "nothing"]
+        before, after = (_cut(value, _start_for(values)) for value in values)
         yield f"{paint(one_line(field.name), 'cyan')}: {one_line(before)} -> {one_line(after)}"
     for change in found.changes:
         yield ""
@@ -55,16 +55,21 @@ def changed_lines(change: Change, brief: bool = False) -> Iterator[str]:
 def _around_the_change(lines: list[str]) -> Iterator[str]:
     """Only lines that differ, and of a long one the stretch where it first does."""
     first = [next((line[1:] for line in lines if line[0] == sign), "") for sign in "-+"]
-    shared = next((n for n, (old, new) in enumerate(zip(*first, strict=False)) if old != new), min(map(len, first)))
-    start = shared - _BRIEF_LEAD if shared > _BRIEF_WIDTH - _BRIEF_LEAD else 0
+    start = _start_for(first)
     for line in lines:
         if line[0] in "-+" and line[1:].strip():
-            text = f"…{line[1 + start :]}" if start and line[1:] in first else line[1:]
-            yield line[0] + _cut(text, _BRIEF_WIDTH)
+            yield line[0] + _cut(line[1:], start if line[1:] in first else 0)
 
 
-def _cut(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+def _start_for(pair: list[str]) -> int:
+    """From where to show two texts, so that their first difference is in sight."""
+    shared = next((n for n, (old, new) in enumerate(zip(*pair, strict=False)) if old != new), min(map(len, pair)))
+    return shared - _BRIEF_LEAD if shared > _BRIEF_WIDTH - _BRIEF_LEAD else 0
+
+
+def _cut(text: str, start: int) -> str:
+    text = f"…{text[start:]}" if start else text
+    return text if len(text) <= _BRIEF_WIDTH else text[: _BRIEF_WIDTH - 1] + "…"
 
 
 def _verdict(found: Diff) -> str:

@@ -11,20 +11,26 @@ from seamtap.cli.record import chosen_call, why_no_bodies
 from seamtap.cli.stages import account, changes, marks
 from seamtap.cli.terminal import notice, one_line, paint, plain
 from seamtap.errors import UserError
+from seamtap.report.brought import brought
 from seamtap.report.calls import transcript
-from seamtap.report.misses import Miss, miss_of
+from seamtap.report.causes import cause_of
+from seamtap.report.misses import miss_of
 from seamtap.report.units import count, dollars, duration
-from seamtap.store.reader import StoredBodies, read_calls
+from seamtap.store.reader import CallReader, StoredBodies, read_calls
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
+from seamtap.wire.weights import weight_of
+
+Fact = tuple[str, str]
 
 
 def run(args: argparse.Namespace) -> int:
     with read_calls() as reader:
         call = chosen_call(reader, args.call)
-        bodies, miss = reader.bodies(call), miss_of(reader, call)
+        bodies = reader.bodies(call)
+        price = [] if args.request or args.response else list(_price(reader, call))
     if not (args.request or args.response):
-        print("\n".join(describe(call, bodies, miss)))
+        print("\n".join(describe(call, bodies, price)))
     elif (why := why_no_bodies(bodies)) or bodies is None:
         raise UserError(why)
     elif not (body := bodies.request if args.request else bodies.response):
@@ -36,8 +42,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def describe(call: CallRow, bodies: StoredBodies | None, miss: Miss | None) -> Iterator[str]:
-    for label, text in _facts(call, bodies, miss):
+def describe(call: CallRow, bodies: StoredBodies | None, price: list[Fact]) -> Iterator[str]:
+    for label, text in (*_facts(call, bodies), *price, *_notes(bodies)):
         yield f"{paint(label.ljust(8), 'bold')} {one_line(text)}"
     if bodies:
         yield from account(bodies)
@@ -53,7 +59,7 @@ def describe(call: CallRow, bodies: StoredBodies | None, miss: Miss | None) -> I
         yield from indented(bodies.exchange.error)
 
 
-def _facts(call: CallRow, bodies: StoredBodies | None, miss: Miss | None) -> Iterator[tuple[str, str]]:
+def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[Fact]:
     yield "Call", f"{call.id}, {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(call.time))}"
     yield "Session", call.session
     agent, errand = call.agent and f"agent {call.agent}", "a side call" if call.purpose == "side" else None
@@ -70,10 +76,27 @@ def _facts(call: CallRow, bodies: StoredBodies | None, miss: Miss | None) -> Ite
         yield "Tokens", f"{count(call.input_tokens)} in, {count(call.output_tokens)} out; cache: {cache}"
         plan = " (under a subscription: what the API would have charged)" if call.subscription else ""
         yield "Cost", "unknown" if call.cost_usd is None else dollars(call.cost_usd) + plan
-    if miss:
-        price = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"
-        advice = f"`seamtap misses --session {call.session[:8]}` tells why"
-        yield "Cache", f"missed {count(miss.lost_tokens)} tokens{price}; {advice}"
+
+
+def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
+    """Why the call cost what it did."""
+    if call.cost_usd and call.input_cost_usd is not None:
+        cached, cached_rate, _ = call.input_rates()
+        shares = (call.input_cost_usd - cached * cached_rate, cached * cached_rate, call.cost_usd - call.input_cost_usd)
+        new, read, rest = (dollars(max(share, 0)) for share in shares)
+        yield "", f"{new} for new input, {read} for cache reads, {rest} for the reply"
+    before = reader.previous(call)
+    if before and before.context_tokens and call.context_tokens:
+        growth = call.context_tokens - before.context_tokens
+        largest = max(brought(reader, call), key=lambda piece: weight_of(piece.block), default=None)
+        news = f"; the largest new block is {largest.label}" if largest and growth > 0 else ""
+        yield "Context", f"{count(call.context_tokens)} tokens, {growth:+,} since {before.id[:8]}{news}"
+    if miss := miss_of(reader, call):
+        extra = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"
+        yield "Cache", f"missed {count(miss.lost_tokens)} tokens{extra}. {cause_of(reader, miss).sentence}"
+
+
+def _notes(bodies: StoredBodies | None) -> Iterator[Fact]:
     if bodies and bodies.exchange.rewrote_history:
         yield "History", bodies.exchange.rewrote_history
     for note in bodies.exchange.notes if bodies else ():

@@ -73,7 +73,12 @@ def _in_requests(before: CallRow, call: CallRow, old: StoredBodies, new: StoredB
     if by == HARNESS and call.conversation != before.conversation:
         sentence = f"The harness replaced the history, as a compaction does. The first change is at {piece.label}."
         return Cause("compaction", by, piece.label, sentence, change)
-    sentence = f"{_capital(by)} {change.kind} {piece.label}, so all after it was sent anew."
+    what = piece.label
+    if what == "system prompt":
+        what = {"added": "to the", "removed": "part of the", "changed": "the"}[change.kind] + f" {what}"
+    elif piece.block.kind == "tool":
+        what = f"the tool {piece.block.name}"
+    sentence = f"{_capital(by)} {change.kind} {what}, so the cache was of no use from there on."
     if by != HARNESS and new.exchange.rewrote_history:
         sentence += f" {new.exchange.rewrote_history}"
     if piece.block.kind == "tool":

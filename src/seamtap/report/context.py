@@ -4,6 +4,7 @@ A provider counts only the whole, so each block gets a share of that count by it
 of its stretch of the context in this call and in each before it, at the rate of the cache where the cache served it.
 """
 
+import math
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
@@ -55,12 +56,13 @@ def context(reader: CallReader, call: CallRow, bodies: StoredBodies) -> Context:
     carriers = _carriers(reader, call)
     cost = _Carrying(carriers)
     tasks = {piece.block.id: piece for piece in blocks if piece.block.kind == "tool_call"}
+    opening = next((piece.part for piece in blocks if piece.role != "system"), math.inf)
     members: dict[tuple[Section, str], list[Share]] = defaultdict(list)
     if start:
         name = "held by the provider"
         members["messages", name].append(Share("messages", name, 1, start, cost.between(0, start)))
     for piece, (low, high) in zip(blocks, pairwise(edges), strict=True):
-        section, group = _group_of(piece)
+        section, group = _group_of(piece, is_opening=piece.part < opening)
         about = tasks.get(piece.block.id, piece) if piece.block.id else piece  # a result is known by what was asked
         text = about.block.text if piece.block.kind == "tool" else about.text
         members[section, group].append(
@@ -83,7 +85,7 @@ def _sum(section: Section, name: str, shares: list[Share]) -> Share:
     return Share(section, name, items, tokens, sum(costs) if costs else None)
 
 
-def _group_of(piece: Piece) -> tuple[Section, str]:
+def _group_of(piece: Piece, is_opening: bool) -> tuple[Section, str]:
     block = piece.block
     if block.kind == "tool":
         prefix, _, rest = (block.name or "").partition("__")
@@ -91,7 +93,7 @@ def _group_of(piece: Piece) -> tuple[Section, str]:
     if block.kind == "tool_result":
         return "tool results", block.name or UNKNOWN_TOOL
     if piece.role == "system":
-        return "system prompt", "instructions"
+        return ("system prompt", "instructions") if is_opening else ("messages", "added by the harness")
     if block.kind == "text" and piece.role == "user":
         is_typed = 2 * len(typed_text(Message("user", [block]))) >= len(block.text.strip())
         return "messages", "typed by the user" if is_typed else "added by the harness"

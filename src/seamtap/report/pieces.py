@@ -18,7 +18,8 @@ class Piece:
 
     @property
     def label(self) -> str:
-        return f"{self.place} {what_is(self.role, self.block)}"
+        what = what_is(self.role, self.block)
+        return what if self.role == "system" and not self.place.endswith("]") else f"{self.place} {what}"
 
     @property
     def text(self) -> str:
@@ -67,7 +68,7 @@ def name_results(blocks: list[Block]) -> None:
 def what_is(role: Role, block: Block) -> str:
     tool = block.name or "a tool"
     kinds = {
-        "text": "prompt" if role == "system" else f"{role} text",
+        "text": "system prompt" if role == "system" else f"{role} text",
         "tool": f"definition of {tool}",
         "tool_call": f"call of {tool}",
         "tool_result": f"result of {tool}",

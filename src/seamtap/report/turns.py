@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from seamtap.report.brought import StoredPart
-from seamtap.report.brought import _pieces as stored_pieces
+from seamtap.report.brought import StoredPart, stored_pieces
 from seamtap.report.pieces import Piece, name_results
 from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow

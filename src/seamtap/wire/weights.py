@@ -1,13 +1,11 @@
 """Guesses at how many tokens a block takes. They are scaled to the provider's count, so only their ratios matter."""
 
 from seamtap.wire import jsonio
-from seamtap.wire.jsonio import as_objects, as_text
 from seamtap.wire.view import Block
 
 _BYTES_A_TOKEN = 4
 _FRAMING = 4
 _MEDIA = 1500  # a screenshot, once the provider has scaled it down; its bytes tell nothing
-_MEDIA_TYPES = ("image", "document", "input_image", "input_file", "image_url")
 
 
 def weight_of(block: Block) -> float:
@@ -18,15 +16,9 @@ def weight_of(block: Block) -> float:
         size = max(len(block.text.encode(errors="replace")), len(block.signature) // 2)
     else:
         size = len(jsonio.dumps(block.input if block.kind == "tool_call" else block.node))
-    return _FRAMING + size / _BYTES_A_TOKEN + _MEDIA * _media_in(block)
+    return _FRAMING + size / _BYTES_A_TOKEN + _MEDIA * len(block.media)
 
 
 def is_bookkeeping(block: Block) -> bool:
     """Claude Code's billing line opens its system prompt, but the provider takes it off before the model and cache."""
     return block.kind == "text" and block.text.startswith("x-anthropic-billing-header:")
-
-
-def _media_in(block: Block) -> int:
-    node = jsonio.as_object(block.node) if block.kind == "tool_result" else {}
-    inner = as_objects(node.get("content") or node.get("output"))
-    return sum(as_text(each.get("type")) in _MEDIA_TYPES for each in inner)
