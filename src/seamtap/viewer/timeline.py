@@ -8,7 +8,7 @@ from seamtap.report.calls import reply_blocks
 from seamtap.report.causes import Cause, cause_of
 from seamtap.report.misses import Miss
 from seamtap.report.pieces import preview
-from seamtap.report.sessions import _parent as parent_of
+from seamtap.report.sessions import parent_of
 from seamtap.store.reader import CallReader, Filter
 from seamtap.store.records import CallRow, Exchange
 from seamtap.viewer.blocks import Item, arrange, arrange_reply, bundle, gist, pair_results
