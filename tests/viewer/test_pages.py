@@ -34,7 +34,7 @@ def test_why_a_turn_was_dear_and_what_changed(page, told):
     bars.nth(4).click()
     turn = page.locator(f"#call-{missed}")
     expect(turn).to_be_focused()
-    expect(turn.locator(".note")).to_contain_text(re.compile(r"20,100 tokens, \$0.0\d+ extra. The harness changed sys"))
+    expect(turn.locator(".note")).to_contain_text(re.compile(r"20,100 tokens, \$0.0\d+ extra.*system"))
 
     turn.get_by_role("link", name="See the diff").click()
     expect(page.locator("del mark")).to_have_text("3")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from seamtap.report.turns import Point
 
-_MOST_COLUMNS, _FEWEST_COLUMNS = 80, 16
+_MOST_COLUMNS, _FEWEST_COLUMNS = 80, 10
 
 
 @dataclass(frozen=True, slots=True)
