@@ -1,6 +1,7 @@
 """The vault and the record, across restarts and instances, and when they fail."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
@@ -133,9 +134,11 @@ def test_the_audit_trail_has_kinds_counts_and_places(seamtap, provider, monkeypa
 def test_tool_definitions_and_thinking_on_request(seamtap, provider):
     token, secret = vendor_token(), password()
     for is_on in (False, True):
-        config = {"privacy": {"enabled": True, "toolDefinitions": is_on, "thinking": is_on}}
+        config = {"privacy": {"enabled": True, "terms": ["Falcon"], "toolDefinitions": is_on, "thinking": is_on}}
         tap, agent = seamtap.serve(provider.url, config=config), Chat(stream=False)
-        agent.extra = {"tools": [{"type": "function", "function": {"name": "a", "description": f"{token} {EMAIL}"}}]}
+        agent.extra = {
+            "tools": [{"type": "function", "function": {"name": "a", "description": f"{token} {EMAIL} Falcon"}}]
+        }
         agent.history = [
             agent.user("Hi"),
             {"role": "assistant", "content": "Hi", "reasoning_content": f"password={secret}"},
@@ -148,5 +151,22 @@ def test_tool_definitions_and_thinking_on_request(seamtap, provider):
         provider.script = think
         got = agent.ask(tap, "Go on")
         body = provider.seen[-1].plain.decode()
-        assert [value in body for value in (token, EMAIL, secret)] == [False, not is_on, not is_on]
+        assert [value in body for value in ("Falcon", token, EMAIL, secret)] == [False, False, not is_on, not is_on]
         assert json.loads(got.body)["choices"][0]["message"]["reasoning_content"] == f"password={secret}"
+
+
+def test_kinds_patterns_and_allow_decide_and_widening_cloaks_history_again(seamtap, provider):
+    agent, text = Chat(), f"{EMAIL} at 10.20.30.41 in /home/kimito/work on TCK-4471"
+
+    def view(**privacy):
+        tap = seamtap.serve(provider.url, "--cloak", config={"privacy": privacy})
+        assert agent.ask(tap, text).status == 200
+        views = (block.text for block in provider.seen[-1].blocks("text") if " at " in block.text)
+        return [re.sub(r"_\d{12}", "", each) for each in views]
+
+    usual = text.replace(EMAIL, "PII_EMAIL")
+    assert view() == [usual]
+    assert view(allow=[EMAIL]) == [usual, text]
+    wide = "PII_EMAIL at PII_IP in /home/PII_USER/work on PII_TICKET"
+    assert view(kinds=["email", "ip", "user"], patterns={"ticket": r"TCK-\d+"}) == [wide] * 3
+    assert view() == [wide] * 3 + [usual.replace("TCK-4471", "PII_TICKET")]

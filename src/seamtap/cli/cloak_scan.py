@@ -11,7 +11,6 @@ from seamtap.cli.terminal import notice, one_line
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect import Finding
 from seamtap.privacy.finder import Detectors, Finder, Text
-from seamtap.store.vault import Vault
 
 _CONTEXT = 40
 
@@ -19,8 +18,8 @@ _CONTEXT = 40
 def scan(privacy: Privacy, files: list[Path], as_json: bool) -> int:
     paths = [None if str(path) == "-" else path for path in files] or [None]
     texts, finder, notices = [Text(read_text(path), "tool_result") for path in paths], Finder(privacy), list[str]()
-    if (vault := Vault()).path.exists():
-        finder.follow(vault.read())
+    if finder.vault.path.exists():
+        finder.catch_up()
     private = finder.search(texts, Detectors(privacy).find(texts, notices)).private
     for path, text, found in zip(paths, texts, private, strict=True):
         for (start, end, kind), line, column, before in _placed(text.value, found):

@@ -1,21 +1,14 @@
 """Replacing private values by placeholders, each of which is in the vault before anyone sees it."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
-from threading import Lock
 from typing import NamedTuple
 
-import msgspec
-from cachetools import LRUCache, cached
-
 from seamtap.config.privacy import Privacy
-from seamtap.home import state_dir
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, Finder, Text, in_pieces, joined, replaced
+from seamtap.privacy.finder import Detectors, Text, finder_for, in_pieces, joined, once_for_each, replaced
 from seamtap.privacy.placeholders import LOOKALIKE_KIND, placeholder
-from seamtap.store.vault import Vault
 from seamtap.wire import jsonio
 
 __all__ = ["Cloaked", "Cloaker", "Text", "cloaker_for"]
@@ -33,7 +26,8 @@ class Cloaker:
     """Blocking, and safe for several threads."""
 
     def __init__(self, privacy: Privacy) -> None:
-        self._vault, self._detectors, self._finder = Vault(), Detectors(privacy), Finder(privacy)
+        self._detectors, self._finder = Detectors(privacy), finder_for(privacy)
+        self._vault = self._finder.vault
         asked = [
             *(("kind", kind) for kind in privacy.kinds),
             *(("term", term) for term in privacy.terms),
@@ -44,7 +38,7 @@ class Cloaker:
 
     def warm(self) -> None:
         self._detectors.warm()
-        self._finder.follow(self._vault.read())
+        self._finder.catch_up()
 
     def scope(self) -> frozenset[str]:
         """A word for each thing that the user asked to hide. A new epoch is one too: old placeholders may be void."""
@@ -60,8 +54,7 @@ class Cloaker:
 
     def cloak(self, texts: Sequence[Text]) -> Cloaked:
         """Learns from all of the texts before it cloaks any."""
-        contents, notices = self._vault.read(), list[str]()
-        self._finder.follow(contents)
+        contents, notices = self._finder.catch_up(), list[str]()
         private, alike, learnt = self._finder.search(texts, self._detectors.find(texts, notices))
         learnt = {value: kind for value, kind in learnt.items() if value not in contents.known}
         spans, counts, unnamed = [], [], dict[str, str]()
@@ -86,13 +79,7 @@ class Cloaker:
         return Cloaked(cloaked, counts, notices)
 
 
-def _identity(privacy: Privacy) -> tuple[object, ...]:
-    return msgspec.json.encode(privacy), state_dir(), os.environ.get("SEAMTAP_KEY")
-
-
-@cached(LRUCache(2), key=_identity, lock=Lock())
-def cloaker_for(privacy: Privacy) -> Cloaker:
-    return Cloaker(privacy)
+cloaker_for = once_for_each(Cloaker)
 
 
 def _opaque(value: object) -> str:

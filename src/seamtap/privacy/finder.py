@@ -1,18 +1,24 @@
 """What is private in some texts: what the detectors find in them, and what is known from before."""
 
+import os
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, TypeVar, get_args
+
+import msgspec
+from cachetools import LRUCache, cached
 
 from seamtap.config.privacy import Kind, Privacy
 from seamtap.errors import UserError
+from seamtap.home import state_dir
 from seamtap.privacy.cloakpipe import CloakPipe, CloakPipeError
 from seamtap.privacy.detect import Detector, Finding
 from seamtap.privacy.known import KnownValues
 from seamtap.privacy.placeholders import lookalikes, pieces
-from seamtap.store.vault import Contents
+from seamtap.store.vault import Contents, Vault
 
+T = TypeVar("T")
 Place = Literal["tool_result", "tool_definition", "other"]
 
 _LONGEST_MEMBER = 4000
@@ -88,28 +94,34 @@ class Detectors:
 
 
 class Finder:
-    """Safe for several threads."""
+    """The vault, and a search for its values. Safe for several threads."""
 
     def __init__(self, privacy: Privacy) -> None:
+        self.vault = Vault()
         self._allowed = frozenset(privacy.allow)
-        self._unwanted = (frozenset(get_args(Kind)) - frozenset(privacy.kinds)) | _PASSING_KINDS
+        self._unwanted = (frozenset(get_args(Kind)) - {"secret", *privacy.kinds}) | _PASSING_KINDS
         self._lock = threading.Lock()
-        self._known, self._epoch, self._pages_read = KnownValues(), "", 0
+        self._terms = self._wanted((term, "term") for term in privacy.terms)
+        self._known, self._epoch, self._pages_read = self._afresh(), "", 0
 
-    def __len__(self) -> int:
-        return len(self._known)
-
-    def follow(self, contents: Contents) -> None:
-        """Know whatever the vault knows."""
+    def catch_up(self) -> Contents:
+        """Know whatever the vault knows. Raises StoreError."""
         with self._lock:
-            known, read = (self._known, self._pages_read) if contents.epoch == self._epoch else (KnownValues(), 0)
+            contents = self.vault.read()
+            known, read = (self._known, self._pages_read) if contents.epoch == self._epoch else (self._afresh(), 0)
             pages = contents.pages[read:]
             known.add(self._wanted(each for page in pages for each in page.known.items()))
             known.add({value: "secret" for page in pages for value in page.added}, everyday_too=True)
             self._known, self._epoch, self._pages_read = known, contents.epoch, read + len(pages)
+            return contents
 
-    def search(self, texts: Sequence[Text], detected: Sequence[Sequence[Finding]]) -> Found:
-        """Learns from what was detected in all of the texts, and then looks for every known value in each."""
+    def search(
+        self, texts: Sequence[Text], detected: Sequence[Sequence[Finding]], aside: KnownValues | None = None
+    ) -> Found:
+        """Learns from what was detected in all of the texts, and then looks for every known value in each.
+
+        What is not meant for the vault is learnt `aside`.
+        """
         alike = [[found.span() for found in lookalikes(text.value)] for text in texts]
         detected = [outside(found, spans) if spans else found for found, spans in zip(detected, alike, strict=True)]
         learnt = self._wanted(
@@ -119,15 +131,32 @@ class Finder:
         )
         with self._lock:
             known = self._known
-            known.add(learnt)
+            (known if aside is None else aside).add({value: learnt[value] for value in learnt if value not in known})
         private = []
         for (value, _, _), findings, spans in zip(texts, detected, alike, strict=True):
-            found = [each for each in (*findings, *known.find(value)) if value[each[0] : each[1]] not in self._allowed]
+            found = [*findings, *known.find(value), *(aside.find(value) if aside else ())]
+            found = [each for each in found if value[each[0] : each[1]] not in self._allowed]
             private.append(outside(joined(found), spans) if found else [])
         return Found(private, alike, learnt)
 
+    def _afresh(self) -> KnownValues:
+        known = KnownValues()
+        known.add(self._terms, everyday_too=True)
+        return known
+
     def _wanted(self, kinds: Iterable[tuple[str, str]]) -> dict[str, str]:
         return {value: kind for value, kind in kinds if kind not in self._unwanted and value not in self._allowed}
+
+
+def _identity(privacy: Privacy) -> tuple[object, ...]:
+    return msgspec.json.encode(privacy), state_dir(), os.environ.get("SEAMTAP_KEY")
+
+
+def once_for_each(make: Callable[[Privacy], T]) -> Callable[[Privacy], T]:
+    return cached(LRUCache(2), key=_identity, lock=threading.Lock())(make)
+
+
+finder_for = once_for_each(Finder)  # cloaking and the record share it, since it grows with the vault
 
 
 def joined(found: list[Finding]) -> list[Finding]:

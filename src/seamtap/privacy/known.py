@@ -7,6 +7,7 @@ import re
 import shlex
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
@@ -19,6 +20,7 @@ from seamtap.privacy.placeholders import pieces
 
 SHORTEST = 3
 _SHORTEST_PIECE = 6
+_MIDDLE = 10
 _PLAIN = re.compile(r"[A-Za-z0-9_.\-]*")
 _ENDS_IN_ESCAPE = re.compile(r"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2}|\[[0-9;]*[mK])\Z")
 _BASE64_BEFORE, _BASE64_AFTER = re.compile(r"[A-Za-z0-9+/]*\Z"), re.compile(r"[A-Za-z0-9+/]{0,64}={0,2}")
@@ -34,6 +36,34 @@ class _Spelling(NamedTuple):
     is_base64: bool = False
 
 
+_spelling = cache(_Spelling)
+
+
+class _Automaton:
+    """It looks for the middle of each text only, since its size goes by characters and tokens share their starts."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self.texts = texts
+        lengths: dict[str, tuple[int, ...]] = {}
+        for text in texts:
+            middle = text[_lead(len(text)) :][:_MIDDLE]
+            if len(text) not in (so_far := lengths.get(middle, ())):
+                lengths[middle] = (*so_far, len(text))
+        shared = {each: each for each in lengths.values()}
+        self._lengths = [shared[each] for each in lengths.values()]
+        self._middles = AhoCorasick(lengths, store_patterns=False)
+
+    def candidates(self, text: str) -> Iterator[tuple[int, int]]:
+        for index, middle, _ in self._middles.find_matches_as_indexes(text, overlapping=True):
+            for length in self._lengths[index]:
+                if 0 <= (start := middle - _lead(length)) <= len(text) - length:
+                    yield start, start + length
+
+
+def _lead(length: int) -> int:
+    return max(0, length - _MIDDLE) // 2
+
+
 class KnownValues:
     """One thread at a time may add; any may find.
 
@@ -42,27 +72,32 @@ class KnownValues:
     """
 
     def __init__(self) -> None:
+        self._values: set[str] = set()
         self._spellings: dict[str, _Spelling] = {}
-        self._automata: tuple[tuple[AhoCorasick, list[str]], ...] = ()
+        self._automata: tuple[_Automaton, ...] = ()
 
     def __len__(self) -> int:
         return len(self._spellings)
+
+    def __contains__(self, value: str) -> bool:
+        return value in self._values
 
     def add(self, kinds: Mapping[str, str], *, everyday_too: bool = False) -> None:
         """`kinds` has the kind of each value."""
         new = {
             text: spelling
             for value, kind in kinds.items()
-            if everyday_too or _stands_alone(value)
+            if everyday_too or (value not in self._values and _stands_alone(value))
             for text, spelling in _spellings(_encodable(value), kind)
             if text and text not in self._spellings
         }
+        self._values.update(kinds)
         if new:
             self._spellings |= new
             automata, texts = list(self._automata), list(new)
-            while automata and len(automata[-1][1]) <= 2 * len(texts):
-                texts += automata.pop()[1]
-            self._automata = (*automata, (AhoCorasick(texts, store_patterns=False), texts))
+            while automata and len(automata[-1].texts) <= 2 * len(texts):
+                texts += automata.pop().texts
+            self._automata = (*automata, _Automaton(texts))
 
     def find(self, text: str) -> list[Finding]:
         """They may overlap, and come in no order."""
@@ -80,9 +115,10 @@ class KnownValues:
         return found
 
     def _matches(self, text: str) -> Iterator[tuple[int, int, _Spelling]]:
-        for automaton, texts in self._automata:
-            for index, start, end in automaton.find_matches_as_indexes(text, overlapping=True):
-                yield start, end, self._spellings[texts[index]]
+        for automaton in self._automata:
+            for start, end in automaton.candidates(text):
+                if spelling := self._spellings.get(text[start:end]):
+                    yield start, end, spelling
 
     def _across_lines(self, text: str, start: int, end: int) -> Iterator[Finding]:
         lines = [line.span(1) for line in _WRAPPED_LINE.finditer(text, start, end)]
@@ -108,13 +144,13 @@ def _spellings(value: str, kind: str) -> Iterator[tuple[str, _Spelling]]:
     """The last for a text stands."""
     meanings = {value} if _PLAIN.fullmatch(value) else {value, *filter(_stands_alone, _unescaped(value))}
     for meaning in meanings:
-        encoded = _Spelling(kind, is_base64=True)
+        encoded = _spelling(kind, is_base64=True)
         yield from ((text, encoded) for text in _in_base64(meaning))
         for start, end in pieces(meaning, 0, len(meaning), kind):
             if _SHORTEST_PIECE <= end - start < len(meaning) and _stands_alone(piece := meaning[start:end]):
-                yield piece, _Spelling(kind, is_word=len(piece) < 16 and (piece.isalpha() or piece.isdigit()))
+                yield piece, _spelling(kind, is_word=len(piece) < 16 and (piece.isalpha() or piece.isdigit()))
         is_plain = meaning.isalpha() or meaning.isdigit()
-        whole = _Spelling(kind, is_word=len(meaning) < (12 if kind != "secret" else 8 if is_plain else 6))
+        whole = _spelling(kind, is_word=len(meaning) < (12 if kind != "secret" else 8 if is_plain else 6))
         yield from ((text, whole) for text in (meaning, *_escaped(meaning)))
 
 

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, Finder, Text, replaced
-from seamtap.store.vault import Vault
+from seamtap.privacy.finder import Detectors, Text, finder_for, replaced
+from seamtap.privacy.known import KnownValues
 from seamtap.wire import jsonio
 from seamtap.wire.credentials import MASK
 from seamtap.wire.strings import map_strings
 
-_MOST_LEARNT = 50_000  # spellings, which take some 15 MB
+_MOST_LEARNT = 50_000  # spellings, which take some 10 MB
 # Quotes, escapes and lines stay, since a string may itself hold JSON.
 _HIDDEN = re.compile(r"""(\\(?:u[0-9a-fA-F]{4}|.)|["\r\n])|[^"\\\r\n]+""")
 _BINARY = re.compile(r"(?:data:[\w/+.;=-]{1,100},)?[A-Za-z0-9+/_-]{1000}")
@@ -30,7 +30,7 @@ class Mask:
         self._privacy = replace(privacy, kinds=list({*privacy.kinds, "secret"}), allow=allow, cloakpipe=None)
         self._secrets = Detectors(Privacy(kinds=["secret"], allow=allow))
         self._all: Detectors | None = None
-        self._vault, self._finder, self._learnt = Vault(), Finder(self._privacy), 0
+        self._finder, self._learnt = finder_for(privacy), KnownValues()
 
     def bodies(self, bodies: Sequence[bytes], uncloaked: Sequence[bytes] = ()) -> list[bytes]:
         """Of both lists. What was meant to be cloaked and is not gets all of the user's detectors."""
@@ -47,14 +47,12 @@ class Mask:
         return self._masked(opened, texts, [[] for _ in texts])
 
     def _masked(self, bodies: list["_Body"], texts: list[Text], detected: list[list[Finding]]) -> list[bytes]:
-        if self._learnt > _MOST_LEARNT:
-            self._finder, self._learnt = Finder(self._privacy), 0
-        if self._vault.path.exists():
+        if len(self._learnt) > _MOST_LEARNT:
+            self._learnt = KnownValues()
+        if self._finder.vault.path.exists():
             with suppress(UserError):  # a call that needs the vault tells of it
-                self._finder.follow(self._vault.read())
-        before = len(self._finder)
-        private = self._finder.search(texts, detected).private
-        self._learnt += len(self._finder) - before
+                self._finder.catch_up()
+        private = self._finder.search(texts, detected, self._learnt).private
         changed = {
             text: replaced(text.value, found, _hide) for text, found in zip(texts, private, strict=True) if found
         }

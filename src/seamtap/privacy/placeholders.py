@@ -39,8 +39,11 @@ def as_issued(written: str) -> str:
 
 def lookalikes(text: str) -> Iterator[re.Match[str]]:
     """Placeholders, and whatever a model could take for one or make of one by dropping digits."""
-    if b"pii" in text.encode("ascii", "ignore").lower():  # several times as fast as the pattern
-        yield from _LOOKALIKE.finditer(text)
+    lowered, start = text.encode("ascii", "replace").lower(), 0  # several times as fast to search as by the pattern
+    while (start := lowered.find(b"pii", start)) >= 0:
+        if found := _LOOKALIKE.match(text, start):
+            yield found
+        start = found.end() if found else start + 3
 
 
 def pieces(text: str, start: int, end: int, kind: str) -> list[tuple[int, int]]:
