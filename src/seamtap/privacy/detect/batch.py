@@ -1,5 +1,6 @@
 """Many texts as one run of bytes, so that each pattern makes one pass over all of them."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -8,7 +9,8 @@ from typing import NamedTuple
 from seamtap.privacy.detect.reading import BORDER
 
 # Encoding and replacing hold the GIL, so they get this many characters at a time.
-_STEP = 1 << 18
+_STEP = 1 << 17
+_ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
 
 
 class Finding(NamedTuple):
@@ -71,9 +73,11 @@ def _unescaped_steps(data: bytes) -> Iterator[bytes]:
         if len(step) == _STEP:
             step = step.rstrip(b"\\") or step
         at += len(step)
-        if b"\\" in step:
-            step = step.replace(b"\\\\n", b"\r\r\n").replace(b"\\n", b"\r\n").replace(b"\\r\r", b"\r\r\r")
-        yield step
+        yield _ESCAPED_BREAK.sub(_line_break, step) if b"\\" in step else step
+
+
+def _line_break(escape: re.Match[bytes]) -> bytes:
+    return b"\n".rjust(len(escape[0]), b"\r")
 
 
 _CONTINUATIONS = bytes(range(0x80, 0xC0))

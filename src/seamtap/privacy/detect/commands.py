@@ -14,7 +14,7 @@ def _option(programs: str, options: str, least: Shape = Shape.WORDS) -> Phrase:
     return Phrase(rf"\b(?:{programs}) ", rf"{_ANY}(?<!\S)(?:{options})(?!\s)", least)
 
 
-def _pair(cue: str, way: str, mark: str = ":", ahead: str = "") -> list[Phrase]:
+def _pair(cue: str, way: str, mark: str = ":", ahead: str = "", least: Shape = Shape.WORDS) -> list[Phrase]:
     """The second half of `user:password`, in either kind of quotes or in none."""
     halves = (
         rf'\\?"[^\s{mark}"]*+{mark}(?P<value>[^"\n]+?)\\?"',
@@ -22,7 +22,7 @@ def _pair(cue: str, way: str, mark: str = ":", ahead: str = "") -> list[Phrase]:
         rf"""[^\s{mark}"']*+{mark}(?P<value>[^\s"'`]++)""",
     )
     before, _, after = way.partition("PAIR")
-    return [Phrase(cue, before + half + after, ahead=ahead) for half in halves]
+    return [Phrase(cue, before + half + after, least, ahead=ahead) for half in halves]
 
 
 _MYSQL = r"mysql(?:dump|admin|import|check|pump|sh|binlog)?|mariadb(?:-\w+)?|7za?|(?:un)?rar"
@@ -41,6 +41,7 @@ COMMANDS = [
     _option(r"ldap(?:search|add|modify|delete|whoami|passwd)|security add-\w+-password", r"-w ?"),
     _option(r"ldappasswd|slappasswd", r"-s "),
     _option(r"twine upload|rabbitmqadmin|couchbase-cli|pscp|svn|vncviewer|iscsiadm|rdesktop", r"-p "),
+    _option(r"useradd|usermod", r"-p "),
     _option(r"plink|pscp|putty|psftp", r"-pw "),
     _option(r"ssh-keygen", r"-[NP] "),
     _option(r"openssl", r"-k |-hmac |-K "),
@@ -60,7 +61,7 @@ COMMANDS = [
     Phrase(r"\bnet use ", r"[^\n]*?/u(?:ser)?:\S+ (?![/*])"),
     Phrase(r"\bmysqladmin ", rf"{_ANY}\bpassword "),
     Phrase(r"\b(?:vault login|operator unseal|add-authtoken|ngrok authtoken|cargo login) ", "", Shape.RANDOM),
-    Phrase(r"\bConvertTo-SecureString ", r"(?:-\w+ )*(?=[\"'])"),
+    Phrase(r"\bConvertTo-SecureString ", r"(?:-\w+ )*(?=\\?[\"'])"),
     Phrase(r"\b(?:sqlplus|expdp|impdp|rman target|sqlldr) ", r"(?:-\w+ )*(?:userid=)?\w+/\"?(?P<value>[^\s@\"]+)"),
     Phrase(r"\bAUTH ", r"(?:[a-z]+ )?(?=[^\s'\"]*[a-z]\S*\r?\n)", Shape.MIXED),
     Phrase(r"\bACL SETUSER ", r"[^\n]*? >"),
@@ -73,18 +74,28 @@ COMMANDS = [
     ),
     *_pair(r"\b(?:smbclient|rpcclient|smbmap|net rpc) ", rf"{_ANY}-U ?PAIR", "%"),
     *_pair(r"\blftp ", rf"{_ANY}-u ?PAIR", ","),
+    *_pair(
+        r"\b(?:btoa|b64encode|Buffer\.from|encode64|base64_encode)\(b?",
+        r"(?=\\?[\"'])(?!.node:)PAIR",
+        least=Shape.MIXED,
+    ),
+    # Network devices
+    Phrase(
+        r"\b(?:password|secret|key|key-string|pre-shared-key|md5) [05-9] ", r"(?=\S++\r?\n)", least_if_bare=Shape.MIXED
+    ),
+    Phrase(r"\b(?:snmp-server community|r[ow]community6?|isakmp key|(?:tacacs|radius)-server key|key-string) ", ""),
     # SQL
     Phrase(r"(?i:\bidentified (?:with \w+ )?by )", r"(?=\\?['\"])"),
     Phrase(r"\bIDENTIFIED BY ", "", least_if_bare=Shape.MIXED),
     Phrase(r"(?i:\b(?:create|alter) (?:user|role|login) )", r"[^;]*?\b(?i:password)\s*=?\s*(?=[NE]?\\?')"),
     Phrase(r"(?i:\bset password for )", r"[^;=]*= *(?i:password\()?(?=')"),
     # Calls
+    Phrase(r"(?i:, \w*pass(?:word|wd)? :?= )", r"""\(?["'][^"'\n]*["'],""" + _QUOTED),
     Phrase(
         r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\(|(?:Network|Plain|Password|AWS)Credentials?\("
-        r"|basic_?[aA]uth(?:entication)?\(|PasswordAuthentication(?:Token)?\(|\.(?:auth|authenticate|simple_bind_s|basic)\("
+        r"|basic_?[aA]uth(?:entication)?\(|PasswordAuthentication(?:Token)?\(|\.(?:auth|simple_bind_s|basic)\("
         r"|Credentials\(|WiFi\.begin\(|ftp_login\([$\w]+,",
         _ARGUMENT + _QUOTED,
-        Shape.MIXED,
     ),
     Phrase(
         r"getConnection\(|mysqli?(?:_connect)?\(|new PDO\(|new Sequelize\(|PlainAuth\(|DBI->connect\(|FTP(?:_TLS)?\(",

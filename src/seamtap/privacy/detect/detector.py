@@ -1,10 +1,10 @@
 """Runs the finders that the user's config asks for, and settles what they disagree on."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from seamtap.config.privacy import Privacy
-from seamtap.privacy.detect.accounts import find_cards, find_ibans, find_ssns
+from seamtap.privacy.detect.accounts import find_accounts
 from seamtap.privacy.detect.assignments import find_assignments
 from seamtap.privacy.detect.batch import Batch, Finding, batches
 from seamtap.privacy.detect.commands import COMMANDS
@@ -12,39 +12,25 @@ from seamtap.privacy.detect.custom import Custom
 from seamtap.privacy.detect.emails import find_emails
 from seamtap.privacy.detect.files import CREDENTIAL_FILES
 from seamtap.privacy.detect.machines import find_addresses, find_users
+from seamtap.privacy.detect.nearby import find_nearby
 from seamtap.privacy.detect.phones import find_phones
 from seamtap.privacy.detect.phrases import Phrases
 from seamtap.privacy.detect.private_keys import find_private_keys
 from seamtap.privacy.detect.reading import Cue, Span
 from seamtap.privacy.detect.sentences import SENTENCES
 from seamtap.privacy.detect.tables import find_in_tables
-from seamtap.privacy.detect.urls import find_url_credentials
+from seamtap.privacy.detect.urls import URL_PHRASES, find_url_credentials
 from seamtap.privacy.detect.vendors import find_vendor_tokens
 
-Finder = Callable[[bytes], Iterable[Span]]
-
-_BY_FORM: list[tuple[str, Finder]] = [("secret", find_vendor_tokens), ("secret", find_private_keys)]
-# Where two find the same text, the earlier names its kind.
-_BY_CONTEXT: list[tuple[str, Finder]] = [
-    ("secret", find_assignments),
-    ("secret", find_url_credentials),
-    ("secret", Phrases(*COMMANDS, *SENTENCES, *CREDENTIAL_FILES).find),
-    ("secret", find_in_tables),
-    ("email", find_emails),
-    ("iban", find_ibans),
-    ("card", find_cards),
-    ("ssn", find_ssns),
-    ("phone", find_phones),
-    ("ip", find_addresses),
-    ("user", find_users),
-]
+_PHRASES = Phrases(*COMMANDS, *SENTENCES, *CREDENTIAL_FILES, *URL_PHRASES)
+_BY_CONTEXT = (find_assignments, find_url_credentials, _PHRASES.find, find_in_tables)
+_PERSONAL = {"email": find_emails, "phone": find_phones, "ip": find_addresses, "user": find_users}
 _PLACEHOLDERS = Cue(r"PII_[A-Z][A-Z0-9_]{0,40}?_\d{12}")
 
 
 class Detector:
     def __init__(self, privacy: Privacy) -> None:
-        self._by_form = [entry for entry in _BY_FORM if entry[0] in privacy.kinds]
-        self._all = self._by_form + [entry for entry in _BY_CONTEXT if entry[0] in privacy.kinds]
+        self._kinds = frozenset[str](privacy.kinds)
         self._custom = Custom(privacy.terms, privacy.patterns)
         self._allowed = {value.encode("utf-8", "surrogatepass").lower() for value in privacy.allow}
 
@@ -65,12 +51,26 @@ class Detector:
         return found
 
     def _find_in(self, batch: Batch, vendor_tokens_only: bool) -> Iterator[Finding]:
+        """Where two find the same text, the earlier names its kind."""
         data = batch.unescaped()
-        for kind, finder in self._by_form if vendor_tokens_only else self._all:
-            for start, end in finder(data):
-                yield Finding(start, end, kind)
-        if not vendor_tokens_only:
-            yield from self._custom.find(batch)
+        if "secret" in self._kinds:
+            yield from (Finding(start, end, "secret") for start, end in _secrets(data, vendor_tokens_only))
+        if vendor_tokens_only:
+            return
+        if not self._kinds.isdisjoint(("card", "iban", "ssn")):
+            yield from (finding for finding in find_accounts(data) if finding.kind in self._kinds)
+        for kind, finder in _PERSONAL.items():
+            if kind in self._kinds:
+                yield from (Finding(start, end, kind) for start, end in finder(data))
+        yield from self._custom.find(batch)
+
+
+def _secrets(data: bytes, vendor_tokens_only: bool) -> list[Span]:
+    spans = [*find_vendor_tokens(data), *find_private_keys(data)]
+    if vendor_tokens_only:
+        return spans
+    spans += [span for finder in _BY_CONTEXT for span in finder(data)]
+    return [*spans, *find_nearby(data, sorted(start for start, _ in spans))]
 
 
 def _merged(findings: list[Finding]) -> Iterator[Finding]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from seamtap.privacy.detect.reading import Cue, Span, line_before
 from seamtap.privacy.detect.words import word_set
 
-_CUE = Cue(r"(?:@|%40)[a-zA-Z0-9\xc3-\xc5][\w\x80-\xc5-]*(?:\.[\w\x80-\xc5-]+)*\.[a-zA-Z]{2,24}\b")
+_DOMAIN = r"[a-zA-Z0-9\xc3-\xc5][\w\x80-\xc5-]*(?:\.[\w\x80-\xc5-]+)*\.[a-zA-Z]{2,24}\b"
+_CUES = Cue("@" + _DOMAIN), Cue("%40" + _DOMAIN)
 _LOCAL_BACKWARDS = re.compile(rb"(?:[\w.+-]|[\x80-\xbf][\xc3-\xc5]|'(?=[oOdD]\b))++")
 _NOT_DOMAINS = word_set("""
     png jpg jpeg gif svg webp ico js mjs cjs ts tsx jsx css scss json html htm txt md py rb go rs yaml yml toml lock
@@ -21,7 +22,7 @@ _LOGIN = re.compile(rb"://[^\s/@\"'<>,]*$|\b(?:ssh|scp|sftp|rsync|ssh-copy-id) (
 
 
 def find_emails(data: bytes) -> Iterator[Span]:
-    for at, end in _CUE.spans(data):
+    for at, end in (span for cue in _CUES for span in cue.spans(data)):
         local = _LOCAL_BACKWARDS.match(data[max(0, at - 64) : at][::-1])
         if not local or end - at > 255 or data[end : end + 1] == b"(":
             continue

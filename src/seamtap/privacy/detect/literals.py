@@ -10,7 +10,7 @@ _CLOSING = {b"\xe2\x80\x98": b"\xe2\x80\x99", b"\xe2\x80\x9c": b"\xe2\x80\x9d"}
 _RUN = re.compile(rb"[^\s\x01]*+")
 _TOKEN_RUN = re.compile(rb"[\w.+/=~%:-]{0,65536}+")
 _NEXT_PAIR = re.compile(
-    rb"(?:&amp;|[&;,])(?:[A-Za-z_][a-z_.]+|[A-Z][A-Za-z_]{2,}|[a-z])=|;(?:User|Initial|Data|Persist|Integrated|Connect\w*)$"
+    rb"(?:&amp;|[&;,])(?:[A-Za-z_][a-z_.]+|[A-Z][A-Za-z_]{2,}|[a-z]|[a-z]+\d)=|;(?:User|Initial|Data|Persist|Integrated|Connect\w*)$"
 )
 _INLINE_END = re.compile(rb"""\\*["'`]|</|\)?\]\(|\*\*$|\\t|\xe2\x80|\xe3\x80|\xef\xbc""")
 

@@ -67,6 +67,8 @@ class Pair:
         is_in_a_string = (lead.count(b'"') % 2 or lead.count(b"'") % 2) and self.joint[:1] not in b"\"'\\"
         if is_in_a_string and (value[:1] in b" +,).;" or value[-1:] in b" +(,"):
             return False  # in `"password=" + word + "&"`, the quote after the sign closes a string
+        if how == "sign" and lead.endswith(b", ") and self.joint == b" = " and b"(" not in lead and b"=" not in lead:
+            return False  # in `user, password = "ann", "…"`, the first value is not this name's
         if how == "argument":
             # A list of names has the same look as `getenv("PASSWORD", "…")`.
             is_call = lead.rstrip(b"\\\"' #:").endswith(b"(") or self.is_option or b" to " in self.joint

@@ -10,7 +10,7 @@ _TOKEN = r"(?i:\b(?:secret|token|key|credentials?|creds|(?:access|recovery|backu
 _LOGIN = r"(?i:\b(?:creds|credentials|log ?in|logged in|sign ?in|log on|user(?:name)? ?/ ?pass(?:word)?):? )"
 
 _WORDS = r"(?:[^\s={};]{1,40}+ ){0,10}?"
-_VERB = r"(?i:is|was|to|be|as|now|reads|use|try|remains|ist|lautet|est|es|\xc3\xa9|it'?s|-|->|=|\xe2\x80[\x93\x94])"
+_VERB = r"(?i:is|was|to|be|as|now|reads|use|try|remains|ist|lautet|est|es|\xc3\xa9|it'?s|-|->|\xe2\x80[\x93\x94])"
 _STILL = r"(?: (?:now|still|just|currently|simply|actually|probably|either|literally|this))?"
 _IS = rf"(?:{_VERB}{_STILL}[:,]?|[\w.'/@-]+\)?[:?])\s++(?:\*\*|\()?"
 # In a sentence, a value has a digit or a symbol inside it, or capitals all over, and is no call or figure.
@@ -33,6 +33,7 @@ SENTENCES = [
     Phrase(_PASSWORD, r"\(?" + _ODD, Shape.MIXED),
     Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?(?:is|was){_STILL}:? {_QUOTED}"),
     Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?is{_STILL}:? {_LAST_WORD}"),
+    Phrase(r"(?i:(?:\b(?:with|and|using)|,) password )", _LAST_WORD),
     Phrase(r"(?i:\b(?:with|and|the) pass(?:word|phrase) (?:to )?)", r"""(?=\\?["'])"""),
     Phrase(r"(?i:\b(?:pass|pw) (?:is|was):? )", _ODD, Shape.MIXED),
     Phrase(r"(?i:\bpw |\b(?:user(?:name)?|login):? [\w.@-]+,? (?:and |/ )?pass )", _ODD, Shape.MIXED),

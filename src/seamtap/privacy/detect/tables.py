@@ -10,6 +10,7 @@ from seamtap.privacy.detect.values import Shape, is_secret
 _COLUMN = r"(?i:pass(?:word|wd)?|pwd|secret|token|(?:api|access|secret)[_ ]?key)"
 _CUE = Cue(
     rf"""(?:[,;|\t]|\xe2\x94\x82) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:[,;|\t]|\xe2\x94\x82|\r?\n)""",
+    r"  (?:PASSWORD|Password|SECRET|Secret|TOKEN|Token)(?:  |\r?\n)",
     r"(?i:insert into )",
     r"""kind"?: "?Secret\b""",
 )
@@ -17,8 +18,11 @@ _HEADING = re.compile(rb"""[ "]*+(?:[A-Za-z#][\w .#-]{0,30}+)?[ "]*+""")
 _RULE = re.compile(rb"(?:[-+|=: ]|\xe2[\x94\x95].)*+")
 _MARGIN = re.compile(rb'(?:\{?"\w+": ?")?' + SURE_MARGIN)
 _CELLS = {
-    mark: re.compile(rb""" *+(?:"((?:[^"\n]|"")*+)"|(.*?)) *+(?:""" + re.escape(mark) + rb"|$)")
-    for mark in (b"|", "│".encode(), b",", b";", b"\t")
+    mark: re.compile(
+        rb""" *+(?:"((?:[^"\n]|"")*+)"|(.*?))(?= *+(?:$|%s)) *%s?"""
+        % (re.escape(mark.strip(b" ")) or rb"(?<=  )", b"(?:%s)" % re.escape(mark))
+    )
+    for mark in (b"|", "│".encode(), b",", b";", b"\t", b"  ")
 }
 _INSERT = re.compile(rb"(?i)insert into [^\s(]++\s*+\(([^()]++)\)\s*+values")
 _ROW = re.compile(rb"[\s,]*+(?:\d+(?:\t|\xe2\x86\x92)\s*+)?\(")
@@ -49,7 +53,7 @@ def find_in_tables(data: bytes) -> Iterator[Span]:
 
 
 def _in_columns(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
-    mark = "│".encode() if data[at] == 0xE2 else data[at : at + 1]
+    mark = {0xE2: "│".encode(), ord(" "): b"  "}.get(data[at], data[at : at + 1])
     start = at - len(line_before(data, at, 400))
     end = at + len(line_after(data, at, 400))
     headings = [data[first:last] for first, last in _cells(data, start, end, mark)]

@@ -26,14 +26,14 @@ _NO_VALUES = (
     r"\$\{\w|\$\([a-z]+[ )]|\$\([A-Z_]+\)|^\{[{%]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)",
     r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{@|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])|[:_ =-]\$[A-Z_]{3,}$",
     r"^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
-    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+$|^\[[\w .-]*\]$|^![A-Za-z]+$",
+    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+(?:$|>)|^\[[\w .-]*\]$|^![A-Za-z]+$",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
     r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
     r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
     # Options, versions, hashes, flags, calls, queries, escapes and regular expressions
     r"^--?[a-z][a-z-]*$|^-----|^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^sha(?:1|256|384|512)[-:]",
-    r"^0x[\da-fA-F]{1,8}$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|&[a-z]\w+=|&#?\w+;&|^\d+(?:ms|[smhd]|px)$",
+    r"^0x[\da-fA-F]{1,8}$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|^[A-Za-z]+\[[a-zA-Z\[\], ]+$|^\.[a-z_.]+$|&[a-z]\w+=|&#?\w+;&|^\d+(?:ms|[smhd]|px)$",
     r"\\x[\da-f]{2}|\\u[\da-fA-F]{4}|\(\?[:<=!]|\[\^.*\]|a-z|\\[sSdw][+*]",
     # Masks and stand-ins
     r"\.\.\.|…|\*\*\*|•••|[xX]{5}|^[xX*#.0_-]+$|EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",

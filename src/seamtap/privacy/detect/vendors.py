@@ -1,4 +1,7 @@
-"""Tokens that their own form gives away, by Kingfisher's rules. Its validation and revocation go online: never use them."""
+"""Tokens that their own form gives away, by Kingfisher's rules.
+
+Its validation and revocation go online: never use them.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -23,6 +26,8 @@ _LEFT_OUT = (
     "gcp-application-default-credentials",
     "hashicorp-tf-password",
 )
+# Kingfisher reads small inputs twice as fast as large ones. The overlap is longer than any token.
+_STEP, _OVERLAP = 1 << 18, 1 << 14
 _loading = threading.Lock()
 
 
@@ -36,7 +41,10 @@ def _load() -> "Scanner":
 def find_vendor_tokens(data: bytes) -> Iterator[Span]:
     with _loading:
         scanner = _load()
-    for finding in scanner.scan(data):
-        if finding.visible and finding.rule_id.partition(".")[2] not in _LEFT_OUT:
-            place = finding.location
-            yield place["start_offset"], place["end_offset"]
+    for at in range(0, len(data), _STEP):
+        first = max(0, at - _OVERLAP)
+        for finding in scanner.scan(data[first : at + _STEP + _OVERLAP]):
+            if finding.visible and finding.rule_id.partition(".")[2] not in _LEFT_OUT:
+                start, end = (first + finding.location[side] for side in ("start_offset", "end_offset"))
+                if at <= start < at + _STEP:
+                    yield start, end
