@@ -41,7 +41,7 @@ def fill(home: Path, calls: int, longest_session: int) -> None:
 
 class _Maker:
     def __init__(self, calls: int) -> None:
-        self._random, self._corpus = random.Random(0), Source().take(4_000_000)
+        self._random, self._corpus = random.Random(0), Source(None).take(4_000_000)
         self._calls, self._made = calls, 0
         self._start = time.time() - calls * _SECONDS_APART
         tools = [{"name": name, "description": self._text(3000), "input_schema": {"type": "object"}} for name in _TOOLS]

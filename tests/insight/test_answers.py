@@ -74,7 +74,7 @@ def test_summary_by_key_and_since(worked):
     times = sorted(call["response_time_ms"] for call in worked.calls())
     assert whole["response_time_median_ms"] == pytest.approx((times[2] + times[3]) / 2)
     assert whole["response_time_p95_ms"] == times[-1]
-    days = [objects(worked.run("summary", "--by", "day", "--json", env={"TZ": zone})) for zone in ("X-13", "X+12")]
+    days = [objects(worked.run("summary", "--by", "day", "--json", env={"TZ": zone})) for zone in ("AAA-13", "BBB+12")]
     assert days[0][0]["day"] > days[1][0]["day"]
     assert "no call was made" in worked.run("summary", "--since", "2999-01-01").stderr
     wrong = worked.run("summary", "--since", "lately")

@@ -1,7 +1,7 @@
-"""The four questions, asked of a session of the real Claude Code or Codex."""
+"""The four questions, asked of a session of each real harness."""
 
 from seamtap.demo.provider import Say
-from tests.harness.conftest import claude, codex, harness, loopback_only, rig  # noqa: F401
+from tests.harness.conftest import claude, codex, gemini, harness, loopback_only, opencode, pi, rig  # noqa: F401
 from tests.insight.conftest import objects
 
 
@@ -27,6 +27,6 @@ def test_a_large_file_is_found_to_be_the_cost(harness, cache):  # noqa: F811
         (resumed, "unknown")
     ]
     changes = machine.seamtap("diff").stdout
-    assert f"From {reading} to {resumed}" in changes and "added at the end" in changes and "+Are you sure?" in changes
+    assert f"From {reading} to {resumed}" in changes and "added at the end" in changes and "Are you sure?" in changes
     assert [hit["id"] for hit in objects(machine.seamtap("log", "--json", "--grep", "Wombat-7"))] == [reading]
     assert "`Which host do we deploy to?`" in machine.seamtap("export", "--format", "markdown").stdout

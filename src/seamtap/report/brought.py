@@ -84,6 +84,3 @@ def stored_pieces(reader: CallReader, call: CallRow, parts: list[StoredPart]) ->
         for message in [message_in(request, Part(part.field, raw, part.position is not None))]
         for block in message.blocks
     ]
-
-
-_pieces = stored_pieces

@@ -19,7 +19,7 @@ from seamtap.wire.view import Block, Role
 
 def markdown(reader: CallReader, only: Filter) -> Iterator[str]:
     for id in session_ids(reader, only):
-        if about := session(reader, id):
+        if (about := session(reader, id)) and about.calls:
             yield f"# Session {_code(id)}\n\n"
             facts = [_code(each) for each in (about.title, about.client, about.project) if each]
             unpriced = f" without {plural(about.unpriced_calls, 'unpriced call')}" if about.unpriced_calls else ""

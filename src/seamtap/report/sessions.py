@@ -123,6 +123,3 @@ def _task(reader: CallReader, first: CallRow) -> str:
         return " ".join(next(filter(None, texts), "")[:300].split())
     except jsonio.UnreadableError:
         return ""
-
-
-_parent = parent_of

@@ -1,5 +1,6 @@
 """What the writer needs to know of a request's content, worked out once for each distinct part."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -12,7 +13,8 @@ from seamtap.wire.typed import typed_text
 from seamtap.wire.view import Block, Message, Role
 from seamtap.wire.weights import weight_of
 
-_REMEMBERED = 20_000
+_REMEMBERED, _WORDS_HASHED = 20_000, 300
+_NOT_A_LETTER = re.compile(r"[!-@\[-`{-~]")
 UNKNOWN_TOOL = "unknown tool"
 
 
@@ -72,7 +74,7 @@ def answer_hash(format: Format, blocks: Iterable[Block]) -> int | None:
         if block.kind == "tool_call":
             said = block.id if block.id and format.calls_have_ids else block.name
         elif block.kind == "text":
-            said = block.text.strip() or said
+            said = f"{len(text)} {_plain_words(text)}" if (text := block.text.strip()) else said
     return _hash(said) if said else None
 
 
@@ -90,10 +92,16 @@ def _sketch(request: Request, part: Part) -> Sketch:
     if message.role == "assistant":
         said = answer_hash(request.format, message.blocks)
     else:
-        said = _hash(typed) if (typed := typed_text(message)) else None
+        said = _hash(_plain_words(typed)) if (typed := typed_text(message)) else None
     calls = {block.id: block.name for block in message.blocks if block.kind == "tool_call"}
     return Sketch(message.role, weight, said, calls, tuple(results))
 
 
+def _plain_words(text: str) -> str:
+    """Without whatever could be a key, an address or a placeholder: a hash must not confirm a guess at one."""
+    words = text.split(maxsplit=_WORDS_HASHED)[:_WORDS_HASHED]
+    return " ".join(word for word in words if not _NOT_A_LETTER.search(word.rstrip(".,:;!?")))
+
+
 def _hash(text: str) -> int:
-    return int.from_bytes(sha256(text.encode(errors="replace")).digest()[:6])
+    return int.from_bytes(sha256(text.encode(errors="replace")).digest()[:6]) + 1
