@@ -10,7 +10,6 @@ from seamtap.report import diff as diffs
 from seamtap.report import sessions
 from seamtap.report.brought import brought
 from seamtap.report.calls import reply_blocks
-from seamtap.report.causes import cause_of
 from seamtap.report.context import context, section_totals
 from seamtap.report.misses import miss_of
 from seamtap.report.pieces import Piece
@@ -20,7 +19,7 @@ from seamtap.store.records import CallRow
 from seamtap.viewer.blocks import arrange, arrange_reply
 from seamtap.viewer.curl import curl_command, with_body
 from seamtap.viewer.pages import Answer, Query, page
-from seamtap.viewer.timeline import is_main
+from seamtap.viewer.timeline import is_main, recent_cause
 
 _TABS = {
     "messages": "Messages",
@@ -59,7 +58,7 @@ def call(reader: CallReader, query: Query) -> Answer:
         tab=tab,
         within=row.session,
         miss=miss,
-        cause=cause_of(reader, miss) if miss else None,
+        cause=recent_cause(reader, miss) if miss else None,
         session=sessions.session(reader, row.session),
         neighbours=neighbours(reader, row),
         **(show[tab](reader, query, row) if exchange else {}),

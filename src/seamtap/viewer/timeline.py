@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from threading import Lock
+
+from cachetools import TTLCache, cached
 
 from seamtap.report.brought import brought, echoes
 from seamtap.report.calls import reply_blocks
@@ -40,6 +43,13 @@ class Branch:
 
 def is_main(call: CallRow) -> bool:
     return call.purpose == "turn" and not call.agent
+
+
+# Finding a cause compares two whole requests, and each tab of a call and each new turn of a live page asks again.
+# Not for long: the record may be pruned or masked anew.
+@cached(TTLCache(64, 60), key=lambda reader, miss: miss.call.id, lock=Lock())
+def recent_cause(reader: CallReader, miss: Miss) -> Cause:
+    return cause_of(reader, miss)
 
 
 class Timeline:
@@ -85,7 +95,7 @@ class Timeline:
         sent = bundle(pair_results([*(before.reply if before else []), *sent], sent))
         reply = arrange_reply(reply_blocks(call, self._reader.response(call) or b""))
         miss = self._misses.get(call.seq)
-        cause = cause_of(self._reader, miss) if miss else None
+        cause = recent_cause(self._reader, miss) if miss else None
         return Turn(call, self._reader.exchange(call), sent, reply, len(pieces) - len(shown), miss, cause)
 
     def _branch(self, turn: Turn) -> Branch:
