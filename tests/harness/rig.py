@@ -13,6 +13,7 @@ import json
 import os
 import secrets
 import shutil
+import string
 import subprocess
 import sys
 from collections import deque
@@ -35,6 +36,10 @@ def missing(reason):
 def require(program, path=None):
     if not shutil.which(program, path=path):
         missing(f"{program} is not installed; .ci/run installs it")
+
+
+def made_up_secret():
+    return "ghp_" + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(36))
 
 
 class Agent:
@@ -192,7 +197,6 @@ class Pi(Harness):
 
     def set_up(self):
         self.rig.env |= {"ANTHROPIC_API_KEY": self.key, "PI_OFFLINE": "1"}
-        self.rig.write(".pi/agent/settings.json", {"defaultProvider": "anthropic", "defaultModel": "claude-sonnet-4-5"})
         self.configure(anthropic={"baseUrl": self.rig.provider.url})
 
     def configure(self, **providers):

@@ -9,7 +9,7 @@ export default function (pi: ExtensionAPI) {
   const folder = join(getAgentDir(), "extensions");
   const isStrict = !/^(0|false|no|off)$/i.test(process.env.PI_CLOAKPIPE_STRICT?.trim() ?? "");
   if (!isStrict || (globalThis as Record<symbol, unknown>)[Symbol.for("seamtap")]) return;
-  if (existsSync(join(folder, "seamtap", "index.ts"))) return;
+  if (existsSync(join(folder, "seamtap", "seamtap.ts"))) return;
 
   const text = `seamtap is missing, so this was not sent. Run \`seamtap install pi\`, or delete ${join(folder, "seamtap-guard.ts")}.`;
   pi.on("input", (_, ctx) => {
