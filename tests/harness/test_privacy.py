@@ -119,3 +119,13 @@ def test_codex_with_a_subagent(codex, secret):
     rig.agent.will(codex.shell("cat .env"), delegate, *[either] * 4)
     codex.ask("Have an agent log in", flags=CLOAK)
     assert logged_in(rig, "sub") == secret
+
+
+def test_every_harness_runs_a_command_with_the_password(harness, secret):
+    rig = harness.rig
+    rig.agent.will(harness.shell("cat .env"), log_in(harness, "first"))
+    harness.ask("Read .env and log in", flags=CLOAK)
+    assert logged_in(rig, "first") == secret
+    assert len(set(PLACEHOLDER.findall(sent(rig.provider)))) == 2, (
+        "the note's example, and nothing of the harness's own"
+    )

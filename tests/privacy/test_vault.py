@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from aiohttp import web
 
 from seamtap.demo.provider import Say
+from seamtap.store.reader import Filter, read_calls
 from tests.agents import AGENTS, Anthropic, Chat, Responses, assert_append_only
+from tests.samples import SAMPLES
 
 from .planted import PLACEHOLDER, at_rest, last_result, password, read_through_a_tool, sent, shell, vendor_token
 
@@ -113,8 +115,6 @@ def test_what_hooks_add_is_cloaked_and_the_harnesss_forms_are_masked(seamtap, pr
 
 
 def test_the_audit_trail_has_kinds_counts_and_places(seamtap, provider, monkeypatch):
-    from seamtap.store.reader import Filter, read_calls
-
     for audit in ("1", "0"):
         tap, agent = seamtap.serve(provider.url, "--cloak", env={"PI_CLOAKPIPE_AUDIT": audit}), Anthropic()
         read_through_a_tool(agent, tap, provider, f"A_SECRET={password()}\nB_SECRET={password()}\n{EMAIL}", Say)
@@ -170,3 +170,15 @@ def test_kinds_patterns_and_allow_decide_and_widening_cloaks_history_again(seamt
     wide = "PII_EMAIL at PII_IP in /home/PII_USER/work on PII_TICKET"
     assert view(kinds=["email", "ip", "user"], patterns={"ticket": r"TCK-\d+"}) == [wide] * 3
     assert view() == [wide] * 3 + [usual.replace("TCK-4471", "PII_TICKET")]
+
+
+def test_the_cloak_step_names_the_message_that_it_changed(seamtap, provider, monkeypatch):
+    tap = seamtap.serve(provider.url, "--cloak")
+    for sample in SAMPLES:
+        sample.post(tap, text=EMAIL)
+    tap.stop()
+    monkeypatch.setenv("SEAMTAP_HOME", str(seamtap.state))
+    with read_calls() as reader:
+        stored = [reader.bodies(call) for call in list(reader.calls(Filter()))]
+    named = [bytes(each.prompt.parts[place].raw) for each in stored for place in each.exchange.steps[0].parts]
+    assert [b"PII_EMAIL" in part for part in named] == [True] * 4

@@ -14,6 +14,7 @@ from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer, NewBlock
+from seamtap.pins.places import make_room
 from seamtap.privacy.reply import NOTE, Restoring
 from seamtap.store.records import Hidden, Step
 from seamtap.wire import jsonio
@@ -72,6 +73,7 @@ class Cloaking:
         self.hidden: list[Hidden] = []
         self.is_widened = False
         self._notices: list[str] = []
+        self._around_note: tuple[Request, Request] | None = None
         self._changed_parts: set[int] = set()
 
     def run(self, steps: list[Step]) -> HttpRequest:
@@ -93,6 +95,9 @@ class Cloaking:
             step.duration_ms = round((time.perf_counter() - started) * 1000, 1)
         step.result, step.parts = "changed" if self._changed_parts else "unchanged", sorted(self._changed_parts)
         step.detail = " ".join(self._notices) or None
+        if self._around_note:
+            is_first_try = sum(each.stage == "cloak" for each in steps) == 1
+            make_room(steps if is_first_try else [step], *self._around_note)
         return request
 
     def restoring(self, sent: HttpRequest) -> Restoring:
@@ -138,8 +143,9 @@ class Cloaking:
         if inner is not fields[0].value or outer is not fields[1].value:
             prompt = replace(prompt, fields=_raw(inner), outer=_raw(outer))
         layer.set_note(b"note", note := layer.note(b"note") or NOTE.encode())
-        prompt = prompt.format.with_instruction(prompt, note.decode())
-        return _with_outside(request, headers, query).with_prompt(prompt)
+        noted = prompt.format.with_instruction(prompt, note.decode())
+        self._around_note = prompt, noted
+        return _with_outside(request, headers, query).with_prompt(noted)
 
     def _open_layer(self, conversation: Conversation, prompt: Request) -> Layer:
         """Privacy outranks pins: when the user asks for more to be hidden, a new layer begins."""
