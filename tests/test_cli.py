@@ -95,7 +95,10 @@ def test_version(seamtap):
     assert seamtap.run("--version").stdout.startswith("seamtap 0.")
 
 
-@pytest.mark.parametrize(("command", "status"), [("log", 0), ("summary", 0), ("stats", 0), ("show", 1)])
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("log", 0), ("summary", 0), ("stats", 0), ("misses", 0), ("show", 1), ("context", 1), ("diff", 1)],
+)
 def test_an_empty_record_says_how_to_fill_it(seamtap, command, status):
     result = seamtap.run(command)
     assert (result.returncode, result.stdout) == (status, "")
@@ -180,11 +183,14 @@ def test_show(recorded):
 @posix_only
 def test_recorded_text_stays_text(seamtap, provider, tap):
     provider.script = lambda seen: Say(HOSTILE, [ToolCall(HOSTILE, {HOSTILE: HOSTILE})])
+    ask(tap)
     sent = ask(tap, "m\x1b[2J" + "x" * 40, text=HOSTILE)
     tap.stop()
     assert json.loads(seamtap.run("show", "--request").stdout) == sent
     seamtap.env["NO_COLOR"] = "1"
-    for args in (["show"], ["show", "--request"], ["show", "--response"], ["log"], ["log", "--json"], ["summary"]):
+    lines = ["show", "show --request", "show --response", "log", "log --json", "log --grep bold", "summary"]
+    lines += ["summary --by model", "context", f"diff {seamtap.calls()[0]['id']} last", "misses", "sniff summary"]
+    for args in map(str.split, [*lines, *(f"export --format {name}" for name in ("events", "har", "markdown", "csv"))]):
         shown = on_terminal(seamtap, *args)
         assert shown and all(character.isprintable() for character in shown.replace("\n", "")), args
     assert "[bold]x[/bold] \\ud83d 日本語" in on_terminal(seamtap, "show")

@@ -7,6 +7,7 @@ from seamtap.cli.record import chosen_call, stored_prompt
 from seamtap.cli.terminal import Style, one_line, paint, plain
 from seamtap.errors import UserError
 from seamtap.report.diff import Change, Diff, diff
+from seamtap.report.pieces import shared_start
 from seamtap.report.units import count, plural
 from seamtap.store.reader import read_calls
 
@@ -63,7 +64,7 @@ def _around_the_change(lines: list[str]) -> Iterator[str]:
 
 def _start_for(pair: list[str]) -> int:
     """From where to show two texts, so that their first difference is in sight."""
-    shared = next((n for n, (old, new) in enumerate(zip(*pair, strict=False)) if old != new), min(map(len, pair)))
+    shared = shared_start(*pair)
     return shared - _BRIEF_LEAD if shared > _BRIEF_WIDTH - _BRIEF_LEAD else 0
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from seamtap.report.pieces import Piece, identity, message_in, name_results
+from seamtap.report.pieces import Piece, identity, message_in, name_results, shared_start
 from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow
 from seamtap.wire.formats import FORMATS
@@ -48,8 +48,7 @@ def turnover(reader: CallReader, call: CallRow) -> Turnover:
         return Turnover([], [], now.steps[0] if now else None)
     history = FORMATS[call.format].history_field
     ids, old_ids = now.part_ids()[1:], before.part_ids()[1:] if before else []
-    shared = next((n for n, (one, other) in enumerate(zip(ids, old_ids, strict=False)) if one != other), None)
-    shared = min(len(ids), len(old_ids)) if shared is None else shared
+    shared = shared_start(ids, old_ids)
 
     def only_in(own: list[int], fields: list[str], other: list[int]) -> list[StoredPart]:
         left, found = Counter(other[shared:]), []

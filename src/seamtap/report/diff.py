@@ -7,7 +7,7 @@ from difflib import SequenceMatcher, unified_diff
 from itertools import islice
 from typing import Any, Literal
 
-from seamtap.report.pieces import Piece, identity, pieces
+from seamtap.report.pieces import Piece, identity, name_results, pieces, shared_start
 from seamtap.wire import jsonio
 from seamtap.wire.blocks import without_markers
 from seamtap.wire.format import Format
@@ -62,12 +62,15 @@ class Diff:
 
 
 def diff(before: Request, after: Request) -> Diff:
-    old, new = ([piece for piece in pieces(each) if not is_bookkeeping(piece.block)] for each in (before, after))
+    alike = shared_start(*([(part.field, part.raw) for part in each.parts] for each in (before, after)))
+    later = [piece for piece in pieces(after) if not is_bookkeeping(piece.block)]
+    old = [piece for piece in pieces(before, alike) if not is_bookkeeping(piece.block)]
+    shared, new = [piece for piece in later if piece.part < alike], [piece for piece in later if piece.part >= alike]
+    name_results([piece.block for piece in shared + old])
     numbers: dict[tuple[str, bytes], int] = {}
     old_keys, new_keys = ([numbers.setdefault(identity(piece), len(numbers)) for piece in each] for each in (old, new))
-    pairs = enumerate(zip(old_keys, new_keys, strict=False))
-    start = next((n for n, (one, other) in pairs if one != other), min(len(old), len(new)))
-    old, new, same, changes = old[start:], new[start:], start, list[Change]()
+    start = shared_start(old_keys, new_keys)
+    old, new, same, changes = old[start:], new[start:], len(shared) + start, list[Change]()
     for tag, i, j, k, m in SequenceMatcher(None, old_keys[start:], new_keys[start:]).get_opcodes():
         if tag == "equal":
             same += j - i

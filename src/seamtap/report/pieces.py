@@ -1,6 +1,9 @@
 """A request as one list of blocks, each with its place."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from seamtap.wire import jsonio
@@ -26,15 +29,22 @@ class Piece:
         return text_of(self.block)
 
 
-def pieces(request: Request) -> list[Piece]:
+def pieces(request: Request, start: int = 0) -> list[Piece]:
+    """Of the parts from `start` on."""
+    names = places(request)
     found = [
-        Piece(index, place, message.role, block)
-        for index, (part, place) in enumerate(zip(request.parts, places(request), strict=True))
+        Piece(index, names[index], message.role, block)
+        for index, part in enumerate(request.parts[start:], start)
         for message in [message_in(request, part)]
         for block in message.blocks
     ]
     name_results([piece.block for piece in found])
     return found
+
+
+def shared_start(one: Iterable[object], other: Iterable[object]) -> int:
+    """For how many elements the two begin alike."""
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def identity(piece: Piece) -> tuple[str, bytes]:
