@@ -30,6 +30,10 @@ class Sample(NamedTuple):
         start = self.text.index(self.secret)
         return any(finding.start <= start and start + len(self.secret) <= finding.end for finding in findings)
 
+    def touches(self, finding: Finding) -> bool:
+        start = self.text.index(self.secret)
+        return finding.start < start + len(self.secret) and start < finding.end
+
 
 def run_of(rng: random.Random, alphabet: str, length: int) -> str:
     return "".join(rng.choices(alphabet, k=length))

@@ -19,6 +19,7 @@ _CUE = Cue(
     r"_(?:TOKEN|KEY|AUTH|PWD?|PAT)\b",
     rf"""(?i:{COMMON_WORDS})[\w-]*[\\"'`\])*]*(?:: ?&?\w+ ?=|\[\d*\] ?=| \w+ =)?[ \t=:>(,|?\[<-]+"""
     rf"""(?:\\?["']?(?i:bearer|basic|token) |[br@]|\]?\[\]byte\(|Buffer\.from\()?(?:{_LITERAL})""",
+    r"--[\w-]*(?:token|key|pass)\b",
     r"""(?i:pass|pwd?)\\*["']?(?:[:=>]| +=)""",
     r"""(?i:token|key)\\*["']?(?:,? *\\*["']?[vV]alue|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n| ?[:=]\r?\n[^\n]*[\w+/-]{20})""",
 )
@@ -40,6 +41,7 @@ def find_assignments(data: bytes) -> Iterator[Span]:
     for start, _ in _CUE.overlapping_spans(data):
         if start < done:
             continue
+        start += not data[start : start + 1].isalpha()
         head = _NAME_BACKWARDS.match(data[max(0, start - 60) : start][::-1])
         tail = _NAME.match(data, start)
         assert head and tail
@@ -55,6 +57,8 @@ def _value_of(data: bytes, start: int, end: int) -> Span | None:
     name = data[start:end]
     least = least_shape(name)
     if not (least or is_pin(name)) or not (joint := JOINT.match(data, end, end + 600)):
+        return None
+    if joint.lastgroup == "item" and not name.startswith(b"--"):
         return None
     pair = Pair(data, name, line_before(data, start), joint)
     literal = _read_value(pair, joint.end())

@@ -79,22 +79,25 @@ COMMANDS = [
         r"(?=\\?[\"'])(?!.node:)PAIR",
         least=Shape.MIXED,
     ),
+    Phrase(r"""\bsend (?:-- )?""", r"""\\?"(?P<value>[^\s"\\]+)\\+r""", Shape.INVENTED),
     # Network devices
     Phrase(
         r"\b(?:password|secret|key|key-string|pre-shared-key|md5) [05-9] ", r"(?=\S++\r?\n)", least_if_bare=Shape.MIXED
     ),
     Phrase(r"\b(?:snmp-server community|r[ow]community6?|isakmp key|(?:tacacs|radius)-server key|key-string) ", ""),
     # SQL
-    Phrase(r"(?i:\bidentified (?:with \w+ )?by )", r"(?=\\?['\"])"),
+    Phrase(
+        r"\bIDENTIFIED (?:WITH \w+ )?BY |(?:['\"]|localhost|user \w+) identified (?:with \w+ )?by ", r"(?=\\?['\"])"
+    ),
     Phrase(r"\bIDENTIFIED BY ", "", least_if_bare=Shape.MIXED),
     Phrase(r"(?i:\b(?:create|alter) (?:user|role|login) )", r"[^;]*?\b(?i:password)\s*=?\s*(?=[NE]?\\?')"),
     Phrase(r"(?i:\bset password for )", r"[^;=]*= *(?i:password\()?(?=')"),
     # Calls
     Phrase(r"(?i:, \w*pass(?:word|wd)? :?= )", r"""\(?["'][^"'\n]*["'],""" + _QUOTED),
     Phrase(
-        r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\(|(?:Network|Plain|Password|AWS)Credentials?\("
+        r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\(|(?:Network|Plain|Password|AWS|[ .])Credentials?\("
         r"|basic_?[aA]uth(?:entication)?\(|PasswordAuthentication(?:Token)?\(|\.(?:auth|simple_bind_s|basic)\("
-        r"|Credentials\(|WiFi\.begin\(|ftp_login\([$\w]+,",
+        r"|WiFi\.begin\(|ftp_login\([$\w]+,",
         _ARGUMENT + _QUOTED,
     ),
     Phrase(
@@ -107,7 +110,7 @@ COMMANDS = [
         Shape.MIXED,
     ),
     Phrase(
-        r"hmac\.new\(|Fernet\(|SecretKeySpec\(|HMAC\d+\(|SignedString\(|cookieParser\(|hashpw\(|bcrypt\.hash\w*\(",
+        r"hmac\.new\(|Fernet\(|SecretKeySpec\(|\.HMAC\d+\(|SignedString\(|cookieParser\(|hashpw\(|bcrypt\.hash\w*\(",
         _QUOTED,
         Shape.MIXED,
     ),

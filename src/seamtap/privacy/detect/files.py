@@ -12,7 +12,7 @@ _HARMLESS = "".join(
 
 CREDENTIAL_FILES = [
     # .pgpass and .netrc
-    Phrase(_PGPASS, r"(?P<value>\S+)\r?\n"),
+    Phrase(_PGPASS, r"(?![\da-f]{4}[:\]])(?P<value>\S+)\r?\n"),
     Phrase(r"\b(?:machine \S+|default)\s+login \S+\s+", r"(?:\S+\s+)?password\s+"),
     # Password hashes, in shadow, htpasswd, LDIF and database dumps
     Phrase(
@@ -23,6 +23,8 @@ CREDENTIAL_FILES = [
     Phrase(r"\]?:(?:587|465|25)[ \t]+[^\s:]+:", r"(?P<value>\S+)\r?\n", Shape.MIXED),
     Phrase(r"\bAKIA[A-Z\d]{16}[:, \t]", r"\s*(?P<value>[A-Za-z\d+/]{40})(?![\w+/])", Shape.RANDOM),
     Phrase(r" : (?:EAP|XAUTH) ", ""),
+    Phrase(r"""\w"? +\* +""", r"""(?=\S+ +\*\r?\n)""", Shape.MIXED, ahead=r"\S+ +\*\r?\n"),  # PPP
+    Phrase(r"\bKey Content +: ", ""),  # netsh
     # A variable of any name, set to something random
     Phrase(r"[A-Z]{2}\d*=", _HARMLESS + _RANDOM_VARIABLE, Shape.LONG_RANDOM, ahead=r"""["']?[\w+/-]{20}"""),
 ]

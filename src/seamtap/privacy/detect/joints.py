@@ -9,7 +9,7 @@ _TO_LITERAL = rb"""(?=[br@]?\\*["'`])"""
 _NEXT_LINE = rb"[ \t]*+\r*\n" + MARGIN
 _ABOUT_LINE = _NEXT_LINE + rb'"?(?i:type|description|sensitive|noecho|required|secure|secret|enabled)"? *+[:=][^\r\n]*+'
 _VALUE_KEY = rb"(?i:(?:parameter|default_?|string|secret)?value|default|content)"
-_TYPE = rb"(?: ?: ?[&\w][\w\[\]|.<>?' ]{0,30}?|\[\w*\]| (?i:string|as string|\[\]byte|text|n?varchar2?\(\d+\)))"
+_TYPE = rb"(?: ?: ?[&\w](?:[\w\[\].<>?']| \| |static ){0,30}?|\[\w*\]| (?i:string|as string|\[\]byte|text|n?varchar2?\(\d+\)))"
 _FALLBACK = rb"(?:\|\|=?|\?\?=?|\?:|//|or|[=!]==?|\| ?default\(|\)?\.(?:unwrap_or|orElse|getOrElse|equals)\(|\{)"
 
 _JOINTS = {
@@ -20,8 +20,8 @@ _JOINTS = {
     ),
     # <password>…</password>, and <key>password</key><string>…</string>
     "element": (
-        rb"(?:</(?:key|[\w-]*name)>|\\?\"[^<>\n]*+>(?=\s*+(?:" + MARGIN + rb")<value))(?:" + _NEXT_LINE + rb")?"
-        rb"<(?:string|[\w-]*value)>(?=[^<\n]++</)"
+        rb"(?:</(?:key|[\w-]*name)>|(?:\\?\"[^<>\n]*+)?>(?=\s*+(?:" + MARGIN + rb")<[vV]alue))(?:" + _NEXT_LINE + rb")?"
+        rb"<(?:string|[\w-]*[vV]alue)>(?=[^<\n]++</)"
         rb"""|(?:\\?["'])?(?: [\w:]++=\\?"[^"\n]*+"){0,3}>(?:<!\[CDATA\[)?(?=[^<\n]++<|[^\n]*\]\]>)"""
     ),
     # ${PASSWORD:-…}
@@ -40,6 +40,8 @@ _JOINTS = {
     "call": rb"\( *+" + _TO_LITERAL,
     # put("password", "…")
     "argument": rb"""(?:\\{0,3}["']\)?(?:, *+(?:default ?[=:] ?)?|\)\.\w++\(| to )|, )""" + _TO_LITERAL,
+    # An option and its value as two items of a list
+    "item": rb"""\\?["']?,?""" + _NEXT_LINE + rb"""(?=\\?["']|(?<=- )[^\s-])""",
     # The value on the next line
     "block": (
         rb": *+[|>][-+]?"

@@ -9,7 +9,7 @@ from seamtap.privacy.detect.words import word_set
 # For cues. The first kind is rare in code, so every mention is read; the second only when a literal follows.
 RARE_WORDS = (
     r"pass(?:w(?:or)?[dt]|_?phrase|code)|secret|(?:api|access|app|master|licen[sc]e)[_ -]?key|(?:require|store|key)pass"
-    r"|masterauth|kennwort|wachtwoord|contrase(?:n|\xc3\xb1)a|senha|mot[_ ]de[_ ]passe|mnemonic|[_-]pass\b|psk|community"
+    r"|masterauth|kennwort|wachtwoord|contrase(?:n|\xc3\xb1)a|senha|mot[_ ]de[_ ]passe|mnemonic|[_-]pass\b|psk|community|<pass\b|authtok|bindpw|rootpw|[;&]pwd="
 )
 COMMON_WORDS = r"pass|pw|token|key|auth|cred|salt|pepper|cookie|sess|sig|pin|pat\b|bearer|jwt|hmac|seed|otp|sid\b|code"
 
@@ -19,6 +19,7 @@ _PASSWORD = re.compile(
     r"|^(?:db|pg|ssh|require|store|key|admin|root|user|smtp|mail|ftp|sql|mysql|redis|proxy|auth|bind|src|dest)+(?:pass|pw)"
     r"|^pass|^pw|masterauth)$"
 )
+_NO_PASSWORD = re.compile(r"(?:by|com|sur|over|under|tres|low|high|band|multi|sub|render|pre|get)pass$")
 _KEY_OF = (
     "api access secret private priv app application master license licence encryption signing sign auth account shared "
     "client consumer subscription service admin crypt cipher aes hmac jwt webhook deploy preshared server write unseal "
@@ -76,7 +77,7 @@ def least_shape(name: bytes) -> Shape | None:
             return None
         if least == Shape.WORDS and words[index].startswith("passw") and (name.isupper() or "for" in rest):
             return Shape.MIXED
-        return Shape.RANDOM if least == Shape.WORDS else Shape.LONG_RANDOM
+        return Shape.INVENTED if least == Shape.WORDS else Shape.LONG_RANDOM
     return None
 
 
@@ -92,16 +93,20 @@ def _least_for(previous: str, word: str, name: str) -> Shape | None:
                 return Shape.RANDOM
             return Shape.WORDS if previous else Shape.MIXED
         return None if word == "oldpwd" else Shape.WORDS
+    if word.endswith(("pass", "pw", "authtok")) and not _NO_PASSWORD.search(word):
+        return Shape.MIXED
     if word in ("phrase", "word") and previous == "pass":
         return Shape.WORDS
     if word.endswith(("key", "keys", "token", "tokens", "phrase")) and _STRONG_PAIR.search(previous + word):
         return Shape.WORDS if name.isupper() or word == "phrase" else Shape.MIXED
     if word in _TOKENS or word.endswith("token") or word == "community":
-        return Shape.MIXED if name.isupper() and previous else Shape.RANDOM
-    if word in ("key", "salt", "pepper", "pat") and name.isupper() and previous:
-        return Shape.RANDOM
+        return Shape.MIXED if name.isupper() and previous else Shape.INVENTED
+    if word in ("key", "salt", "pepper") and name.isupper() and previous:
+        return Shape.INVENTED
     if word == "code" and previous in ("access", "auth", "authorization", "recovery", "backup", "security"):
         return Shape.RANDOM
+    if name == "code":
+        return Shape.LONG_RANDOM
     if word == "signature":
         return Shape.LONG_RANDOM if previous in ("amz", "goog", "access") else None
     if word in _FAINT or (word.endswith("key") and word != "pubkey"):

@@ -5,7 +5,7 @@ import re
 from seamtap.privacy.detect.literals import Literal
 from seamtap.privacy.detect.reading import MARGIN, Span, is_in_code, line_after
 from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret
-from seamtap.privacy.detect.words import is_everyday_word
+from seamtap.privacy.detect.words import DEFAULTS, is_everyday_word
 
 _STARTS_LINE = re.compile(
     rb"(?:\xef\xbb\xbf)?"
@@ -23,6 +23,7 @@ _EXPRESSION = re.compile(
 _MEMBER = re.compile(rb"[$@]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+\d?)+[!?)]*|[A-Za-z]*_[A-Za-z_]*")
 _TYPE = re.compile(rb"(?:[A-Z][a-z]+){2,}|[a-z]+(?:[A-Z][a-z]+)+|\w*_\w*")
 _CODE_MARKS = re.compile(rb"""[(\[{}"'|]|^[\d/!-]\w{0,4}$""")
+_MINIFIED = re.compile(rb"\{[\w-]+:|=>|,\w+:\w|\}\)|^\[\w+:$")
 _UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _IDS = (b"key", b"keys", b"session", b"sid", b"seed")
 _SETTER = re.compile(rb"(?i)(?:\.|\b|set_?|with_?)(?:\w*password|passphrase|\w*secret|\w*token|\w+key)$")
@@ -35,7 +36,7 @@ class Pair:
 
     def __init__(self, data: bytes, name: bytes, lead: bytes, joint: re.Match[bytes]) -> None:
         self.data, self.name, self.lead, self.joint = data, name, lead, joint[0]
-        self.how = joint.lastgroup
+        self.how, self.at = joint.lastgroup, joint.end()
         self.starts_line = _STARTS_LINE.fullmatch(lead) is not None
         # A single dash at the start of a line is a diff's.
         self.is_option = name.startswith(b"--") or (name.startswith(b"-") and lead.endswith(b" "))
@@ -47,6 +48,8 @@ class Pair:
         if self.how == "space" and self.name.lower() == b"pass" and not self.starts_line:
             return False
         if self.how == "cell" and not self.lead.rstrip(b"`* ").endswith((b"|", "│".encode())):
+            return False
+        if self.name == b"code" and not self.lead.endswith((b"?", b"&")):
             return False
         if self.how == "call" and not _SETTER.search(self.name):
             return False
@@ -74,12 +77,19 @@ class Pair:
             is_call = lead.rstrip(b"\\\"' #:").endswith(b"(") or self.is_option or b" to " in self.joint
             if shape >= Shape.RANDOM:
                 return is_call or value.isalnum()
-            return is_call and b" " not in value and (shape > Shape.WORDS or name.isupper())
+            return (
+                is_call
+                and b" " not in value
+                and (shape > Shape.WORDS or (name.isupper() and not is_everyday_word(value.decode("latin-1"))))
+            )
         if shape > Shape.WORDS:
             return value.lower().replace(b"-", b"_") not in name.lower()
         if b" " in value:
             least_spaces = 1 if name.lower().endswith((b"secret", b"phrase")) else 2
             return value.islower() and value.count(b" ") >= least_spaces
+        word = value.decode("latin-1").lower()
+        if is_everyday_word(word) and word not in DEFAULTS and (how != "sign" or is_in_code(self.data, self.at)):
+            return False
         if how == "space":
             return self.is_option or name.isupper() or self.starts_line or _DIRECTIVE.search(lead[-40:]) is not None
         return value.lower().strip(b"_").replace(b"-", b"_") not in name.lower() and not lead.endswith(
@@ -95,6 +105,8 @@ class Pair:
             return False
         if shape < Shape.RANDOM and _MEMBER.fullmatch(value):
             return is_tight and self.starts_line and self.name.isupper() and not rest and value.islower()
+        if not (self.starts_line and ends_line) and _MINIFIED.search(value):
+            return False
         if self.is_option:
             return shape > Shape.WORDS or (not value.isupper() and (is_tight or is_odd_word(value)))
         if self.how == "space" and not self._is_directive(value, shape, ends_line):

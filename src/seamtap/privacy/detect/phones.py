@@ -55,7 +55,7 @@ def find_phones(data: bytes) -> Iterator[Span]:
 def _is_phone(data: bytes, start: int, end: int, number: bytes) -> bool:
     digits = number.translate(None, b"+ ().-")
     if (
-        not 7 <= len(digits) <= 15
+        not 7 + number.startswith(b"+") <= len(digits) <= 15
         or len(set(digits)) < 3
         or (
             _SOMETHING_ELSE.fullmatch(number.lstrip(b"+"))

@@ -1,6 +1,7 @@
 """Secrets that a sentence gives away."""
 
 from seamtap.privacy.detect.phrases import Phrase
+from seamtap.privacy.detect.reading import MARGIN
 from seamtap.privacy.detect.values import Shape
 
 _PASSWORD = (
@@ -12,11 +13,12 @@ _LOGIN = r"(?i:\b(?:creds|credentials|log ?in|logged in|sign ?in|log on|user(?:n
 _WORDS = r"(?:[^\s={};]{1,40}+ ){0,10}?"
 _VERB = r"(?i:is|was|to|be|as|now|reads|use|try|remains|ist|lautet|est|es|\xc3\xa9|it'?s|-|->|\xe2\x80[\x93\x94])"
 _STILL = r"(?: (?:now|still|just|currently|simply|actually|probably|either|literally|this))?"
-_IS = rf"(?:{_VERB}{_STILL}[:,]?|[\w.'/@-]+\)?[:?])\s++(?:\*\*|\()?"
+_GAP = rf"(?: *+(?:\r*\n{MARGIN.decode()}){{1,2}}|[ \t]++)"
+_IS = rf"(?:{_VERB}{_STILL}[:,]?|[\w.'/@-]+\)?[:?]){_GAP}(?:\*\*|\()?"
 # In a sentence, a value has a digit or a symbol inside it, or capitals all over, and is no call or figure.
 _ODD = (
     r"""(?=(?:\\?["'`]|\xe2\x80.)?(?![\w.]+\(\W|\d{1,5}(?![\w@#$%^&*+!-])|[A-Z]+[#-]?\d+(?![\w@#$%^&*+!])|\w+=|--)(?=[^\s`]{6})"""
-    r"""(?!\w+\.\w+\d?[;,)])\S{0,40}?(?:\d|[!@#$%^&*+]\w|\w[!#$%]|[A-Z]\w{0,2}[A-Z][a-z]+[A-Z]|[a-z][A-Z][A-Za-z]?[A-Z]))"""
+    r"""(?![a-z_]+\.[a-z_]+\d?[;,)])\S{0,40}?(?:\d|[!@#$%^&*+]\w|\w[!#$%]|[A-Z]\w{0,2}[A-Z][a-z]+[A-Z]|[a-z][A-Z][A-Za-z]?[A-Z]))"""
 )
 _QUOTED = r"""(?=\\?["'`]|\xe2\x80)"""
 _LAST_WORD = r"(?P<word>[a-z]{6,}+)(?=[.,]?\r?\n|[.,] |\"| and )"

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import re2
 
-from seamtap.privacy.detect.words import GLUE, LABELS, STAND_INS, SYNTAX, is_everyday_word
+from seamtap.privacy.detect.words import GLUE, LABELS, STAND_INS, SYNTAX, is_everyday_word, word_set
 
 # A longer value is judged by its beginning.
 JUDGED = 200
@@ -16,9 +16,10 @@ class Shape(IntEnum):
 
     NOTHING = 0  # a reference, a path, a stand-in, a sentence
     WORDS = 1  # sunshine, correct-horse
-    MIXED = 2  # hunter2, Summer2024!
-    RANDOM = 3  # k3Jx9qLm
-    LONG_RANDOM = 4  # the same, from 16 characters
+    MIXED = 2  # hunter2, utf8mb4
+    INVENTED = 3  # Summer2024!, walrus4711: hardly a name in code
+    RANDOM = 4  # k3Jx9qLm
+    LONG_RANDOM = 5  # the same, from 16 characters
 
 
 _NO_VALUES = (
@@ -35,6 +36,7 @@ _NO_VALUES = (
     r"^--?[a-z][a-z-]*$|^-----|^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^sha(?:1|256|384|512)[-:]",
     r"^0x[\da-fA-F]{1,8}$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|^[A-Za-z]+\[[a-zA-Z\[\], ]+$|^\.[a-z_.]+$|&[a-z]\w+=|&#?\w+;&|^\d+(?:ms|[smhd]|px)$",
     r"\\x[\da-f]{2}|\\u[\da-fA-F]{4}|\(\?[:<=!]|\[\^.*\]|a-z|\\[sSdw][+*]",
+    r"^\d{4}-\d\d-\d\d(?:$|T)|^\d\.\d+-|^\([a-z_.]+$|^\(\)|\[0-9|abcdefghijklm|ABCDEFGHIJKLM|YYMM",
     # Masks and stand-ins
     r"\.\.\.|…|\*\*\*|•••|[xX]{5}|^[xX*#.0_-]+$|EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",
 )
@@ -44,6 +46,14 @@ _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
 _UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
 _ENGLISH_ENDING = re.compile(rb"(?:ed|ing|ions?|ly|[ae]nt|[ai]ble|ive|al|ful|less|[ao]ry|ous|ten|own|ate|ic|ity|ure)$")
 _SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|[A-Z]+\d{0,3}(?:_[A-Z]{1,12}\d{0,3})+")
+_SIZES = word_set("16 32 64 128 160 192 224 256 384 512 509 521 1024 2048 4096 25519 8859 1252 401 403 404")
+_NUMBERED = word_set(
+    "issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es ecma cp"
+)
+_REFERS = re.compile(r"\$\d?$|@v\d|[a-z]-[a-z]+#\d+$|%[2-7][A-F]|&#|^[a-z_]\w*\.[A-Za-z]{3,}$")
+_MADE_UP = re.compile(
+    r"(?:some|bad|good|test|wrong|other|new|old|user|the|db|.)(?:pass|pw|secret|token)|.*passw(?:or)?d"
+)
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
 
@@ -58,7 +68,7 @@ def is_odd_word(word: bytes) -> bool:
 
 def shape_of(value: bytes) -> Shape:
     text = value[:JUDGED].decode("utf-8", "replace")
-    if len(text) < 3 or text.lower() in SYNTAX or _NO_VALUE.search(text.encode()):
+    if len(text) < 3 or text.lower().rstrip("?") in SYNTAX or _NO_VALUE.search(text.encode()):
         return Shape.NOTHING
     pieces = _PIECES.findall(text)
     if not pieces:
@@ -72,7 +82,26 @@ def shape_of(value: bytes) -> Shape:
         return Shape.NOTHING if _is_a_name(text, words) else Shape.WORDS
     if words[0] in ("your", "example", "dummy", "fake", "sample") or words[-1] == "here" or len(text) < 4:
         return Shape.NOTHING
-    return Shape.NOTHING if text.isupper() and _SNAKE.fullmatch(text) else Shape.MIXED
+    if len(text) < 6 and re.sub("[^a-z]", "", text) in LABELS:
+        return Shape.NOTHING
+    if text.isupper() and _SNAKE.fullmatch(text):
+        return Shape.NOTHING
+    return Shape.INVENTED if _is_invented(text, words) else Shape.MIXED
+
+
+def _is_invented(text: str, words: list[str]) -> bool:
+    numbers = [word for word in words if word.isdigit()]
+    if len(text) < 8 or " " in text or not 0 < len(numbers) < len(words) or _REFERS.search(text):
+        return False
+    if re.search(r"[!@#$%^*+]", text):
+        return True
+    if not (_SIZES.isdisjoint(numbers) and LABELS.isdisjoint(words) and _NUMBERED.isdisjoint(words)) or "/" in text:
+        return False
+    if len(numbers) > 1 and re.search(r"[A-Za-z][01345][a-z]", text):
+        return True
+    rare = sum(not (word.isdigit() or is_everyday_word(word)) for word in words)
+    digits = len(words[-1]) if words[-1].isdigit() else 0
+    return (digits > 2 and len(words) == 2) or (digits > 1 and rare > 0) or (digits > 0 and rare > 1 and len(words) > 3)
 
 
 def _is_sentence(text: str, words: list[str]) -> bool:
@@ -83,9 +112,9 @@ def _is_sentence(text: str, words: list[str]) -> bool:
 
 def _is_a_name(text: str, words: list[str]) -> bool:
     """Such as DB_PASSWORD, accessToken and your-api-key: they name a secret or stand in for one."""
-    if not STAND_INS.isdisjoint(words) or (text.isupper() and "_" in text):
+    if not STAND_INS.isdisjoint(words) or (text.isupper() and "_" in text) or words[0] in ("test", "auth"):
         return True
-    if LABELS.isdisjoint(words) and not text.lower().endswith(("password", "passwd")):
+    if LABELS.isdisjoint(words) and not _MADE_UP.fullmatch(text.lower()):
         return False
     return len(words) < 3 or "-" not in text or words[0] in ("x", "my", "the", "some")
 
@@ -97,6 +126,8 @@ def _is_random(text: str, pieces: list[str]) -> bool:
     if len(text) < 8 or " " in text or total < 4 or _SNAKE.fullmatch(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
+    if sum(len(piece) for piece in letters if len(piece) > 3 and is_everyday_word(piece)) > 0.3 * total:
+        return False
     # Random letters change case every second one or so; the words of an identifier are longer.
     if len(text) >= 16 and total < 3.4 * len(letters) and spoken < 0.85 * total:
         return True

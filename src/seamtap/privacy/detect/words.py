@@ -14,7 +14,7 @@ SYNTAX = word_set("""
     map buffer optional required enabled disabled enable disable always include omit same-origin ignore ignored skip
     new await async yield return typeof function lambda self this not if else var let const require import
     basic bearer digest ntlm negotiate oauth oauth2 jwt plain plaintext md5 sha1 sha256 sha512 bcrypt argon2 argon2id
-    scrypt pbkdf2 scram-sha-256 base64 utf8 utf-8 hex ascii rsa ed25519 hs256 rs256 trust peer ident files compat
+    scrypt pbkdf2 scram-sha-256 base64 utf8 utf-8 latin1 binary hex ascii rsa ed25519 hs256 rs256 trust peer ident files compat
     hidden masked encrypted hashed set missing invalid incorrect wrong expired valid ok error failed failure success
     prompt ask stdin env read write readonly sufficient requisite substack n/a tbd value secretstr securestring
     deprecated changed updated reset found present provided configured correct accepted denied rejected
@@ -24,7 +24,7 @@ SYNTAX = word_set("""
 STAND_INS = word_set("""
     changeme changeit change changethis replace replaceme your yours yourpassword yourtoken yoursecret yourkey example
     examples placeholder dummy sample fake mock redacted removed todo fixme insert enter here foo bar baz foobar qux
-    xxx yyy zzz xyz abc something whatever notreal
+    xxx yyy zzz xyz abc something whatever notreal blah doesnotexist
 """)
 
 # The name of the thing, given as its value.
@@ -40,14 +40,14 @@ GLUE = word_set("""
 """)
 
 # What people leave as the password of a service, beside the words that benchmarks/detection/everyday_words.py lists.
-_DEFAULTS = word_set("""
+DEFAULTS = word_set("""
     admin administrator root guest tester demo develop prod staging localhost postgres postgresql mysql mariadb mongo
     mongodb redis rabbit rabbitmq elastic elasticsearch kibana grafana influxdb minio oracle mssql sqlite neo4j
     cassandra kafka keycloak vault consul docker ubuntu debian centos alpine vagrant ansible jenkins gitlab travis nginx
     tomcat django flask rails laravel spring wordpress drupal golang airflow superset superuser android keystore replica
 """)
 _COMMON = word_set(Path(__file__).with_name("everyday.txt").read_text(encoding="utf-8"))
-_EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | _DEFAULTS | _COMMON
+_EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | DEFAULTS | _COMMON
 
 
 def is_everyday_word(value: str) -> bool:
