@@ -149,6 +149,10 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
     command("trust", "allow the config file in this folder")
 
+    completion = command("completion", "print the script that completes commands in your shell")
+    completion.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
+    completion.set_defaults(parser=parser)
+
     if not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version")):
         argv = ["serve", *argv]
     elif not argv[0].startswith("-") and argv[0] not in commands.choices:
