@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
 
+from seamtap.config.privacy import Privacy
 from seamtap.demo.provider import Say
 from seamtap.store.reader import Filter, read_calls
 from tests.agents import AGENTS, Anthropic, Chat, Responses, assert_append_only
@@ -168,7 +169,7 @@ def test_kinds_patterns_and_allow_decide_and_widening_cloaks_history_again(seamt
     assert view() == [usual]
     assert view(allow=[EMAIL]) == [usual, text]
     wide = "PII_EMAIL at PII_IP in /home/PII_USER/work on PII_TICKET"
-    assert view(kinds=["email", "ip", "user"], patterns={"ticket": r"TCK-\d+"}) == [wide] * 3
+    assert view(kinds=[*Privacy().kinds, "ip", "user"], patterns={"ticket": r"TCK-\d+"}) == [wide] * 3
     assert view() == [wide] * 3 + [usual.replace("TCK-4471", "PII_TICKET")]
 
 

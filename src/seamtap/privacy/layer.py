@@ -56,9 +56,9 @@ class _Piece:
 
 def warm_up(privacy: Privacy) -> None:
     def warm() -> None:
-        from seamtap.privacy.cloaker import cloaker_for
-
         with suppress(Exception):  # the first call tells of it
+            from seamtap.privacy.cloaker import cloaker_for
+
             cloaker_for(privacy).warm()
 
     threading.Thread(target=warm, name="detectors", daemon=True).start()
