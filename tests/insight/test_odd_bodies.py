@@ -35,9 +35,21 @@ def record(format, session, head, history):
     request, reply = json.dumps(body).encode(), json.dumps({format.answer_field: history}).encode()
     row = CallRow(
         **dict.fromkeys(("project", "agent", "client", "model")),
-        id=os.urandom(6).hex(), time=1.0, run="run", session=session, purpose="turn",
-        protocol=format.protocol, format=format.name, method="POST", path="/", status=200,
-        is_model_call=True, subscription=False, outcome="complete", duration_ms=1.0, input_tokens=7,
+        id=os.urandom(6).hex(),
+        time=1.0,
+        run="run",
+        session=session,
+        purpose="turn",
+        protocol=format.protocol,
+        format=format.name,
+        method="POST",
+        path="/",
+        status=200,
+        is_model_call=True,
+        subscription=False,
+        outcome="complete",
+        duration_ms=1.0,
+        input_tokens=7,
     )
     return Record(
         row, Bodies(Exchange(url="http://127.0.0.1/", request_headers=[]), Request.parse(format, request), reply)

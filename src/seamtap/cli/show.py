@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
+from textwrap import wrap
 
 from seamtap.cli.conversation import conversation, heading, indented, section
 from seamtap.cli.record import chosen_call, why_no_bodies
@@ -22,6 +23,8 @@ from seamtap.wire import jsonio
 from seamtap.wire.weights import weight_of
 
 Fact = tuple[str, str]
+
+_WIDTH = 71  # of 80 columns, beside a label
 
 
 def run(args: argparse.Namespace) -> int:
@@ -88,12 +91,13 @@ def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
     before = reader.previous(call)
     if before and before.context_tokens and call.context_tokens:
         growth = call.context_tokens - before.context_tokens
-        largest = max(brought(reader, call), key=lambda piece: weight_of(piece.block), default=None)
-        news = f"; the largest new block is {largest.label}" if largest and growth > 0 else ""
-        yield "Context", f"{count(call.context_tokens)} tokens, {growth:+,} since {before.id[:8]}{news}"
+        yield "Context", f"{count(call.context_tokens)} tokens, {growth:+,} since {before.id[:8]}"
+        if growth > 0 and (new := brought(reader, call)):
+            yield "", f"the largest new block is {max(new, key=lambda piece: weight_of(piece.block)).label}"
     if miss := miss_of(reader, call):
         extra = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"
-        yield "Cache", f"missed {count(miss.lost_tokens)} tokens{extra}. {cause_of(reader, miss).sentence}"
+        yield "Cache", f"missed {count(miss.lost_tokens)} tokens{extra}"
+        yield from (("", line) for line in wrap(cause_of(reader, miss).sentence, _WIDTH, break_on_hyphens=False))
 
 
 def _notes(bodies: StoredBodies | None) -> Iterator[Fact]:

@@ -101,7 +101,7 @@ def _paired(old: list[Piece], new: list[Piece], at_end: bool) -> Iterator[Change
 
 def _sort_of(piece: Piece) -> object:
     block = piece.block
-    return piece.role, block.kind, block.id or block.name, piece.place if block.kind == "text" else None
+    return piece.role, block.kind, block.id or block.name
 
 
 def _settings(request: Request) -> jsonio.Json:
