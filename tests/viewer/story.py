@@ -46,8 +46,9 @@ def take_picture(path):
             tell(tap := seamtap.serve(provider.url), provider)
             tap.stop()
         with viewing(seamtap, "--no-open") as url, chromium() as browser:
-            page = browser.new_page(viewport={"width": 1280, "height": 960})
+            page = browser.new_page(viewport={"width": 1280, "height": 1060})
             page.goto(f"{url}session?id=last")
+            page.locator(".fold.change").evaluate("fold => fold.open = true")
             page.get_by_text("Live").wait_for()
             page.screenshot(path=path)
 

@@ -67,6 +67,24 @@ def test_a_long_session_is_followed_without_gaps_and_read_in_pages(page, seamtap
     expect(typed).to_have_text(steps)
 
 
+def test_subagents_nest_and_side_calls_are_folded_away(page, seamtap, provider, url):
+    tap = seamtap.serve(provider.url)
+    main, outer, inner, errand = (Chat(tap, provider, agent=name) for name in (None, "outer", "inner", None))
+    errand.tools = []
+    errand.say("Name this session", "A good title")
+    main.say("Plan the work", "", [ToolCall("Agent", {"description": "Survey", "prompt": "Survey the code"})])
+    outer.say("Survey the code", "", [ToolCall("Agent", {"description": "Count", "prompt": "Count the tests"})])
+    inner.say("Count the tests", "Nine")
+    outer.give("Nine", answer="Small")
+    tap.stop()
+
+    page.goto(f"{url}session")
+    expect(page.locator("#turns > .branch > summary")).to_have_text(["Side call: A good title", "Subagent: Survey"])
+    expect(page.locator(".branch .branch > summary")).to_have_text("Subagent: Count")
+    expect(page.locator(".said:visible")).to_have_text(["Nine", "Small"])
+    expect(page.locator(".typed .prose")).to_have_text("Plan the work")
+
+
 def test_run_view_opens_the_session_that_it_starts(page, seamtap, provider):
     harness = """
 import json, os, urllib.request

@@ -5,6 +5,7 @@ The token is the first step of the path. A cookie would also go to every other s
 
 import asyncio
 import hmac
+import time
 from collections.abc import Callable, Mapping
 from socket import socket
 
@@ -40,11 +41,12 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+_TICKET_SECONDS = 120
 _REFUSAL = "Open the whole link that seamtap printed. Each start of `seamtap view` makes a new one.\n"
 
 
 def run(sockets: list[socket], token: str, ticket: str | None) -> None:
-    """`ticket` leads to the token, once."""
+    """`ticket` leads to the token, once, and only at the start."""
     app = web.Application()
     app.router.add_get("/{path:.*}", _Gate(token, ticket).handle)
     app.on_response_prepare.append(_add_headers)
@@ -54,12 +56,13 @@ def run(sockets: list[socket], token: str, ticket: str | None) -> None:
 class _Gate:
     def __init__(self, token: str, ticket: str | None) -> None:
         self._token, self._ticket = token, ticket
+        self._ticket_ends = time.monotonic() + _TICKET_SECONDS
 
     async def handle(self, request: web.Request) -> web.Response:
         given, slash, rest = request.raw_path.removeprefix("/").partition("/")
         if request.host.lower().rstrip("0123456789").removesuffix(":") not in _LOOPBACK_NAMES:
             raise web.HTTPForbidden(text=_REFUSAL)
-        if self._ticket and _same(given, self._ticket):
+        if self._ticket and _same(given, self._ticket) and time.monotonic() < self._ticket_ends:
             self._ticket = None
             raise web.HTTPFound(f"/{self._token}/{rest}")
         if not _same(given, self._token):

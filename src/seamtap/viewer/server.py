@@ -54,6 +54,7 @@ def _spawn(*module_and_args: str, streams: int = subprocess.DEVNULL) -> subproce
 
 def _end_with_parent() -> None:
     sys.stdin.read()
+    time.sleep(1.5)  # for an open page to fetch the last call
     os._exit(0)
 
 

@@ -26,7 +26,8 @@ class Turn:
     reply: list[Item]
     left_out: int  # blocks
     miss: Miss | None
-    cause: Cause | None = None
+    cause: Cause | None
+    resumes: CallRow | None  # the call before it, where that is in another session
 
     @property
     def version(self) -> int:
@@ -96,7 +97,9 @@ class Timeline:
         reply = arrange_reply(reply_blocks(call, self._reader.response(call) or b""))
         miss = self._misses.get(call.seq)
         cause = recent_cause(self._reader, miss) if miss else None
-        return Turn(call, self._reader.exchange(call), sent, reply, len(pieces) - len(shown), miss, cause)
+        previous = None if before else self._reader.previous(call)
+        resumes = previous if previous and previous.session != call.session else None
+        return Turn(call, self._reader.exchange(call), sent, reply, len(pieces) - len(shown), miss, cause, resumes)
 
     def _branch(self, turn: Turn) -> Branch:
         call = turn.call
