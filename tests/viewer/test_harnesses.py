@@ -22,6 +22,6 @@ def test_only_the_prompts_count_as_typed_and_a_result_is_beside_its_call(harness
     assert [unescape(text).strip('"') for text in typed] == ["Work it out", "And again"]  # OpenCode adds quotes
     assert ("This goes on from" in html) == (len(sessions) == 2)
     main = sub(r'<details class="branch".*?</article>', "", html, flags=DOTALL)
-    first, *others = map(unescape, findall(r"<article.*?</article>", main, DOTALL))
+    first, *others = (sub("<.*?>", "", turn) for turn in findall(r"<article.*?</article>", main, DOTALL))
     assert "echo $((6 * 7))-marker" in first and "42-marker" in first
     assert [(ANSWER in turn, "42-marker" in turn) for turn in others] == [(True, False)] * 2
