@@ -13,16 +13,16 @@ from seamtap.privacy.detect.reading import Cue, after, before, is_in_code
 _CUE = Cue(
     r"\b[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?:[ -][A-Z\d]{4}){2,7}(?:[ -][A-Z\d]{1,3})?)\b",
     r"\b[a-z]{2}\d\d[a-z]{0,4}\d{10}[a-z\d]*\b",
-    r"\b(?:\d{12,19}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{3})?|\d{4}[ -]\d{6}[ -]\d{4,5})\b",
+    r"\b(?:[2-6]\d{11,18}|1800\d{11}|[2-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]\d{3})?|3\d{3}[ -]\d{6}[ -]\d{4,5})\b",
     r"\b\d{3}(?:-\d\d-|[ .]\d\d[ .]|\d\d)\d{4}\b",
 )
 _CARD_WORD = re.compile(
-    rb"(?i)(?<!dis)(?<!wild)card(?!in)|credit|debit|visa|amex|maestro|\b(?:cc|pan)\b|cc_?n|karte|carte\b|tarjeta"
+    rb"card(?<!discard)(?<!wildcard)(?!in)|credit|debit|visa|amex|maestro|cc\b(?<!\wcc)|pan\b(?<!\wpan)|cc_?n|karte|carte\b|tarjeta"
 )
 _BRANDS = re.compile(r"4\d{15}|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
 _WHOLE_LONG_NUMBER = re.compile(rb"(?<=\D)\d{12,}+(?=\D)")
 _AN_ID = re.compile(rb"(?i)id\W{0,4}$")
-_SSN_WORD = re.compile(rb"(?i)(?:(?<![a-z])ssn|social[ _-]?security|\bss ?#)\D*$")
+_SSN_WORD = re.compile(rb"(?:ssn(?<![a-z]ssn)|social[ _-]?security|ss ?#)\D*$")
 _GOES_ON_BEFORE = re.compile(rb"\w[.-]$|[/%\\]$|[^\n]\+$| -$")
 _GOES_ON_AFTER = re.compile(rb"[.-]\d|-[a-f]|/\w")
 
@@ -39,7 +39,9 @@ def find_accounts(data: bytes) -> Iterator[Finding]:
         elif not stands_alone(data, start, end):
             continue
         elif len(number) == 9:
-            if (data[start + 3] == ord("-") and ssn.is_valid(number)) or _SSN_WORD.search(before(data, start, 48)):
+            if (data[start + 3] == ord("-") and ssn.is_valid(number)) or _SSN_WORD.search(
+                before(data, start, 48).lower()
+            ):
                 yield Finding(start, end, "ssn")
         elif _is_card(data, start, end, number):
             yield Finding(start, end, "card")
@@ -54,7 +56,7 @@ def stands_alone(data: bytes, start: int, end: int) -> bool:
 
 def _is_card(data: bytes, start: int, end: int, number: str) -> bool:
     around = before(data, start, 60) + after(data, end, 30)
-    is_named = _CARD_WORD.search(around) is not None
+    is_named = _CARD_WORD.search(around.lower()) is not None
     if not (is_named or _BRANDS.fullmatch(number)) or len(set(number)) < 2 or not luhn.is_valid(number):
         return False
     is_grouped = len(number) < end - start
@@ -64,7 +66,10 @@ def _is_card(data: bytes, start: int, end: int, number: str) -> bool:
 def _is_in_a_series(data: bytes, start: int, end: int) -> bool:
     """One number in ten passes the checksum by chance. Its neighbours then fail it."""
     left, right = before(data, start, 200), after(data, end, 200)
-    if re.search(rb"\d{4} $", left) or re.match(rb" \d{4} \d", right) or _AN_ID.search(left[-8:]):
+    has_more_groups = data[start + 4] == ord(" ") and (
+        re.search(rb"(?<!-)\d{4} $", left[-6:]) or re.match(rb" \d{4} \d", right)
+    )
+    if has_more_groups or _AN_ID.search(left[-8:]):
         return True
     alike = (other for other in _WHOLE_LONG_NUMBER.findall(left + b" " + right) if len(other) == end - start)
     return not all(luhn.is_valid(other.decode()) for other in alike)

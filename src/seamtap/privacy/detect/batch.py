@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from seamtap.privacy.detect.reading import BORDER
+from seamtap.privacy.detect.reading import BORDER, line_before
 
 # Encoding and replacing hold the GIL, so they get this many characters at a time.
 _STEP = 1 << 17
 _ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
+# In `PASSWORD=ab\ncd`, alone on its line, the backslash is only a backslash.
+_IN_A_PASSWORD = re.compile(rb"""(?i)^[^"\\]*(?:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*$""")
+_REST_OF_LINE = re.compile(rb"""(?!\w+=)\w[^\s\\"']{0,60}+["']?\r?\n""")
 
 
 class Finding(NamedTuple):
@@ -77,6 +80,9 @@ def _unescaped_steps(data: bytes) -> Iterator[bytes]:
 
 
 def _line_break(escape: re.Match[bytes]) -> bytes:
+    text, (start, end) = escape.string, escape.span()
+    if _REST_OF_LINE.match(text, end) and _IN_A_PASSWORD.search(line_before(text, start, 100)):
+        return escape[0]
     return b"\n".rjust(len(escape[0]), b"\r")
 
 

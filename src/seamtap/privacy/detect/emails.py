@@ -10,7 +10,7 @@ _DOMAIN = r"[a-zA-Z0-9\xc3-\xc5][\w\x80-\xc5-]*(?:\.[\w\x80-\xc5-]+)*\.[a-zA-Z]{
 _CUES = Cue("@" + _DOMAIN), Cue("%40" + _DOMAIN)
 _LOCAL_BACKWARDS = re.compile(rb"(?:[\w.+-]|[\x80-\xbf][\xc3-\xc5]|'(?=[oOdD]\b))++")
 _NOT_DOMAINS = word_set("""
-    png jpg jpeg gif svg webp ico js mjs cjs ts tsx jsx css scss json html htm txt md py rb go rs yaml yml toml lock
+    png jpg jpeg gif svg webp ico js mjs cjs ts tsx jsx css scss json html htm txt rb go yaml yml toml lock
     patch diff tgz gz tar pem crt conf log service socket timer target mount slice example invalid test localhost
     local localdomain node wasm dll exe pdf map vue java kt
 """)

@@ -21,6 +21,9 @@ _EXPRESSION = re.compile(
     rb"[&*!(\[{@:$+-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*+)*+(?:(?P<call>!?[(\[<].*)|[)\]}!?,;:]*)"
 )
 _MEMBER = re.compile(rb"[$@]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+\d?)+[!?)]*|[A-Za-z]*_[A-Za-z_]*")
+_LOOKS_UP = re.compile(
+    rb"[a-z_][\w.]*[(\[].*[)\]],?|[a-z_]+(?:\.[A-Za-z_]+)*\.[A-Z_]+|(?:self|config|settings|args)\.\w+"
+)
 _TYPE = re.compile(rb"(?:[A-Z][a-z]+){2,}|[a-z]+(?:[A-Z][a-z]+)+|\w*_\w*")
 _CODE_MARKS = re.compile(rb"""[(\[{}"'|]|^[\d/!-]\w{0,4}$""")
 _MINIFIED = re.compile(rb"\{[\w-]+:|=>|,\w+:\w|\}\)|^\[\w+:$")
@@ -53,7 +56,15 @@ class Pair:
             return False
         if self.how == "call" and not _SETTER.search(self.name):
             return False
+        if self.is_a_variable(literal) and (literal.quoted or not _LOOKS_UP.fullmatch(value)):
+            return True
         return self._takes_quoted(value, shape) if literal.quoted else self._takes_bare(literal, value, shape)
+
+    def is_a_variable(self, literal: Literal) -> bool:
+        """Whether this is a line of a `.env` file, where whatever follows the sign is the value."""
+        if not (self.starts_line and self.joint == b"=" and self.name.isupper()):
+            return False
+        return not line_after(self.data, literal.end + literal.quoted).partition(b" #")[0].strip()
 
     def phrase(self, start: int) -> Span | None:
         """A bare value of several words, to the end of its line."""
@@ -104,7 +115,7 @@ class Pair:
         if expression and expression["call"] and self._is_a_call(literal, expression, rest):
             return False
         if shape < Shape.RANDOM and _MEMBER.fullmatch(value):
-            return is_tight and self.starts_line and self.name.isupper() and not rest and value.islower()
+            return False
         if not (self.starts_line and ends_line) and _MINIFIED.search(value):
             return False
         if self.is_option:

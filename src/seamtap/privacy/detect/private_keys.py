@@ -51,20 +51,21 @@ def _body(data: bytes, at: int) -> Iterator[Span]:
 
 
 def _short_lines(data: bytes, at: int) -> Iterator[Span]:
-    """What remains before the END line. Without one, the single line where the key was cut off."""
-    window = after(data, at, _GAP * 2)
-    rest, has_end, _ = window.partition(b"END ")
+    """What remains before the END line. Without one, the piece of a line at which the key was cut off."""
+    rest, has_end, _ = after(data, at, _GAP * 2).partition(b"END ")
     lines = rest.split(b"\n")
-    if has_end and len(lines) > 1:
-        lines.pop() if not re.search(rb"[\w=]-{4}", lines[-1]) else None
-    for number, line in enumerate(lines if has_end else lines[:2]):
-        runs = _runs(data, at, at + len(line))
-        if runs and (number or len(lines) == 1):
-            start, end = runs[-1]
-            run = data[start:end]
-            if (has_end and len(lines) <= 4 and not run.isdigit()) or run.endswith(b"=") or _is_mixed(run):
-                yield start, end
+    is_near_end = bool(has_end) and len(lines) <= 4
+    for number, line in enumerate(lines if is_near_end else lines[:2]):
+        runs = [(start, end) for start, end in _runs(data, at, at + len(line)) if end - start > 1]
         at += len(line) + 1
+        is_end_line = is_near_end and number == len(lines) - 1 and not re.search(rb"[\w=]-{4}", line)
+        if len(lines) > 1 and (number == 0 or is_end_line):
+            continue
+        for start, end in reversed(runs):
+            if is_near_end or data[end - 1] == ord("=") or _is_mixed(data[start:end]):
+                if not data[start:end].isdigit():
+                    yield start, end
+                break
 
 
 def _last_lines(data: bytes, start: int, end: int) -> Iterator[Span]:
@@ -100,14 +101,11 @@ def _without_diff_mark(data: bytes, run: Span) -> Span:
 def _is_full(data: bytes, run: Span) -> bool:
     start, end = run
     text = data[start : min(end, start + 80)]
-    is_path = data[end : end + 1] in (b".", b"_", b":") and text.count(b"/") > 1
-    return (end - start >= 32 and not is_path and not text.islower() | text.isalpha()) or _is_odd(text)
-
-
-def _is_odd(text: bytes) -> bool:
-    """Lines with no digit, and OpenVPN's in hex."""
-    return (len(text) >= 60 and not text.islower()) or re.fullmatch(rb"[\da-f]{32}", text) is not None
+    if len(text) < 32 or (data[end : end + 1] in (b".", b"_", b":") and text.count(b"/") > 1 and not _is_mixed(text)):
+        return False
+    is_hex = re.fullmatch(rb"[\da-f]{32}", text) is not None  # OpenVPN's
+    return is_hex or (not text.islower() and (len(text) >= 60 or not text.isalpha()))
 
 
 def _is_mixed(run: bytes) -> bool:
-    return len(run) >= 8 and len(re.findall(rb"[a-z][A-Z\d]|\d[a-zA-Z]", run)) >= len(run) // 6 + 1
+    return len(run) >= 8 and len(re.findall(rb"[a-z][A-Z\d]|\d[a-zA-Z]|[A-Z]{2}[a-z]", run)) > len(run) // 8

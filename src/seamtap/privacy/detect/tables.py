@@ -104,7 +104,7 @@ def _in_insert(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
 
 def _in_secret(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
     # `kubectl get` prints the data before the kind, and people write it after.
-    above = re.split(rb"---|apiVersion", before(data, at, 8000))[-1]
+    above = before(data, at, 8000).rpartition(b"apiVersion")[2].rpartition(b"---")[2].rpartition(b"kind")[2]
     below = re.split(rb"---|apiVersion|\bkind\b", after(data, at + 4, 1000))[0]
     for heading in _DATA.finditer(data, at - len(above), at + 4 + len(below)):
         place = heading.end()

@@ -13,7 +13,9 @@ _URL_CUES = Cue("://" + _USER_INFO), Cue(r":\\/\\/" + _USER_INFO)
 _GO_CUE = Cue(r"@(?:tcp|unix)\(")
 
 # A password may hold an unescaped @, so the host is what follows the last one.
-_LOGIN = re.compile(rb""":\\?/\\?/[^\s/:"'`\[(]*+:(?P<value>[^\s"`]+?)@(?=[\w.\[\]${}%:,<>-]*+(?:[/?\s"'`;)\\]|$))""")
+_LOGIN = re.compile(
+    rb""":\\?/\\?/[^\s/:"'`\[(]*+:(?P<value>[^\s"`]+?)@(?!\w*/[^\s@/]*@\w)(?=[\w.\[\]${}%:,<>-]*+(?:[/?\s"'`;)\\]|$))"""
+)
 _TOKEN_LOGIN = re.compile(rb"://(?P<value>[\w.~%-]{16,}+)(?::[\w-]{0,14})?@")
 _GO_LOGIN = re.compile(rb"""(?:^|[\s"'`=(])[\w.-]++:(?P<value>[^\s"'`]++)$""")
 _NO_PASSWORD = re.compile(rb"\d+[/?,]|x-oauth-basic")

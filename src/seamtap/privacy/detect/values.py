@@ -14,17 +14,18 @@ JUDGED = 200
 class Shape(IntEnum):
     """What a value looks like. A context names the least shape that it takes for a secret."""
 
-    NOTHING = 0  # a reference, a path, a stand-in, a sentence
-    WORDS = 1  # sunshine, correct-horse
-    MIXED = 2  # hunter2, utf8mb4
-    INVENTED = 3  # Summer2024!, walrus4711: hardly a name in code
-    RANDOM = 4  # k3Jx9qLm
-    LONG_RANDOM = 5  # the same, from 16 characters
+    NOTHING = 0  # a reference, a path, a stand-in
+    PROSE = 1  # a sentence, or the name of a secret: accessToken
+    WORDS = 2  # sunshine, correct-horse
+    MIXED = 3  # hunter2, utf8mb4
+    INVENTED = 4  # Summer2024!, walrus4711: hardly a name in code
+    RANDOM = 5  # k3Jx9qLm
+    LONG_RANDOM = 6  # the same, from 16 characters
 
 
 _NO_VALUES = (
     # Templates and variables
-    r"\$\{\w|\$\([a-z]+[ )]|\$\([A-Z_]+\)|^\{[{%]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)",
+    r"\$\{\w|\$\([a-z]+[ )]|^\$\([a-z]+$|\$\([A-Z_]+\)|^\{[{%]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)",
     r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{@|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])|[:_ =-]\$[A-Z_]{3,}$",
     r"^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
     r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+(?:$|>)|^\[[\w .-]*\]$|^![A-Za-z]+$",
@@ -52,8 +53,9 @@ _NUMBERED = word_set(
 )
 _REFERS = re.compile(r"\$\d?$|@v\d|[a-z]-[a-z]+#\d+$|%[2-7][A-F]|&#|^[a-z_]\w*\.[A-Za-z]{3,}$")
 _MADE_UP = re.compile(
-    r"(?:some|bad|good|test|wrong|other|new|old|user|the|db|.)(?:pass|pw|secret|token)|.*passw(?:or)?d"
+    r"(?:some|bad|good|test|wrong|other|new|old|user|the|db|auth|my|.)_?(?:pass(?:word|wd)?|pw|secret|token)"
 )
+_BOASTS = word_set("super very top ultra mega really strong")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
 
@@ -75,11 +77,11 @@ def shape_of(value: bytes) -> Shape:
         return Shape.MIXED if len(text) >= 6 and text.isalpha() else Shape.NOTHING
     words = [piece.lower() for piece in pieces]
     if " " in text and _is_sentence(text, words):
-        return Shape.NOTHING
+        return Shape.PROSE if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _HEX.fullmatch(text) or _is_random(text, pieces):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
     if _PLAIN.fullmatch(text):
-        return Shape.NOTHING if _is_a_name(text, words) else Shape.WORDS
+        return _shape_of_words(text, words)
     if words[0] in ("your", "example", "dummy", "fake", "sample") or words[-1] == "here" or len(text) < 4:
         return Shape.NOTHING
     if len(text) < 6 and re.sub("[^a-z]", "", text) in LABELS:
@@ -110,13 +112,15 @@ def _is_sentence(text: str, words: list[str]) -> bool:
     return text != text.strip() or text[-1] in ".:?" or any(mark in text for mark in (" + ", " = ", ", ", "; ", ": "))
 
 
-def _is_a_name(text: str, words: list[str]) -> bool:
-    """Such as DB_PASSWORD, accessToken and your-api-key: they name a secret or stand in for one."""
-    if not STAND_INS.isdisjoint(words) or (text.isupper() and "_" in text) or words[0] in ("test", "auth"):
-        return True
-    if LABELS.isdisjoint(words) and not _MADE_UP.fullmatch(text.lower()):
-        return False
-    return len(words) < 3 or "-" not in text or words[0] in ("x", "my", "the", "some")
+def _shape_of_words(text: str, words: list[str]) -> Shape:
+    is_made_up = not STAND_INS.isdisjoint(words) or words[0] == "test" or _MADE_UP.fullmatch(text.lower())
+    if is_made_up or (text.isupper() and "_" in text) or LABELS.issuperset(words):
+        return Shape.NOTHING
+    if words[0] in _BOASTS or (LABELS.isdisjoint(words) and not text.endswith("password")):
+        return Shape.WORDS
+    has_a_rare_word = any(len(word) > 4 and not is_everyday_word(word) for word in words)
+    is_a_name = words[0] in ("x", "auth") or not has_a_rare_word
+    return Shape.PROSE if is_a_name else Shape.WORDS
 
 
 def _is_random(text: str, pieces: list[str]) -> bool:

@@ -1,41 +1,38 @@
-"""Tokens that their own form gives away, by Kingfisher's rules.
+"""Tokens that their own form gives away, found by Kingfisher."""
 
-Its validation and revocation go online: never use them.
-"""
-
+import hashlib
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from seamtap.home import cache_dir, private_dir
+from seamtap.home import cache_dir, private_dir, write_private
 from seamtap.privacy.detect.reading import Span
+from seamtap.privacy.detect.values import Shape, is_secret
 
 if TYPE_CHECKING:
-    from kingfisher_sdk import Scanner
+    from kingfisher_sdk import Finding, Scanner
 
-# These match more than the value, or documentation's values too. Our own finders cover their ground.
-_LEFT_OUT = (
-    "generic-credential-uri",
-    "mongodb-connection-string",
-    "private-key",
-    "curl-auth-header",
-    "curl-auth-user",
-    "kubernetes-secret-yaml",
-    "gcp-service-account",
-    "gcp-application-default-credentials",
-    "hashicorp-tf-password",
-)
 # Kingfisher reads small inputs twice as fast as large ones. The overlap is longer than any token.
 _STEP, _OVERLAP = 1 << 18, 1 << 14
+_PROGRAM = Path(__file__).with_name("vendor_rules.py")
 _loading = threading.Lock()
 
 
 @cache
 def _load() -> "Scanner":
-    from kingfisher_sdk import Rules, Scanner
+    from kingfisher_sdk import Rules, Scanner, __version__
 
-    return Scanner(Rules(cache_dir=private_dir(cache_dir() / "kingfisher")))
+    folder = private_dir(cache_dir() / "kingfisher")
+    rules = folder / f"rules-{__version__}-{hashlib.sha256(_PROGRAM.read_bytes()).hexdigest()[:12]}.yml"
+    if not rules.exists():
+        # -P keeps the program's folder off the import path; a session of its own keeps the terminal's Ctrl-C from it.
+        command = [sys.executable, "-P", str(_PROGRAM)]
+        write_private(rules, subprocess.check_output(command, stdin=subprocess.DEVNULL, start_new_session=True))
+    return Scanner(Rules([rules], builtins=False, cache_dir=folder))
 
 
 def find_vendor_tokens(data: bytes) -> Iterator[Span]:
@@ -43,8 +40,15 @@ def find_vendor_tokens(data: bytes) -> Iterator[Span]:
         scanner = _load()
     for at in range(0, len(data), _STEP):
         first = max(0, at - _OVERLAP)
-        for finding in scanner.scan(data[first : at + _STEP + _OVERLAP]):
-            if finding.visible and finding.rule_id.partition(".")[2] not in _LEFT_OUT:
-                start, end = (first + finding.location[side] for side in ("start_offset", "end_offset"))
-                if at <= start < at + _STEP:
-                    yield start, end
+        # Kingfisher takes text with many NULs for UTF-16, and then counts places in its own conversion.
+        for finding in scanner.scan(data[first : at + _STEP + _OVERLAP].replace(b"\0", b" ")):
+            start, end = (first + finding.location[side] for side in ("start_offset", "end_offset"))
+            if at <= start < at + _STEP and _is_real(finding):
+                yield start, end
+
+
+def _is_real(finding: "Finding") -> bool:
+    token = finding.secret
+    if "EXAMPLE" in token or "xxxxxxxx" in token.lower():
+        return False
+    return finding.rule_id != "seamtap.prefixed" or is_secret(token[-24:].lstrip("_-.").encode(), Shape.INVENTED)

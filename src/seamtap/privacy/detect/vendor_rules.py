@@ -1,0 +1,65 @@
+"""Prints the rules that vendors.py gives Kingfisher: most of its own, and one for the best-known prefixes.
+
+The whole catalogue takes 35 MB more than this selection and never gives it back, so only this program loads it.
+"""
+
+import json
+from typing import Any
+
+from kingfisher_sdk import Rules
+
+# These match more than the value, or documentation's values too. Our own finders cover their ground.
+_LEFT_OUT = (
+    "generic-credential-uri",
+    "mongodb-connection-string",
+    "private-key",
+    "curl-auth-header",
+    "curl-auth-user",
+    "gcp-service-account",
+    "gcp-application-default-credentials",
+)
+# Validation and revocation are not among these: they go online.
+_FIELDS = (
+    "name",
+    "id",
+    "pattern",
+    "betterleaks_filter",
+    "betterleaks_secret_group",
+    "min_entropy",
+    "confidence",
+    "pattern_requirements",
+    "vectorscan_compatible",
+)
+# Kingfisher wants a token's exact length, and some only beside their other half. A token that is cut off, alone or
+# of a newer make is a secret all the same.
+_PREFIXES = (
+    r"sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|gl[a-z]{2,4}-|xox[a-z]-|xapp-|AIza|ya29\.|GOCSPX-|1//0",
+    r"hf_|gsk_|xai-|pplx-|r8_|npm_|pypi-|SG\.|shp[a-z]{2}_|do[por]_v1_|dckr_pat_|hv[sb]\.|sbp_|sb_secret_|pscale_",
+    r"lin_api_|ntn_|tvly-|nvapi-|sq0[a-z]{3}-|ATATT|AKCp|cmVmdGtuOjAx|mdb_sa_sk_|tskey-|AGE-SECRET-KEY-",
+)
+_OWN_PATTERNS = {
+    "prefixed": rf"\b((?:{'|'.join(_PREFIXES)})[\w-]{{16,}}(?:\.[\w-]{{16,}})*)",
+    "aws": r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
+    "azure": r"\b([\w~.]{3}\dQ~[\w~.-]{31,34})",
+    "jwt": r"\b(eyJ[\w-]{10,}\.eyJ[\w-]{4,}\.[\w-]{10,})",
+}
+
+
+def _stands_alone(rule: dict[str, Any]) -> bool:
+    needs_more = rule["path"] or any(not other["optional"] for other in rule["depends_on_rule"])
+    return rule["visible"] and not needs_more and rule["id"].partition(".")[2] not in _LEFT_OUT
+
+
+def main() -> None:
+    catalogue = Rules(cache=False)
+    details = (catalogue.detail(rule["id"]) for rule in catalogue.metadata())
+    theirs = [{field: rule[field] for field in _FIELDS} for rule in details if _stands_alone(rule)]
+    ours = [
+        {"name": name, "id": f"seamtap.{name}", "pattern": pattern, "confidence": "high"}
+        for name, pattern in _OWN_PATTERNS.items()
+    ]
+    print(json.dumps({"rules": theirs + ours}))
+
+
+if __name__ == "__main__":
+    main()
