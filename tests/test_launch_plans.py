@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seamtap.errors import UserError
-from seamtap.launch import claude_settings, codex_config, options
+from seamtap.launch import claude_settings, codex_config, gemini_settings, options
 from seamtap.launch.recipes import plan_launch
 
 GATEWAY = "https://gateway.test/llm"
@@ -23,6 +23,7 @@ def write(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setattr(claude_settings, "MANAGED_DIR", tmp_path / "etc")
     monkeypatch.setattr(codex_config, "SYSTEM_DIR", tmp_path / "etc")
+    monkeypatch.setattr(gemini_settings, "SYSTEM_DIR", tmp_path / "etc")
 
     def write_file(name, content):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -92,6 +93,10 @@ def test_no_proxy_keeps_the_users_hosts():
         ("codex", "etc/managed_config.toml", f'openai_base_url = "{GATEWAY}"', "managed"),
         ("codex --remote=unix://", "empty", "", "--remote"),
         ("codex --oss", "empty", "", "--oss"),
+        ("gemini", ".gemini/settings.json", {"security": {"auth": {"selectedType": "vertex-ai"}}}, "Vertex"),
+        ("gemini", "etc/settings.json", {"tools": {"sandbox": "docker"}}, "container"),
+        ("opencode run --pure", "empty", "", "pure"),
+        ("opencode attach http://127.0.0.1:1", "empty", "", "server"),
         ("npx @openai/codex@latest", "empty", "", "codex"),
     ],
 )
@@ -144,3 +149,41 @@ def test_every_spelling_of_an_option_is_found(spelled):
     for spelling, text in spelled:
         args += [spelling.strip(), f"k{text}", "word"] if spelling.endswith(" ") else [f"{spelling}k{text}"]
     assert [option.value for option in options.find(args, "--config", "-c")] == [f"k{text}" for _, text in spelled]
+
+
+def test_a_run_inside_a_cloaked_run_is_cloaked_unless_told_otherwise():
+    outer = plan_launch(["sh"], {}, 4000, None, cloak=True).env
+    assert plan("claude", **outer).cloak is True
+    assert plan_launch(["claude"], outer, 4001, None, cloak=False).cloak is False
+    assert plan("claude", **plan("sh").env).cloak is None
+
+
+@pytest.mark.parametrize(
+    ("level", "upstream"), [("TRUST_FOLDER", GATEWAY), ("TRUST_PARENT", GATEWAY), ("DO_NOT_TRUST", None), (None, None)]
+)
+def test_only_a_folder_that_gemini_trusts_may_name_its_upstream(write, tmp_path, level, upstream):
+    write("project/.env", f"GOOGLE_GEMINI_BASE_URL={GATEWAY}")
+    write(".gemini/trustedFolders.json", {str(tmp_path / "project"): level} if level else {})
+    made = plan("gemini")
+    assert made.routes["gemini"] == upstream
+    assert bool(made.cautions) == (upstream is None)
+
+
+def test_gemini_keeps_the_login_that_it_would_have_chosen(write):
+    assert plan("gemini", "-p", "Hi", GEMINI_API_KEY="k").env["GEMINI_CLI_AUTH_OVERRIDE"] == "gemini-api-key"
+    write(".gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}})
+    assert "GEMINI_CLI_AUTH_OVERRIDE" not in plan("gemini", "-p", "Hi", GEMINI_API_KEY="k").env
+
+
+def test_opencode_keeps_the_users_inline_config_and_gets_one_plugin():
+    theirs = '{"model": "a/b", /* mine */ "plugin": ["own"],}'
+    outer = plan("opencode", OPENCODE_CONFIG_CONTENT=theirs)
+    config = json.loads(plan("opencode", **outer.env).env["OPENCODE_CONFIG_CONTENT"])
+    assert config["model"] == "a/b"
+    assert [name.rpartition("/")[2] for name in config["plugin"]] == ["own", "opencode.ts"]
+
+
+@pytest.mark.parametrize("content", ["[1]", "{", '{"plugin": 3}', '{"plugin": "own"}'])
+def test_an_inline_config_that_opencode_cannot_use(content):
+    with pytest.raises(UserError, match="OPENCODE_CONFIG_CONTENT"):
+        plan("opencode", OPENCODE_CONFIG_CONTENT=content)

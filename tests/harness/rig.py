@@ -188,7 +188,9 @@ class Codex(Harness):
         return [*start, *(["resume", "--last"] if resume else []), *args, prompt]
 
     def shell(self, command):
-        return ToolCall("exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
+        return ToolCall(
+            "exec", f"text(await tools.exec_command({json.dumps({'cmd': command, 'yield_time_ms': 30_000})}))"
+        )
 
 
 class Pi(Harness):

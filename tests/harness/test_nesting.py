@@ -14,7 +14,8 @@ def test_the_inner_harness_is_tapped_and_cloaked_too(request, outer, inner):
     outer, inner = request.getfixturevalue(outer), request.getfixturevalue(inner)
     rig, secret = outer.rig, made_up_secret()
     rig.seamtap("install", "pi", "--no-cloak")
-    (rig.project / "inner.sh").write_text(f"{shlex.join([inner.name, *inner.one_shot(secret)])} < /dev/null")
+    command = shlex.join(["env", f"PATH={rig.env['PATH']}", inner.name, *inner.one_shot(secret)])  # past a login shell
+    (rig.project / "inner.sh").write_text(f"{command} < /dev/null")
     rig.agent.will(outer.shell("sh inner.sh"))
     outer.ask(flags=["--cloak"])
     assert [call["client"] for call in rig.turns()] == [outer.client, inner.client, outer.client]

@@ -61,6 +61,17 @@ def test_a_login_plugin_that_sends_calls_elsewhere_is_tapped(opencode):
     assert [turn.path for turn in rig.agent.turns] == ["/login/v1/messages"] and len(rig.turns()) == 1
 
 
+def test_a_chatgpt_login_which_ignores_the_base_url(opencode):
+    rig = opencode.rig
+    login = {"type": "oauth", "access": "made-up", "refresh": "made-up", "expires": 2**42, "accountId": "own"}
+    rig.write(".local/share/opencode/auth.json", {"openai": login})
+    opencode.configure("openai/gpt-5.5")
+    opencode.ask(flags=["--target", f"{rig.provider.url}/backend-api/codex"])
+    (turn,) = rig.agent.turns
+    assert (turn.path, turn.headers["chatgpt-account-id"]) == ("/backend-api/codex/responses", "own")
+    assert len(rig.turns()) == 1
+
+
 def test_the_experimental_runtime_is_tapped(opencode):
     opencode.ask(env={"OPENCODE_EXPERIMENTAL_NATIVE_LLM": "true"})
     assert len(opencode.rig.log()) == len(opencode.rig.provider.seen) > 0

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from seamtap.demo.provider import Say
+from seamtap.demo.provider import Say, Usage
 from seamtap.wire.http import end_to_end
 
 from .rig import ANSWER, SEAMTAP
@@ -98,6 +98,24 @@ def test_an_api_that_cannot_be_tapped_is_named_and_under_cloaking_refused(pi):
     rig.write(".pi/agent/settings.json", {"retry": {"enabled": False}})
     assert "calls to odd may bypass the tap" in pi.ask(args=["--model", "odd/own-model"], check=False).stderr
     assert rig.provider.seen and not rig.log()
+
+
+def test_bedrock_is_refused_under_cloaking(pi):
+    pi.configure(**{"amazon-bedrock": {"baseUrl": pi.rig.provider.url, "apiKey": "made-up"}})
+    refused = pi.ask(flags=["--cloak"], args=["--model", "amazon-bedrock/claude"], check=False)
+    assert "amazon-bedrock cannot be tapped" in refused.stderr and not pi.rig.provider.seen
+
+
+def test_compaction_is_tapped_and_belongs_to_the_session(pi):
+    rig = pi.rig
+    rig.write(".pi/agent/settings.json", {"compaction": {"keepRecentTokens": 1}})
+    (rig.project / "owner.txt").write_text("ada@lovelace.dev")
+    rig.agent.will(Say("Full", [pi.shell("cat owner.txt")]), Say("Fuller", usage=Usage(999_000, 9)))
+    pi.ask(flags=["--cloak"])
+    calls = rig.log()
+    assert "side" in [call["purpose"] for call in calls] and len(calls) == len(rig.provider.seen)
+    assert len({call["session"] for call in calls}) == 1
+    assert not any(b"lovelace" in seen.plain for seen in rig.provider.seen)
 
 
 def test_a_provider_with_code_of_its_own_is_refused_under_cloaking(pi):

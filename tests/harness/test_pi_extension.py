@@ -174,7 +174,6 @@ def test_the_commands_and_the_status_line_in_a_terminal(pi, open_terminal):
     ]:
         terminal.type(command)
         terminal.expect(answer)
-    print(terminal.screen())
 
     terminal.type("/new")
     terminal.expect("seamtap $0.0000 · cloaking on")
@@ -187,7 +186,6 @@ def test_the_commands_and_the_status_line_in_a_terminal(pi, open_terminal):
     terminal.expect("cloaking on")
     terminal.type("Two")
     terminal.expect("Second reply")
-    print(terminal.screen())
     terminal.press("C-d")
     eventually(lambda: not taps(rig))
     assert len({call["session"] for call in rig.log()}) == len(rig.agent.turns) == 2

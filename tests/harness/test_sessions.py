@@ -79,11 +79,13 @@ def test_in_a_terminal_ctrl_z_fg_and_ctrl_c_work(harness, open_terminal):
     terminal.expect("First reply")
 
     terminal.press("C-z")
+    if harness.name == "gemini":  # it suspends on the second, and takes both for an undo as well
+        terminal.press("C-z")
     terminal.expect("Stopped")
     terminal.type("echo $((6 * 7))-shell")
     terminal.expect("42-shell")
     terminal.type("clear; fg; echo status=$?")
-    terminal.expect("First reply")
+    terminal.expect("workspace" if harness.name == "gemini" else "First reply")
     terminal.type("Two")
     terminal.expect("Second reply")
     assert "seamtap:" not in terminal.screen()

@@ -31,7 +31,7 @@ def point_from_a_shell(plan: Plan) -> None:
     theirs = plan.env.get(_CONFIG)
     try:
         config = parse_json(theirs or "{}")
-        config["plugin"] = [*config.get("plugin", []), (EXTENSION / "opencode.ts").as_uri()]
+        config["plugin"] = config.get("plugin", []) + [(EXTENSION / "opencode.ts").as_uri()]  # noqa: RUF005
     except (ValueError, TypeError):
         raise UserError(f'{_CONFIG} must be a JSON object, and its "plugin" a list. Correct it or unset it.') from None
     plan.set(_CONFIG, json.dumps(config, ensure_ascii=False), instead_of=theirs)

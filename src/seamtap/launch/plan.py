@@ -18,6 +18,7 @@ EXTENSION = Path(__file__).with_name("extension")  # what runs inside pi and ope
 
 # Tells a `seamtap run` inside this one which variables are ours: {name: [our value, what it stands for]}.
 _OUTER_RUN = "SEAMTAP_RUN"
+CONTROL = "SEAMTAP_CONTROL"  # {url, token, cloak}, for extension/tap.ts
 
 
 class Bypass(NamedTuple):
@@ -43,7 +44,8 @@ class Plan:
         self.files: list[Path] = []  # removed when the run ends
         self.calls_models = True  # False for errands such as `login`, which run with no tap
         self.target = target
-        self.cloak = cloak  # None leaves it to the config
+        is_inside_cloaking = json.loads(environ.get(CONTROL) or "{}").get("cloak")
+        self.cloak = True if cloak is None and is_inside_cloaking else cloak  # None leaves it to the config
         self.url, self.token = f"http://127.0.0.1:{port}", os.urandom(16).hex()
         self._ours: dict[str, tuple[str, str | None]] = {}
 

@@ -3,9 +3,7 @@
 import json
 
 from seamtap.launch import gemini, opencode
-from seamtap.launch.plan import Plan
-
-_CONTROL = "SEAMTAP_CONTROL"  # extension/tap.ts reads it
+from seamtap.launch.plan import CONTROL, Plan
 
 
 def point_other_harnesses(plan: Plan) -> None:
@@ -16,5 +14,5 @@ def point_other_harnesses(plan: Plan) -> None:
         gemini.point_from_a_shell(plan)
     if not plan.has_set("OPENCODE_CONFIG_CONTENT"):
         opencode.point_from_a_shell(plan)
-    plan.set(_CONTROL, json.dumps({"url": plan.url, "token": plan.token, "cloak": plan.cloak}))
+    plan.set(CONTROL, json.dumps({"url": plan.url, "token": plan.token, "cloak": plan.cloak}))
     plan.skip_company_proxy(plan.env)

@@ -47,6 +47,7 @@ class Question(msgspec.Struct, rename="camel"):
     provider: str = ""
     api: str = ""
     own_code: bool = False  # another extension makes this provider's calls
+    shows_notices: bool = False  # the tap's own wait until a launched harness has ended
     url: str = ""
     text: str = ""
 
@@ -77,15 +78,14 @@ class Control:
         try:
             return _reply(200, await action(question))
         except UserError as error:
-            return _reply(400, {"error": unretried(str(error), question.client)})
+            return _reply(400, {"error": str(error)})
 
     async def _provider(self, asked: Question) -> Answer:
         """Whether the tap can read this provider's calls, before one is made."""
-        is_known = bool(_THROUGH_FETCH.fullmatch(asked.api))
-        if not is_known:
-            return self._untapped(asked.provider, f"its API, {asked.api}, is none that seamtap knows")
+        if not _THROUGH_FETCH.fullmatch(asked.api):
+            return self._untapped(asked, asked.provider, f"its API, {asked.api}, is none that seamtap knows")
         if asked.own_code and asked.provider not in _PI_OWN_EXTENSIONS:
-            return self._untapped(asked.provider, "another extension makes its calls") | {"tapped": True}
+            return self._untapped(asked, asked.provider, "another extension makes its calls") | {"tapped": True}
         return {"tapped": True}
 
     async def _route(self, asked: Question) -> Answer:
@@ -97,7 +97,7 @@ class Control:
         if not (own and endpoint_of("POST", url.path, {}).has_prompt):
             if url.path.endswith("/token"):  # a login is being renewed
                 return {}
-            return self._untapped(origin_of(asked.url), "its API is none that seamtap knows")
+            return self._untapped(asked, origin_of(asked.url), "its API is none that seamtap knows")
         base: str | None = f"{url.scheme}://{url.netloc}{url.path[: own.start()]}"
         if url.port == self._port and url.path.startswith("/~"):  # one of our variables has led it here already
             base = settings.routes.get(url.path[2:].partition("/")[0])
@@ -105,13 +105,18 @@ class Control:
         settings.routes[name], settings.told[name] = base, (asked.client, asked.session)
         return {"path": f"/~{name}{own[0]}" + (f"?{url.query}" if url.query else "")}
 
-    def _untapped(self, name: str, cause: str) -> Answer:
+    def _untapped(self, asked: Question, name: str, cause: str) -> Answer:
         if self._settings.cloaks:
-            raise UserError(f"cloaking is on, and {name} cannot be tapped: {cause}. Choose another provider.")
-        if name not in self._named:
-            self._named.add(name)
-            self._settings.notify(f"calls to {name} may bypass the tap: {cause}.")
-        return {"tapped": False}
+            refusal = f"cloaking is on, and {name} cannot be tapped: {cause}. Choose another provider."
+            raise UserError(unretried(refusal, asked.client))
+        if name in self._named:
+            return {}
+        self._named.add(name)
+        notice = f"calls to {name} may bypass the tap: {cause}."
+        if asked.shows_notices:
+            return {"notice": f"seamtap: {notice}"}
+        self._settings.notify(notice)
+        return {}
 
     async def _hide(self, asked: Question) -> Answer:
         """A message as the harness should save it."""

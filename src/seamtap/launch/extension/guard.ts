@@ -11,10 +11,15 @@ export default function (pi: ExtensionAPI) {
   if (!isStrict || (globalThis as Record<symbol, unknown>)[Symbol.for("seamtap")]) return;
   if (existsSync(join(folder, "seamtap", "seamtap.ts"))) return;
 
-  const text = `seamtap is missing, so this was not sent. Run \`seamtap install pi\`, or delete ${join(folder, "seamtap-guard.ts")}.`;
+  const guard = join(folder, "seamtap-guard.ts");
+  const text = `seamtap is missing, so this prompt was not sent. Run "seamtap install pi", or delete ${guard}.`;
   pi.on("input", (_, ctx) => {
-    if (ctx.hasUI) ctx.ui.notify(text, "error");
-    else (console.error(text), (process.exitCode = 1));
+    if (ctx.hasUI) {
+      ctx.ui.notify(text, "error");
+    } else {
+      console.error(text);
+      process.exitCode = 1;
+    }
     return { action: "handled" };
   });
   pi.on("session_before_compact", () => ({ cancel: true }));

@@ -6,7 +6,8 @@ import { Absent, ask, byWayOf, type Question } from "./tap.ts";
 
 interface Shared {
   started?: Promise<Started>;
-  hadOwnTap?: boolean;
+  /** The tap that the environment names is gone. */
+  startsItsOwn?: boolean;
   isPointed?: boolean;
   strict: boolean;
   /** Oldest first. Other extensions may run sessions of their own beside pi's. */
@@ -36,11 +37,12 @@ export default function (pi: ExtensionAPI) {
   pi.on("session_compact", (_, ctx) => showStatus(ctx));
   pi.on("session_shutdown", async ({ reason }, ctx) => {
     shared.sessions.delete(ctx.sessionManager.getSessionId());
+    if (shared.sessions.size || !["quit", "reload"].includes(reason)) return;
     const started = await shared.started?.catch(() => undefined);
-    if (!started || (started.stop && !shared.sessions.size && ["quit", "reload"].includes(reason))) {
-      shared.started = undefined;
-      shared.hadOwnTap ||= Boolean(started);
-      await started?.stop?.();
+    shared.started = undefined;
+    await started?.stop?.();
+    if (started && reason === "reload") {
+      await ask(started.tap, "status", { client }).catch(() => (shared.startsItsOwn = true));
     }
   });
 
@@ -82,12 +84,13 @@ function pointProviders() {
   ModelRuntime.prototype["prepareRequest"] = async function (this: ModelRuntime, ...args: unknown[]) {
     const { provider, model, options } = await prepare.apply(this, args);
     const session = shared.sessions.has(options.sessionId) ? options.sessionId : [...shared.sessions.keys()][0];
-    const ownCode = Boolean(
-      this.getRegisteredNativeProvider(model.provider) ?? this.getRegisteredProviderConfig(model.provider)?.streamSimple,
-    );
+    const ownStream = this.getRegisteredProviderConfig(model.provider)?.streamSimple;
+    const ownCode = Boolean(ownStream ?? this.getRegisteredNativeProvider(model.provider));
     try {
       const { tap } = await started();
-      const { tapped } = await ask(tap, "provider", { client, provider: model.provider, api: model.api, ownCode });
+      const asked = { client, provider: model.provider, api: model.api, ownCode, showsNotices: true };
+      const { tapped, notice } = await ask(tap, "provider", asked);
+      if (notice) warn(notice);
       if (!tapped) return { provider, model, options };
       // WebSockets and Anthropic's threads send only what is new, and the tap needs the whole conversation.
       const whole = { ...model, compat: { ...model.compat, supportsMessageThreads: false } };
@@ -101,8 +104,7 @@ function pointProviders() {
 }
 
 function started() {
-  const tell = (text: string) => notify([...shared.sessions.values()][0], text, "warning");
-  return (shared.started ??= startOrJoin(getAgentDir(), !shared.hadOwnTap, tell));
+  return (shared.started ??= startOrJoin(getAgentDir(), !shared.startsItsOwn, warn));
 }
 
 async function askAbout(ctx: ExtensionContext, action: string, question: Partial<Question> = {}) {
@@ -123,6 +125,10 @@ function showStatus(ctx: ExtensionContext) {
 
 function strictness() {
   return shared.strict ? " Strict mode is on, so prompts are blocked." : " Strict mode is off, so prompts go out.";
+}
+
+function warn(text: string) {
+  notify([...shared.sessions.values()][0], text, "warning");
 }
 
 function notify(ctx: ExtensionContext | undefined, text: string, level: "info" | "warning" | "error") {

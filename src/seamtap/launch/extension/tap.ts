@@ -12,6 +12,7 @@ export interface Question {
   provider?: string;
   api?: string;
   ownCode?: boolean;
+  showsNotices?: boolean;
   url?: string;
   text?: string;
 }
@@ -19,7 +20,8 @@ export interface Question {
 export interface Answer {
   text: string;
   strict: boolean;
-  tapped: boolean;
+  tapped?: boolean;
+  notice?: string;
   path?: string;
 }
 
