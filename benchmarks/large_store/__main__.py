@@ -58,7 +58,7 @@ def _results(small: Path, large: Path, exports: bool) -> Iterator[Result]:
         rounds = [(_seconds(small, line), _seconds(large, line)) for _ in range(_ROUNDS)]
         few, many = (1000 * median(times) for times in zip(*rounds, strict=True))
         yield _compared(line, "ms", few, many, _TARGET)
-    for format in ("csv", "markdown", "events", "har") if exports else ():
+    for format in ("csv", "markdown", "events", "har", "html") if exports else ():
         line = f"export --format {format}"
         yield _compared(line, "MB at the peak", _megabytes(small, line), _megabytes(large, line), 2)
 

@@ -92,8 +92,8 @@ def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
     if before and before.context_tokens and call.context_tokens:
         growth = call.context_tokens - before.context_tokens
         yield "Context", f"{count(call.context_tokens)} tokens, {growth:+,} since {before.id[:8]}"
-        if growth > 0 and (new := brought(reader, call)):
-            yield "", f"the largest new block is {max(new, key=lambda piece: weight_of(piece.block)).label}"
+        if growth > 0 and (blocks := brought(reader, call)):
+            yield "", f"the largest new block is {max(blocks, key=lambda piece: weight_of(piece.block)).label}"
     if miss := miss_of(reader, call):
         extra = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"
         yield "Cache", f"missed {count(miss.lost_tokens)} tokens{extra}"

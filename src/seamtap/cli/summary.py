@@ -19,6 +19,7 @@ from seamtap.report.units import count, dollars, duration, percent, plural, shor
 from seamtap.store.reader import CallReader, Filter, read_calls
 
 _NAMELESS = {"agent": "(main)", "project": "(none)"}
+_ONLY_OF_THE_WHOLE = ("sessions", "other_calls")
 _NO_MATCH = "no call was made in that time. `seamtap log` lists them all."
 
 
@@ -91,7 +92,7 @@ def _title(only: Filter, summary: Summary) -> str:
     since = "" if only.since is None else f" since {_clock(max(only.since, 0))}"
     if only.session:
         return f"Session {only.session}{since}"
-    return f"The {'record' if since else 'whole record'}{since}: {plural(summary.sessions, 'session')}"
+    return f"The {'record' if since else 'whole record'}{since}: {plural(summary.sessions or 0, 'session')}"
 
 
 def _limit(limit: Limit) -> str:
@@ -110,7 +111,8 @@ def _clock(seconds: float) -> str:
 def _print_groups(groups: dict[str | None, Summary], key: Key, as_json: bool) -> None:
     if as_json:
         for name, summary in groups.items():
-            print(json.dumps({key: name, **asdict(summary)}))
+            figures = {field: value for field, value in asdict(summary).items() if field not in _ONLY_OF_THE_WHOLE}
+            print(json.dumps({key: name, **figures}))
         return
     rows = [[name or _NAMELESS.get(key, "?"), *_figures(summary)] for name, summary in groups.items()]
     print(*columns((key.upper(), "CALLS", "IN", "CACHE", "OUT", "HIT", "FIRST", "P95", "COST"), rows), sep="\n")

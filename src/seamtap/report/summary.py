@@ -21,7 +21,7 @@ _KEYS: dict[Key, str] = {
 }
 # One pass over the calls. SQLite has no percentiles, and hands over tenths of milliseconds faster than it sorts.
 _SUMS = f"""
-    count(*), count(DISTINCT session), count(*) FILTER (WHERE outcome != 'complete'),
+    count(*), {{sessions}}, count(*) FILTER (WHERE outcome != 'complete'),
     sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens), sum(cost_usd),
     count(*) FILTER (WHERE {UNPRICED}), count(*) FILTER (WHERE subscription AND cost_usd IS NOT NULL),
     coalesce(sum(hook_failures), 0), group_concat(hidden), group_concat(CAST(response_time_ms * 10 + 0.5 AS INT)),
@@ -34,7 +34,7 @@ class Summary:
     """Of model calls, except `other_calls`. A sum of nothing but unknowns is None."""
 
     calls: int
-    sessions: int
+    sessions: int | None  # not counted by `summarize_by`, where it would take a fifth of the time
     failed_calls: int
     input_tokens: int | None
     output_tokens: int | None
@@ -74,7 +74,8 @@ def caveats_of(summaries: list[Summary]) -> list[str]:
 
 def summarize(reader: CallReader, only: Filter) -> Summary:
     where, values = only.where()
-    sums = reader.db.execute(f"SELECT {_SUMS} FROM calls WHERE {where} AND is_model_call", values).fetchone()
+    columns = _SUMS.format(sessions="count(DISTINCT session)")
+    sums = reader.db.execute(f"SELECT {columns} FROM calls WHERE {where} AND is_model_call", values).fetchone()
     query = f"SELECT count(*), sum(hook_failures) FROM calls WHERE {where} AND NOT is_model_call"
     return _summary(sums, *reader.db.execute(query, values).fetchone())
 
@@ -82,7 +83,8 @@ def summarize(reader: CallReader, only: Filter) -> Summary:
 def summarize_by(reader: CallReader, only: Filter, key: Key) -> dict[str | None, Summary]:
     """Days in their order, and anything else dearest first."""
     where, values = only.where()
-    query = f"SELECT {_KEYS[key]}, {_SUMS} FROM calls WHERE {where} AND is_model_call GROUP BY 1 ORDER BY 1"
+    columns = _SUMS.format(sessions="NULL")
+    query = f"SELECT {_KEYS[key]}, {columns} FROM calls WHERE {where} AND is_model_call GROUP BY 1 ORDER BY 1"
     groups = [(name, _summary(sums)) for name, *sums in reader.db.execute(query, values)]
     if key != "day":
         groups.sort(key=lambda group: (-(group[1].cost_usd or 0), -(group[1].total_tokens or 0)))

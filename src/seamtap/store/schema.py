@@ -8,7 +8,9 @@ from seamtap.store.database import connect
 
 PERIOD = 900  # seconds in a row of `tool_totals`; every time zone's midnight falls between two rows
 # A call that was refused before it used a token costs nothing, so a sum lacks nothing without it.
-UNPRICED = "cost_usd IS NULL AND (usage IS NOT NULL OR outcome NOT IN ('error', 'blocked'))"
+UNPRICED = (
+    "cost_usd IS NULL AND (coalesce(input_tokens, output_tokens) IS NOT NULL OR outcome NOT IN ('error', 'blocked'))"
+)
 
 MIGRATIONS = [
     """
