@@ -81,6 +81,7 @@ class Seamtap:
         self.state = self.home / ".seamtap"
         self.env = {"HOME": str(self.home), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
         self.env["SEAMTAP_CACHE"] = str(CACHE)
+        self.command = [sys.executable, "-m", "seamtap"]
         self._folder, self._processes = folder, []
 
     def __enter__(self):
@@ -92,7 +93,7 @@ class Seamtap:
             process.wait()
 
     def run(self, *args, env=None, input=""):
-        command = [sys.executable, "-m", "seamtap", *map(str, args)]
+        command = [*self.command, *map(str, args)]
         options = {"capture_output": True, "encoding": "utf-8", "timeout": 120}
         return subprocess.run(command, env=self.env | (env or {}), cwd=self.cwd, input=input, **options)
 
@@ -103,7 +104,7 @@ class Seamtap:
 
     def serve(self, target, *args, config=None, env=None):
         """A target is required, so that no test can reach a real provider."""
-        command = [sys.executable, "-m", "seamtap", "serve", "--target", target, "--port", "0", *map(str, args)]
+        command = [*self.command, "serve", "--target", target, "--port", "0", *map(str, args)]
         if config is not None:
             command += ["--config", str(self.write_config(config))]
         output = self._folder / f"serve-{len(self._processes)}.txt"

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -106,9 +106,10 @@ async def _say(seen: Seen, say: Say) -> web.StreamResponse:
     if not seen.wants_stream:
         return web.Response(body=jsonio.dumps(body), content_type="application/json")
     response = web.StreamResponse(headers={"content-type": "text/event-stream"})
-    await response.prepare(seen.connection)
-    for event in format.stream(body, say.piece):
-        await response.write(event.raw)
-        if say.pause:
-            await asyncio.sleep(say.pause)
+    with suppress(ConnectionError):  # the caller hung up
+        await response.prepare(seen.connection)
+        for event in format.stream(body, say.piece):
+            await response.write(event.raw)
+            if say.pause:
+                await asyncio.sleep(say.pause)
     return response

@@ -8,6 +8,7 @@ from seamtap.config.rules import Match, RequestOperation
 from seamtap.config.urls import without_credentials
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer
+from seamtap.pins.places import make_room
 from seamtap.rules.http_envelopes import read_request, request_fields
 from seamtap.rules.matching import Ruled
 from seamtap.rules.outcomes import BlockedError
@@ -75,6 +76,7 @@ class RequestStage:
             if before := self._route.request.prompt:
                 after = before.format.with_instruction(before, text)
                 self._route.request = self._route.request.with_prompt(after)
+                make_room(self._ruling.steps, before, after)
                 ruled = Ruled(None, "onRequest", rule, Match())
                 step = self._ruling.step(ruled, "injectSystem", "skipped" if after is before else "changed")
                 old = set(map(id, before.parts))

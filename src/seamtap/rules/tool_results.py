@@ -1,6 +1,7 @@
 """onToolResult. A hook sees each result once; after that, its pin stands."""
 
 from collections.abc import MutableMapping
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -25,12 +26,12 @@ async def on_tool_results(ruling: Ruling, layer: Layer, drafts: Drafts, conversa
     key = (conversation, ruling.caller.model, ruling.caller.purpose, *(each.key for each in new))
     if key in drafts:
         blocks, steps = drafts[key]
-        ruling.steps += steps
+        ruling.steps += map(copy, steps)
     else:
         first_step = len(ruling.steps)
         blocks = await _ask_hooks(ruling, layer, new)
         if all(step.result != "failed" for step in ruling.steps[first_step:]):
-            drafts[key] = blocks, ruling.steps[first_step:]
+            drafts[key] = blocks, list(map(copy, ruling.steps[first_step:]))
     for each, block in zip(new, blocks, strict=True):
         layer.pin(each, block)
     return key

@@ -94,7 +94,7 @@ class Chat(OpenAI):
                 if index not in choices:
                     message = {"role": "assistant", "content": None}
                     choices[index] = {"index": index, "message": message, "finish_reason": None}
-                choices[index].update({k: v for k, v in update.items() if v and k not in ("delta", "message")})
+                choices[index].update({k: v for k, v in update.items() if v and k not in ("index", "delta", "message")})
                 _merge(choices[index]["message"], as_object(update.get("delta")), texts)
         texts.finish()
         for choice in choices.values():
@@ -231,7 +231,7 @@ class Chat(OpenAI):
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
         said = {choice["index"]: choice["message"] for choice in self.assemble(sent)["choices"]}
         rests = [
-            _unsaid(as_object(choice.get("message")), said.get(choice.get("index", position), {}))
+            _unsaid(as_object(choice.get("message")), said.get(as_count(choice.get("index", position)), {}))
             for position, choice in enumerate(as_objects(body.get("choices")))
         ]
         *events, done = self.stream(self.with_answers(body, rests))

@@ -13,9 +13,8 @@ import msgspec
 Json = dict[str, Any]
 Raw = bytes | memoryview
 
-MAX_DEPTH = (
-    256  # The deepest tool schemas stay under 40; this leaves room on Python's stack for code that walks a body.
-)
+# The deepest tool schemas stay under 40; this leaves room on Python's stack for code that walks a body.
+MAX_DEPTH = 256
 
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _elements = msgspec.json.Decoder(list[msgspec.Raw])
@@ -23,7 +22,9 @@ _elements = msgspec.json.Decoder(list[msgspec.Raw])
 _SURROGATE_SWAPS = ((b"\\ud", b"\\/\xfe"), (b"\\uD", b"\\/\xff"))
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STEPS = {ord("["): 1, ord("]"): -1}
 _SAMPLE_ABOVE, _SAMPLE_STEP = 64_000, 31
+_STRETCH = 2**18  # bytes that are split at once, so that memory stays flat
 
 
 class UnreadableError(ValueError):
@@ -118,11 +119,14 @@ def _brackets(data: bytes) -> bytes:
 def _check_depth(data: bytes) -> None:
     if len(data) <= MAX_DEPTH or data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
         return
-    outside_strings = b"".join(data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
-    opener = ord("[")
-    steps = (1 if bracket == opener else -1 for bracket in _brackets(outside_strings))
-    if any(depth > MAX_DEPTH for depth in accumulate(steps)):
-        raise _too_deep()
+    data, depth, in_string = data.replace(b"\\\\", b"").replace(b'\\"', b""), 0, 0
+    for start in range(0, len(data), _STRETCH):
+        between_quotes = data[start : start + _STRETCH].split(b'"')
+        brackets = _brackets(b"".join(between_quotes[in_string::2]))
+        depths = list(accumulate(map(_STEPS.__getitem__, brackets), initial=depth))
+        if max(depths) > MAX_DEPTH:
+            raise _too_deep()
+        depth, in_string = depths[-1], (in_string + len(between_quotes) - 1) % 2
 
 
 def _too_deep() -> LimitError:

@@ -122,7 +122,7 @@ class Responses(OpenAI):
                 body["error"] = data.get("error", data)
         texts.finish()
         # The ChatGPT backend leaves the final event's output empty.
-        return body | {"output": body.get("output") or items}
+        return body | {"output": as_list(body.get("output")) or items}
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
         opening: Json = body | {"status": "in_progress", "output": [], "usage": None}

@@ -1,0 +1,1 @@
+"""Days of use, in minutes: `pytest benchmarks/endurance`. It needs Linux."""

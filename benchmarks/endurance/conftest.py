@@ -1,0 +1,1 @@
+from tests.conftest import provider, providers, seamtap  # noqa: F401
