@@ -1,4 +1,4 @@
-"""When the home fails: calls go on unless they cannot be cloaked, nothing is deleted, and the message says what to do."""
+"""When the home fails, calls go on unless they cannot be cloaked, nothing is deleted, and a notice says what to do."""
 
 import os
 import secrets

@@ -9,30 +9,31 @@ from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.turn import Turn
 from seamtap.rules.complete import on_complete
 from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.outcomes import without_quotes
 from seamtap.store.records import Step
 from seamtap.store.writer import add_steps
 from seamtap.wire.http import without_framing
 
-_MOST_AT_ONCE, _MOST_WAITING = 8, 500
+_MOST_AT_ONCE, _MOST_WAITING_BYTES = 8, 64 * 2**20
 _GRACE = 5.0
 
 
 class Afterwards:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], int] = {}  # and the size of its call
         self._room = asyncio.Semaphore(_MOST_AT_ONCE)
 
     def start(self, turn: Turn) -> None:
         """Before the call is given to the recorder."""
         ruling = turn.ruling
-        if len(self._tasks) >= _MOST_WAITING:
+        if sum(self._tasks.values()) > _MOST_WAITING_BYTES:
             for ruled in ruling.stages.on_complete:
-                ruling.on_failure(ruling.step(ruled, "hook", "failed", f"{_MOST_WAITING} calls still wait for it"))
+                ruling.on_failure(ruling.step(ruled, "hook", "failed", f"{len(self._tasks)} calls still wait for it"))
         elif ruling.stages.on_complete:
             task = asyncio.create_task(self._complete(turn))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._tasks[task] = turn.call.size
+            task.add_done_callback(self._tasks.pop)
 
     async def drain(self) -> None:
         if self._tasks:
@@ -51,8 +52,7 @@ class Afterwards:
                 ruling, call.id, call.ended - call.started, turn.route.request, reply, captured.reply.usage
             )
         for step in steps:
-            # These do not pass the recorder's mask, and a hook's own words can quote what it was given.
-            step.detail = step.detail and step.detail.partition(": ")[0]
+            step.detail = without_quotes(step.detail)
         await asyncio.wrap_future(self._recorder.flush())
         with suppress(UserError):  # the recorder tells of it
             await asyncio.to_thread(add_steps, call.id, steps)

@@ -36,6 +36,11 @@ class Call:
     hidden: list[Hidden] = field(default_factory=list)
     rewrote_history: str | None = None
 
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        return len(self.request.body) + self.reply_size + 4096
+
     def capture(self, reply: HttpReply) -> HttpReply:
         """The same reply, with a copy of each chunk kept for the record."""
         self.status, self.reply_headers, self.chunks, self.reply_size = reply.status, reply.headers, [], 0

@@ -54,7 +54,7 @@ class Recorder:
                     return
                 call.request = replace(call.request, body=b"")
             self._waiting.append(call)
-            self._waiting_bytes += _size(call)
+            self._waiting_bytes += call.size
             if len(self._waiting) == 1:
                 self._changed.notify()
 
@@ -119,7 +119,7 @@ class Recorder:
                 if self._failing_since and self._unwritten_bytes > _MAX_UNWRITTEN_BYTES:
                     record.bodies = None
                 self._unwritten.append(record)
-                self._unwritten_bytes += _size(call)
+                self._unwritten_bytes += call.size
                 for listener in self._listeners:
                     listener(call)
             except Exception as error:
@@ -168,7 +168,3 @@ class Recorder:
         if topic not in self._noticed:
             self._noticed.add(topic)
             self._settings.notify(notice)
-
-
-def _size(call: Call) -> int:
-    return len(call.request.body) + call.reply_size + 4096  # with room for its headers

@@ -17,6 +17,7 @@ from seamtap.proxy.settings import Settings
 from seamtap.proxy.turn import Turn, off_the_loop
 from seamtap.rules.hooks import Hooks
 from seamtap.rules.matching import Stages, matches
+from seamtap.rules.outcomes import without_quotes
 from seamtap.rules.request import RequestStage
 from seamtap.rules.ruling import Ruling
 from seamtap.rules.tool_results import Drafts
@@ -100,5 +101,5 @@ class Turns:
             self._noticed.add((step.rule, step.operation))
             self._settings.notify(
                 f"{step.stage} of {step.rule} ({step.operation}) failed, and the call went on without it: "
-                f"{step.detail}. `seamtap summary` counts any more failures."
+                f"{without_quotes(step.detail)}. `seamtap log` marks each call in which a hook failed."
             )

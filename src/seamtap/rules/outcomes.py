@@ -16,3 +16,8 @@ class BlockedError(Exception):
 
 class HookError(Exception):
     """The hook gave no usable answer, so the call goes on without it. The message says what it did."""
+
+
+def without_quotes(detail: str | None) -> str | None:
+    """For where no mask follows. A hook's own words come after a colon, and can quote what it was given."""
+    return detail and detail.partition(": ")[0]
