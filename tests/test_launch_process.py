@@ -1,15 +1,19 @@
 """`seamtap run` with small programs in the harness's place."""
 
+import http.client
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
+from urllib.parse import urlsplit
 
 import pytest
 
 from seamtap.demo.provider import Say, ScriptedProvider
+from tests.running import eventually
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="POSIX signals")
 
@@ -175,3 +179,27 @@ def test_a_ctrl_c_after_the_harness_has_ended_leaves_its_status(start):
     while launcher.poll() is None:
         launcher.send_signal(signal.SIGINT)
     assert launcher.returncode == 7
+
+
+def test_under_cloaking_a_launch_that_would_bypass_the_tap_does_not_start(start, tmp_path):
+    (tmp_path / "claude").write_text("#!/bin/sh\necho started\n")
+    (tmp_path / "claude").chmod(0o700)
+    launcher = start("--cloak", "./claude", env={"CLAUDE_CODE_USE_BEDROCK": "1"})
+    out, err = launcher.communicate()
+    assert (out, launcher.returncode) == ("", 1) and "Amazon Bedrock" in err
+
+
+def test_view_serves_the_viewer_for_as_long_as_the_run(start):
+    launcher = start("--view", "cat", env={"BROWSER": "true"})
+    link = urlsplit(launcher.stderr.readline().split()[-1])
+    viewer = http.client.HTTPConnection(link.netloc, timeout=30)
+    viewer.request("GET", link.path)
+    assert viewer.getresponse().status in (200, 302, 303)
+    viewer.close()
+    launcher.communicate()
+
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex((link.hostname, link.port))
+
+    eventually(is_closed)

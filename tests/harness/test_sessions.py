@@ -79,13 +79,16 @@ def test_in_a_terminal_ctrl_z_fg_and_ctrl_c_work(harness, open_terminal):
     terminal.expect("First reply")
 
     terminal.press("C-z")
-    if harness.name == "gemini":  # it suspends on the second, and takes both for an undo as well
+    if harness.name == "gemini":  # it suspends on the second
         terminal.press("C-z")
     terminal.expect("Stopped")
     terminal.type("echo $((6 * 7))-shell")
     terminal.expect("42-shell")
     terminal.type("clear; fg; echo status=$?")
-    terminal.expect("workspace" if harness.name == "gemini" else "First reply")
+    if harness.name == "gemini":  # it draws nothing until something changes
+        time.sleep(2)
+    else:
+        terminal.expect("First reply")
     terminal.type("Two")
     terminal.expect("Second reply")
     assert "seamtap:" not in terminal.screen()
