@@ -72,6 +72,16 @@ def test_a_chatgpt_login_which_ignores_the_base_url(opencode):
     assert len(rig.turns()) == 1
 
 
+def test_it_starts_where_npm_cannot_be_reached_and_leaves_the_shells_npm_alone(opencode):
+    rig = opencode.rig
+    del rig.env["npm_config_offline"]
+    rig.agent.will(opencode.shell("env | grep -o ^npm_config_[a-z_]* > npm.txt"))
+    opencode.ask(env={"npm_config_registry": "http://127.0.0.1:9"})
+    names = (rig.project / "npm.txt").read_text()
+    assert "npm_config_registry" in names and "fetch" not in names
+    assert len(rig.turns()) == 2
+
+
 def test_the_experimental_runtime_is_tapped(opencode):
     opencode.ask(env={"OPENCODE_EXPERIMENTAL_NATIVE_LLM": "true"})
     assert len(opencode.rig.log()) == len(opencode.rig.provider.seen) > 0

@@ -8,6 +8,8 @@ from seamtap.launch.files import parse_json
 from seamtap.launch.plan import EXTENSION, Bypass, Plan
 
 _CONFIG, _WEBSOCKETS = "OPENCODE_CONFIG_CONTENT", "OPENCODE_EXPERIMENTAL_WEBSOCKETS"
+# With any plugin, opencode first waits for a package from npm, and offline for minutes. Our plugin unsets these again.
+_IMPATIENT = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "15000"}
 _ERRANDS = {
     *("auth", "completion", "db", "debug", "export", "import", "mcp", "models", "plug", "plugin", "providers"),
     *("session", "stats", "uninstall", "upgrade"),
@@ -19,6 +21,8 @@ def prepare(plan: Plan) -> None:
         plan.calls_models = False
         return
     point_from_a_shell(plan)
+    for name in _IMPATIENT.keys() - plan.env.keys():
+        plan.set(name, _IMPATIENT[name])
     words = {*plan.args[:1], *options.flags_in(plan.args)}
     if "--pure" in words or plan.env.get("OPENCODE_PURE", "").lower() in ("1", "true", "yes", "on"):
         plan.bypasses.append(Bypass("opencode loads no plugin in pure mode", "Leave out --pure and OPENCODE_PURE."))

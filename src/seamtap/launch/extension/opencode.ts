@@ -10,6 +10,9 @@ export const Seamtap = async () => {
   if (!tap) return {};
   if (!isPointed) {
     isPointed = true;
+    for (const name of Object.keys(JSON.parse(process.env.SEAMTAP_RUN ?? "{}"))) {
+      if (name.startsWith("npm_config_")) delete process.env[name]; // they were for opencode's start alone
+    }
     const direct = globalThis.fetch;
     const pointed: typeof fetch = (input, init) => {
       const request = input instanceof Request ? input : undefined;
