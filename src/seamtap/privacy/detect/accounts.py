@@ -21,6 +21,8 @@ _CARD_WORD = re.compile(
 )
 _BRANDS = re.compile(r"4\d{15}|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
 _WHOLE_LONG_NUMBER = re.compile(rb"(?<=\D)\d{12,}+(?=\D)")
+_GROUP_BEFORE = re.compile(rb"(?<!-)\d[\dA-Fa-f]{3} $")
+_GROUP_AFTER = re.compile(rb" \d[\dA-Fa-f]{3,4}\s\d")
 _AN_ID = re.compile(rb"(?i)id\W{0,4}$")
 _SSN_WORD = re.compile(rb"(?:ssn(?<![a-z]ssn)|social[ _-]?security|ss ?#)\D*$")
 _GOES_ON_BEFORE = re.compile(rb"\w[.-]$|[/%\\]$|[^\n]\+$| -$")
@@ -66,9 +68,7 @@ def _is_card(data: bytes, start: int, end: int, number: str) -> bool:
 def _is_in_a_series(data: bytes, start: int, end: int) -> bool:
     """One number in ten passes the checksum by chance. Its neighbours then fail it."""
     left, right = before(data, start, 200), after(data, end, 200)
-    has_more_groups = data[start + 4] == ord(" ") and (
-        re.search(rb"(?<!-)\d{4} $", left[-6:]) or re.match(rb" \d{4} \d", right)
-    )
+    has_more_groups = data[start + 4] == ord(" ") and (_GROUP_BEFORE.search(left[-6:]) or _GROUP_AFTER.match(right))
     if has_more_groups or _AN_ID.search(left[-8:]):
         return True
     alike = (other for other in _WHOLE_LONG_NUMBER.findall(left + b" " + right) if len(other) == end - start)

@@ -10,18 +10,24 @@ from seamtap.privacy.detect.pairs import Pair
 from seamtap.privacy.detect.reading import Cue, Span, line_after, line_before
 from seamtap.privacy.detect.values import Shape, shape_of
 
-# What an identifier seldom is: with a digit, or long.
-_LITERAL = (
-    r"""[\\"'`]*(?:[^\s"'(),\d\x01]*\d[^\s"'),]{2}|[^\s"'(),\d\x01]{5,}\d|[A-Za-z+/_-]{20})|\\*["'`][^\s"'\x01]{12}"""
+# What an identifier seldom is: with a digit or a sign, with capitals all over, or long.
+_PART = r"""[^\s"'(),\d\x01]"""
+_UNQUOTED = (
+    rf"""{_PART}*(?:\d[^\s"'),]{{2}}|[a-z][A-Z]{{2,}}[a-z]+[A-Z]|\w[!@#%^*]\w)|{_PART}{{5,}}\d|[A-Za-z+/_-]{{20}}"""
 )
+_LITERAL = rf"""(?:[\\"'`]*(?:{_UNQUOTED})|\\*["'`][^\s"'\x01]{{12}})"""
+_TO_THE_VALUE = (
+    r"""[\w-]*[\\"'`\])*]*(?:: ?&?\w+ ?=|\[\d*\] ?=| \w+ =)?[ \t=:>(,|?\[<-]+"""
+    r"""(?:\\?["']?(?i:bearer|basic|token) |[br@]|\]?\[\]byte\(|Buffer\.from\()?"""
+)
+_VALUE_FOLLOWS = r""",? *\\*["']?\w*[vV]alue|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n| ?[:=]\r?\n[^\n]*[\w+/-]{20}"""
 _CUE = Cue(
     rf"(?i:{RARE_WORDS})",
-    r"_(?:TOKEN|KEY|AUTH|PWD?|PAT)\b",
-    rf"""(?i:{COMMON_WORDS})[\w-]*[\\"'`\])*]*(?:: ?&?\w+ ?=|\[\d*\] ?=| \w+ =)?[ \t=:>(,|?\[<-]+"""
-    rf"""(?:\\?["']?(?i:bearer|basic|token) |[br@]|\]?\[\]byte\(|Buffer\.from\()?(?:{_LITERAL})""",
-    r"--[\w-]*(?:token|key|pass)\b",
+    rf"(?i:{COMMON_WORDS}){_TO_THE_VALUE}{_LITERAL}",
+    rf"""(?i:token|key)(?:Value)?\\*["']?(?:{_VALUE_FOLLOWS})""",
     r"""(?i:pass|pwd?)\\*["']?(?:[:=>]| +=)""",
-    r"""(?i:token|key)\\*["']?(?:,? *\\*["']?[vV]alue|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n| ?[:=]\r?\n[^\n]*[\w+/-]{20})""",
+    r"_(?:TOKEN|KEY|AUTH|PWD?|PAT)\b",
+    r"--[\w-]*(?:token|key|pass)\b",
 )
 _NAME_BACKWARDS = re.compile(rb"[\w.-]*+")
 _NAME = re.compile(rb"(?i)(?:\xc3\xb1|[\w-]|\.(?=\w)| (?=(?:key|token|de passe|passe)\b)){0,60}+")
@@ -29,7 +35,8 @@ _FIRST_WORD = re.compile(
     rb"(?i)\b(?:api|access|secret|private|licen[sc]e|master|auth|bot|account|app|pass|root|unseal) $"
 )
 _WRAPPER = re.compile(
-    rb"""(?:new )?(?:\[\]byte|[\w:.]{0,24}(?:Str|[sS]tring|[sS]ecret|[.:]from|Some|[bB]ytes|encode|sensitive|Text))\((?=b?\\?["'])"""
+    rb"(?:new )?(?:\[\]byte|[\w:.]{0,24}(?:Str|[sS]tring|[sS]ecret|[.:]from|Some|[bB]ytes|encode|sensitive|Text))"
+    rb"""\((?=b?\\?["'])"""
 )
 _SCHEME = re.compile(
     rb"(?i)(?:bearer|basic|token|bot|api-?key|key|ssws|splunk|oauth|ntlm|negotiate|\w+-token) (?=[\w+/.=~$%-]{8})|pass:"
@@ -41,7 +48,7 @@ def find_assignments(data: bytes) -> Iterator[Span]:
     for start, _ in _CUE.overlapping_spans(data):
         if start < done:
             continue
-        start += not data[start : start + 1].isalpha()
+        start += not data[start : start + 1].isalpha()  # some cues start at the sign before the name
         head = _NAME_BACKWARDS.match(data[max(0, start - 60) : start][::-1])
         tail = _NAME.match(data, start)
         assert head and tail
@@ -57,8 +64,6 @@ def _value_of(data: bytes, start: int, end: int) -> Span | None:
     name = data[start:end]
     least = least_shape(name)
     if not (least or is_pin(name)) or not (joint := JOINT.match(data, end, end + 600)):
-        return None
-    if joint.lastgroup == "item" and not name.startswith(b"--"):
         return None
     pair = Pair(data, name, line_before(data, start), joint)
     literal = _read_value(pair, joint.end())
@@ -82,7 +87,9 @@ def _read_value(pair: Pair, at: int) -> Literal:
         return Literal(at, at + len(re.split(rb"</|\]\]>", line_after(data, at))[0]), True)
     if pair.how == "default" and pair.lead.endswith(b"${"):
         return Literal(at, data.index(b"}", at), True)
-    if wrapper := _WRAPPER.match(data, at, at + 40):
+    if data.startswith(b'"\\"', at):  # a string that holds a literal
+        at += 1
+    elif wrapper := _WRAPPER.match(data, at, at + 40):
         at = wrapper.end()
     is_a_line = (pair.starts_line and not pair.is_option) or (pair.how == "paired" and data[at - 1] == ord(" "))
     return read_literal(data, at, is_a_line)

@@ -41,7 +41,7 @@ COMMANDS = [
     _option(r"ldap(?:search|add|modify|delete|whoami|passwd)|security add-\w+-password", r"-w ?"),
     _option(r"ldappasswd|slappasswd", r"-s "),
     _option(r"twine upload|rabbitmqadmin|couchbase-cli|pscp|svn|vncviewer|iscsiadm|rdesktop", r"-p "),
-    _option(r"useradd|usermod", r"-p "),
+    _option(r"useradd|usermod|security (?:unlock|create)-keychain", r"-p "),
     _option(r"plink|pscp|putty|psftp", r"-pw "),
     _option(r"ssh-keygen", r"-[NP] "),
     _option(r"openssl", r"-k |-hmac |-K "),
@@ -50,6 +50,8 @@ COMMANDS = [
     _option(r"nuget push", r"-k ", Shape.MIXED),
     _option(r"gh secret set", r"(?:-b|--body) "),
     _option(r"secret set|put-parameter|create-secret", r"--value[ =]", Shape.MIXED),
+    Phrase(r" (?:-[uU]|--user(?:name)?)[ =]\S+ -[pP] ", r"(?![\d.:]+\s)", Shape.INVENTED),
+    Phrase(r" -p ?", r"(?=['\"]?\S*[A-Z])(?!\S*[/.:])", Shape.RANDOM, ahead=r"\S*[A-Z]"),
     Phrase(r"-pass(?:in|out|word)? pass:", ""),
     Phrase(r"\bhtpasswd ", rf"(?:-\w+ (?:\d+ )?)*?-(?:\w*n\w*b|\w*b\w*n)\w* (?:-\w+ )*(?:\d+ )?{_WORD} "),
     Phrase(r"\bhtpasswd ", rf"(?:-\w+ )*?-[^\Wn]*b[^\Wn]* (?:-\w+ )*(?:\d+ )?{_WORD} {_WORD} "),
@@ -92,12 +94,14 @@ COMMANDS = [
     Phrase(r"\bIDENTIFIED BY ", "", least_if_bare=Shape.MIXED),
     Phrase(r"(?i:\b(?:create|alter) (?:user|role|login) )", r"[^;]*?\b(?i:password)\s*=?\s*(?=[NE]?\\?')"),
     Phrase(r"(?i:\bset password for )", r"[^;=]*= *(?i:password\()?(?=')"),
+    Phrase(r"(?i:\bpragma (?:re)?key ?= ?)", ""),
     # Calls
     Phrase(r"(?i:, \w*pass(?:word|wd)? :?= )", r"""\(?["'][^"'\n]*["'],""" + _QUOTED),
     Phrase(
-        r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\(|(?:Network|Plain|Password|AWS|[ .])Credentials?\("
+        r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\("
+        r"|(?:Network|Plain|Password|AWS|[ .])Credentials?\("
         r"|basic_?[aA]uth(?:entication)?\(|PasswordAuthentication(?:Token)?\(|\.(?:auth|simple_bind_s|basic)\("
-        r"|WiFi\.begin\(|ftp_login\([$\w]+,",
+        r"|username_pw_set\(|WiFi\.begin\(|ftp_login\([$\w]+,",
         _ARGUMENT + _QUOTED,
     ),
     Phrase(
@@ -113,6 +117,11 @@ COMMANDS = [
         r"hmac\.new\(|Fernet\(|SecretKeySpec\(|\.HMAC\d+\(|SignedString\(|cookieParser\(|hashpw\(|bcrypt\.hash\w*\(",
         _QUOTED,
         Shape.MIXED,
+    ),
+    Phrase(
+        r"(?:Client|Api|API|Bot|SDK|Sdk|\.(?:init|initialize|configure|connect))\(",
+        r"""\\?["'](?P<value>[\w+/-]{20,}+=*)\\?["']""",
+        Shape.LONG_RANDOM,
     ),
     Phrase(r"\b[Bb]earer ", r"(?P<value>[\w.~+/-]{12,}+=*)", Shape.RANDOM),
     Phrase(r"\bBasic ", r"(?P<value>[A-Za-z\d+/]{12,}+=*)", Shape.RANDOM),

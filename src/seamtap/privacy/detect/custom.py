@@ -47,5 +47,6 @@ def _compile(place: str, source: str) -> Any:
     except re2.error as error:
         cause = error.args[0].decode("utf-8", "replace")
         raise UserError(
-            f"{place} is not a valid pattern: {cause}. Write it in RE2's syntax, which has no lookaround or backreferences."
+            f"{place} is not a valid pattern: {cause}. "
+            "Write it in RE2's syntax, which has no lookaround or backreferences."
         ) from None

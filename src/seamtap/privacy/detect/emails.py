@@ -18,7 +18,10 @@ _NOBODY = re.compile(
     rb"(?i)(?:git|hg|no-?reply|do-?not-?reply)@|.*[@.](?:example\.\w+(?:\.\w\w)?|openssh\.com|libssh\.org)$"
     rb"|(?:you|your\w*|user|name|email|someone|foo|test)@(?:your\w*|domain|host|email|company|bar|test)\.\w+$"
 )
-_LOGIN = re.compile(rb"://[^\s/@\"'<>,]*$|\b(?:ssh|scp|sftp|rsync|ssh-copy-id) (?:-\w+ (?:[^\s-]\S* )?)*$")
+_LOGIN = re.compile(
+    rb"://[^\s/@\"'<>,]*$|://[^\s/:]*:(?!\d+/)[^\s\"'<>,]*$"
+    rb"|\b(?:ssh|scp|sftp|rsync|ssh-copy-id) (?:-\w+ (?:[^\s-]\S* )?)*$"
+)
 
 
 def find_emails(data: bytes) -> Iterator[Span]:

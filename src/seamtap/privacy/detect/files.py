@@ -12,7 +12,7 @@ _HARMLESS = "".join(
 
 CREDENTIAL_FILES = [
     # .pgpass and .netrc
-    Phrase(_PGPASS, r"(?![\da-f]{4}[:\]])(?P<value>\S+)\r?\n"),
+    Phrase(_PGPASS, r"(?![\da-f]{4}\W)(?P<value>\S+)\r?\n"),
     Phrase(r"\b(?:machine \S+|default)\s+login \S+\s+", r"(?:\S+\s+)?password\s+"),
     # Password hashes, in shadow, htpasswd, LDIF and database dumps
     Phrase(

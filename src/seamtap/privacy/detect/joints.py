@@ -7,9 +7,14 @@ from seamtap.privacy.detect.reading import MARGIN
 _CLOSE = rb"""(?:\\{0,3}["'`]|&quot;|\*\*|__)?"""
 _TO_LITERAL = rb"""(?=[br@]?\\*["'`])"""
 _NEXT_LINE = rb"[ \t]*+\r*\n" + MARGIN
-_ABOUT_LINE = _NEXT_LINE + rb'"?(?i:type|description|sensitive|noecho|required|secure|secret|enabled)"? *+[:=][^\r\n]*+'
-_VALUE_KEY = rb"(?i:(?:parameter|default_?|string|secret)?value|default|content)"
-_TYPE = rb"(?: ?: ?[&\w](?:[\w\[\].<>?']| \| |static ){0,30}?|\[\w*\]| (?i:string|as string|\[\]byte|text|n?varchar2?\(\d+\)))"
+_ABOUT_KEY = rb'\\?"?(?i:type|description|sensitive|noecho|required|secure|secret|enabled)\\?"? *+[:=]'
+_ABOUT_LINE = _NEXT_LINE + _ABOUT_KEY + rb"[^\r\n]*+| ?" + _ABOUT_KEY + rb"[^,\r\n]*+,"
+_VALUE_KEY = rb"(?i:(?:parameter|output|default_?|string|secret|data)?_?value|default|content)"
+_TYPE = (
+    rb"(?: ?: ?[&\w](?:[\w\[\].<>?']| \| |static ){0,30}?|\[\w*\]"
+    rb"| (?i:string|as string|\[\]byte|text|n?varchar2?\(\d+\)))"
+)
+_SIGN = rb"(?:=>|:=|\?=|<-|->|:(?!:)|=|\xef\xbc\x9a)"
 _FALLBACK = rb"(?:\|\|=?|\?\?=?|\?:|//|or|[=!]==?|\| ?default\(|\)?\.(?:unwrap_or|orElse|getOrElse|equals)\(|\{)"
 
 _JOINTS = {
@@ -53,8 +58,7 @@ _JOINTS = {
         + rb"(?=\S++\r*\n)(?!\S*:\r*\n|\w+=[^=\s])"
     ),
     "sign": (
-        _CLOSE
-        + rb"\]?(?: [(\[][\w ]{1,20}[)\]])?(?:[ \t]|\.(?=[.:]))*+(?:=>|:=|\?=|<-|->|[:=]|\xef\xbc\x9a)(?:\*\*(?= ))?"
+        _CLOSE + rb"\]?(?: [(\[][\w ]{1,20}[)\]])?(?:[ \t]|\.(?=[.:]))*+" + _SIGN + rb"(?:\*\*(?= ))?"
         rb"""[ \t]*+(?:\[(?=\\?["'])|&\w++ |!!str )?"""
     ),
     # | password | … |

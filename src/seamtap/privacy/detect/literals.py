@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from seamtap.privacy.detect.values import JUDGED
 
-_OPENING = re.compile(rb"""(?:[bruLN@]|u8)?(\"\"\"|'''|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])""")
+_OPENING = re.compile(rb"""(?:[bruLN@]|u8)?((?:\\?"){3}|'''|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])""")
 _CLOSING = {b"\xe2\x80\x98": b"\xe2\x80\x99", b"\xe2\x80\x9c": b"\xe2\x80\x9d"}
 _RUN = re.compile(rb"[^\s\x01]*+")
 _TOKEN_RUN = re.compile(rb"[\w.+/=~%:-]{0,65536}+")
 _NEXT_PAIR = re.compile(
-    rb"(?:&amp;|[&;,])(?:[A-Za-z_][a-z_.]+|[A-Z][A-Za-z_]{2,}|[a-z]|[a-z]+\d)=|;(?:User|Initial|Data|Persist|Integrated|Connect\w*)$"
+    rb"(?:&amp;|[&;,])(?:[A-Za-z_][a-z_.]+|[A-Z][A-Za-z_]{2,}|[a-z]|[a-z]+\d)="
+    rb"|;(?:User|Initial|Data|Persist|Integrated|Connect\w*)$"
 )
 _INLINE_END = re.compile(rb"""\\*["'`]|</|\)?\]\(|\*\*$|\\t|\xe2\x80|\xe3\x80|\xef\xbc""")
 

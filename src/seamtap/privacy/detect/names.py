@@ -9,9 +9,15 @@ from seamtap.privacy.detect.words import word_set
 # For cues. The first kind is rare in code, so every mention is read; the second only when a literal follows.
 RARE_WORDS = (
     r"pass(?:w(?:or)?[dt]|_?phrase|code)|secret|(?:api|access|app|master|licen[sc]e)[_ -]?key|(?:require|store|key)pass"
-    r"|masterauth|kennwort|wachtwoord|contrase(?:n|\xc3\xb1)a|senha|mot[_ ]de[_ ]passe|mnemonic|[_-]pass\b|psk|community|<pass\b|authtok|bindpw|rootpw|[;&]pwd="
+    r"|masterauth|authorization|authtok|bindpw|rootpw|[;&]pwd=|[<_-]pass\b|psk|community|mnemonic"
+    r"|kennwort|wachtwoord|contrase(?:n|\xc3\xb1)a|senha|mot[_ ]de[_ ]passe"
 )
-COMMON_WORDS = r"pass|pw|token|key|auth|cred|salt|pepper|cookie|sess|sig|pin|pat\b|bearer|jwt|hmac|seed|otp|sid\b|code"
+COMMON_WORDS = (
+    r"pass|pw|token|key|auth|cred|salt|pepper|cookie|sess|sig|pin|pat\b|bearer|jwt|hmac|seed|otp|sid\b|code|appid"
+)
+
+# These name a secret only in a URL's query.
+QUERY_NAMES = ("code", "appid")
 
 _WORDS = re.compile(r"[A-Z]?[a-zñ]+|[A-Z]+(?![a-z])")
 _PASSWORD = re.compile(
@@ -37,9 +43,9 @@ _FAINT = word_set("""
 """)
 # After the telling word, these change nothing: DB_PASSWORD_PROD, SECRET_KEY_BASE.
 _NEUTRAL = word_set("""
-    value val string str text plain plaintext raw base b hex enc encoded encrypted data prod production dev staging stage
-    test qa live local old new current previous primary secondary default confirm confirmation again admin root user db
-    v ro rw backup hash wo
+    value val string str text plain plaintext raw base b hex enc encoded encrypted data prod production dev staging
+    stage test qa live local old new current previous primary secondary default confirm confirmation again admin root
+    user db v ro rw backup hash wo
 """)
 # And these make it a fact about the secret: password_file, token_url.
 _ABOUT = word_set("""
@@ -48,10 +54,12 @@ _ABOUT = word_set("""
     mode algorithm alg version env var command cmd provider error message required enabled fingerprint digest checksum
     sha thumbprint chars alphabet charset class index address etag identifier uuid guid
 """)
-_NOT_SECRET = word_set("""
-    public pub publishable cache sort partition foreign idempotency page next continuation cancel cancellation csrf xsrf
-    object row map lookup translation storage gpg pgp site host known websocket is has no show hide forgot allow
+# Before it, these make a key or token a harmless one, and these make anything a switch.
+_HARMLESS = word_set("""
+    public pub recv publishable cache sort partition foreign idempotency page next continuation cancel cancellation
+    csrf xsrf object row map lookup translation storage gpg pgp site host known websocket
 """)
+_SWITCHES = word_set("is has no show hide forgot allow")
 _RUNS = word_set("first second last single multi render by compiler final one two low high band did will should all")
 
 
@@ -67,10 +75,10 @@ def least_shape(name: bytes) -> Shape | None:
         rest = set(words[index + 1 :]) - _NEUTRAL
         if words[index] == "pass" and index == 0 and words[1:2] in (["value"], ["data"], ["string"]):
             return None
-        if previous in _NOT_SECRET and (least > Shape.WORDS or len(previous) < 4 or previous in ("show", "forgot")):
+        if previous in _SWITCHES or (previous in _HARMLESS and least > Shape.WORDS):
             return None
-        if words[index:] == ["secret", "id"] and text.islower() != ("secretid" in text):
-            return Shape.LONG_RANDOM  # Vault's name for a role's password
+        if words[index:] == ["secret", "id"]:
+            return Shape.LONG_RANDOM  # HashiCorp Vault's name for a role's password
         if not rest:
             return least
         if not _ABOUT.isdisjoint(rest) or least == Shape.LONG_RANDOM:
@@ -105,7 +113,7 @@ def _least_for(previous: str, word: str, name: str) -> Shape | None:
         return Shape.INVENTED
     if word == "code" and previous in ("access", "auth", "authorization", "recovery", "backup", "security"):
         return Shape.RANDOM
-    if name == "code":
+    if name in QUERY_NAMES:
         return Shape.LONG_RANDOM
     if word == "signature":
         return Shape.LONG_RANDOM if previous in ("amz", "goog", "access") else None

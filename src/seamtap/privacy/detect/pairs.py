@@ -3,6 +3,7 @@
 import re
 
 from seamtap.privacy.detect.literals import Literal
+from seamtap.privacy.detect.names import QUERY_NAMES
 from seamtap.privacy.detect.reading import MARGIN, Span, is_in_code, line_after
 from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret
 from seamtap.privacy.detect.words import DEFAULTS, is_everyday_word
@@ -14,8 +15,8 @@ _STARTS_LINE = re.compile(
 )
 _ENDS_LINE = re.compile(rb"""\s*+(?:$|\#|//|;|\\$|"[,}\]]*$)""")
 _DIRECTIVE = re.compile(
-    rb"(?i)\b(?:set|add|ENV|ARG|define|set_?env|setx|config|export|enable|user(?:name)? \S+|login \S+|\w+_(?:header|param))"
-    rb"(?: -+\w+)* +$"
+    rb"(?i)\b(?:set|add|ENV|ARG|define|set_?env|setx|config|export|enable|\w+_(?:header|param)"
+    rb"|(?:user(?:name)?|login) \S+)(?: -+\w+)* +$"
 )
 _EXPRESSION = re.compile(
     rb"[&*!(\[{@:$+-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*+)*+(?:(?P<call>!?[(\[<].*)|[)\]}!?,;:]*)"
@@ -32,6 +33,7 @@ _IDS = (b"key", b"keys", b"session", b"sid", b"seed")
 _SETTER = re.compile(rb"(?i)(?:\.|\b|set_?|with_?)(?:\w*password|passphrase|\w*secret|\w*token|\w+key)$")
 _SEED_SPACES = (11, 23)  # a wallet's 12 or 24 words
 _PHRASE = re.compile(rb"[a-z\d]+(?: [a-z\d]+){2,}")
+_TITLED_PHRASE = re.compile(rb"[A-Z][a-z]+(?: [A-Za-z\d][\w!?#@]*)* [A-Z\d][\w!?#@]*")
 
 
 class Pair:
@@ -46,15 +48,7 @@ class Pair:
 
     def takes(self, literal: Literal, shape: Shape) -> bool:
         value = self.data[literal.start : literal.end]
-        if self.name.lower() in _IDS and _UUID.fullmatch(value) and not self.lead.endswith((b"?", b"&", b"; ")):
-            return False
-        if self.how == "space" and self.name.lower() == b"pass" and not self.starts_line:
-            return False
-        if self.how == "cell" and not self.lead.rstrip(b"`* ").endswith((b"|", "│".encode())):
-            return False
-        if self.name == b"code" and not self.lead.endswith((b"?", b"&")):
-            return False
-        if self.how == "call" and not _SETTER.search(self.name):
+        if not self._is_joined() or self._is_an_id(value):
             return False
         if self.is_a_variable(literal) and (literal.quoted or not _LOOKS_UP.fullmatch(value)):
             return True
@@ -68,13 +62,44 @@ class Pair:
 
     def phrase(self, start: int) -> Span | None:
         """A bare value of several words, to the end of its line."""
-        if not (self.starts_line and self.how == "sign" and _PHRASE.fullmatch(line := line_after(self.data, start))):
+        if not (self.starts_line and self.how == "sign"):
+            return None
+        line = line_after(self.data, start)
+        if not (_PHRASE.fullmatch(line) or (self.name.isupper() and _TITLED_PHRASE.fullmatch(line))):
             return None
         everyday = sum(is_everyday_word(word) for word in line.decode().split())
         is_prose = everyday * 2 > line.count(b" ") + 1 and line.count(b" ") not in _SEED_SPACES
         if is_prose or is_in_code(self.data, start) or not is_secret(line, Shape.WORDS):
             return None
         return start, start + len(line)
+
+    def _is_joined(self) -> bool:
+        """Some joints mean something only after some names, or in some places."""
+        if self.name.decode("latin-1") in QUERY_NAMES:
+            return self.lead.endswith((b"?", b"&"))
+        match self.how:
+            case "space":
+                return self.name != b"Pass" and (self.name != b"pass" or self.starts_line)
+            case "cell":
+                return self.lead.rstrip(b"`* ").endswith((b"|", "│".encode()))
+            case "call":
+                return _SETTER.search(self.name) is not None
+            case "item":
+                return self.is_option
+        return True
+
+    def _is_an_id(self, value: bytes) -> bool:
+        if self.name.lower() not in _IDS or not _UUID.fullmatch(value) or self.lead.endswith((b"?", b"&", b"; ")):
+            return False
+        return not (self.name.lower() == b"key" and self.starts_line and not is_in_code(self.data, self.at))
+
+    def _takes_argument(self, value: bytes, shape: Shape) -> bool:
+        """A list of names has the same look as `getenv("PASSWORD", "…")`."""
+        is_call = self.lead.rstrip(b"\\\"' #:").endswith((b"(", b"{")) or self.is_option or b" to " in self.joint
+        if shape >= Shape.RANDOM:
+            return is_call or value.isalnum() or (shape == Shape.LONG_RANDOM and self.name.isupper())
+        is_a_rare_word = self.name.isupper() and not is_everyday_word(value.decode("latin-1"))
+        return is_call and b" " not in value and (shape > Shape.WORDS or is_a_rare_word)
 
     def _takes_quoted(self, value: bytes, shape: Shape) -> bool:
         name, lead, how = self.name, self.lead, self.how
@@ -84,28 +109,20 @@ class Pair:
         if how == "sign" and lead.endswith(b", ") and self.joint == b" = " and b"(" not in lead and b"=" not in lead:
             return False  # in `user, password = "ann", "…"`, the first value is not this name's
         if how == "argument":
-            # A list of names has the same look as `getenv("PASSWORD", "…")`.
-            is_call = lead.rstrip(b"\\\"' #:").endswith(b"(") or self.is_option or b" to " in self.joint
-            if shape >= Shape.RANDOM:
-                return is_call or value.isalnum()
-            return (
-                is_call
-                and b" " not in value
-                and (shape > Shape.WORDS or (name.isupper() and not is_everyday_word(value.decode("latin-1"))))
-            )
+            return self._takes_argument(value, shape)
+        word = value.decode("latin-1").lower()
+        if _spelling(value) in _spelling(name) and word not in DEFAULTS:
+            return False  # a constant that holds its own name
         if shape > Shape.WORDS:
-            return value.lower().replace(b"-", b"_") not in name.lower()
+            return True
         if b" " in value:
             least_spaces = 1 if name.lower().endswith((b"secret", b"phrase")) else 2
             return value.islower() and value.count(b" ") >= least_spaces
-        word = value.decode("latin-1").lower()
         if is_everyday_word(word) and word not in DEFAULTS and (how != "sign" or is_in_code(self.data, self.at)):
             return False
         if how == "space":
             return self.is_option or name.isupper() or self.starts_line or _DIRECTIVE.search(lead[-40:]) is not None
-        return value.lower().strip(b"_").replace(b"-", b"_") not in name.lower() and not lead.endswith(
-            (b"? '", b'? "', b"? ")
-        )
+        return not lead.endswith((b"? '", b'? "', b"? "))
 
     def _takes_bare(self, literal: Literal, value: bytes, shape: Shape) -> bool:
         rest = line_after(self.data, literal.end)
@@ -117,6 +134,8 @@ class Pair:
         if shape < Shape.RANDOM and _MEMBER.fullmatch(value):
             return False
         if not (self.starts_line and ends_line) and _MINIFIED.search(value):
+            return False
+        if b"#define" in self.lead or (self.lead.endswith(b"struct ") and self.how == "space"):
             return False
         if self.is_option:
             return shape > Shape.WORDS or (not value.isupper() and (is_tight or is_odd_word(value)))
@@ -157,5 +176,11 @@ class Pair:
     def _is_in_a_query(self) -> bool:
         """Or in a connection string."""
         lead = self.lead
+        if re.search(rb"""["'](?:\w+=[^\s"']+ )+$""", lead):
+            return True
         follows_a_pair = b"://" in lead or (b"=" in lead and b" " in lead)
         return lead[-1:] in (b";", b"&", b"?") and follows_a_pair and not re.search(rb"[(){}]", lead[-30:])
+
+
+def _spelling(name: bytes) -> bytes:
+    return name.lower().replace(b"-", b"_").strip(b"_")

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from seamtap.privacy.detect.accounts import stands_alone
-from seamtap.privacy.detect.reading import Cue, Span, after, before
+from seamtap.privacy.detect.reading import Cue, Span, after, any_of, before
 
 _BEFORE = (
     r"(?i:phone|\btel\b|telefon|mobile|\bcell\b|\bfax|\bdesk\b|whatsapp|\bsms\b|hotline|msisdn|\bdial\b|\bcontact\b"
-    r"|\b(?:call|ring|text|reach)(?:ed)? (?:me|us|him|her|them|at|on)\b|\banswering\b|\bmessages? (?:to|on)\b|\b(?:my|his|her) (?:\w+ )?number)"
+    r"|\b(?:call|ring|text|reach)(?:ed)? (?:me|us|him|her|them|at|on)\b|\banswering\b|\bmessages? (?:to|on)\b"
+    r"|\b(?:my|his|her) (?:\w+ )?number)"
 )
 _AFTER = r"(?i:office|fax|mobile|cell|home|work|phone)\b"
 _CUE = Cue(
@@ -25,12 +26,16 @@ _EXTENSION = re.compile(rb" ?(?:x|ext\.? ?)\d{1,6}\b")
 _NORTH_AMERICAN = re.compile(
     rb"(?:(?:\+|00)?1[-. ]?)?(?:\([2-9]\d\d\) ?\d{3}[-. ]|[2-9]\d\d(?:-\d{3}-|\.\d{3}\.| \d{3}-))\d{4}"
 )
-_NATIONAL = re.compile(
-    rb"\(0[1-9]\d{0,3}\) ?\d{3,4}[ -]?\d{3,4}|0[1-9](?:\.\d\d){4}|0[1-9]\d{1,3} \d{3,4} \d{3,4}|07\d{3} \d{6}"
+_NATIONAL = any_of(
+    rb"\(0[1-9]\d{0,3}\) ?\d{3,4}[ -]?\d{3,4}",
+    rb"0[1-9](?:\.\d\d){4}|0[1-9]\d \d{3,4} \d{4}|0[1-9]\d\d \d{3} \d{3,4}|07\d{3} \d{6}",
 )
-_SOMETHING_ELSE = re.compile(
-    rb"\d{4}([-.])\d\d\1\d\d(?: \d+)?|\d\d?([-.])\d\d?\2\d{4}|\d{1,3}(?:\.\d{1,3}){3}|\d+\.\d+|\d+\.0\.[\d.]+|\d(?: \d)+"
+_SOMETHING_ELSE = any_of(
+    rb"\d{4}([-.])\d\d\1\d\d(?: \d+)?|\d\d?([-.])\d\d?\2\d{4}|(?:19|20)\d\d-(?:19|20)\d\d",  # dates
+    rb"\d{1,3}(?:\.\d{1,3}){3}|\d+\.0\.[\d.]+",  # addresses and versions
+    rb"\+?\d+\.\d{1,8}|\d+\.\d+|\+?\d(?: \d)+",
 )
+_DIGIT = re.compile(rb"\d")
 _NAMED_BEFORE = re.compile(rf"(?:{_BEFORE}[a-zA-Z_ .'\"#:=>?,-]{{0,24}}\r?\n? *|\b(?i:call) )$".encode())
 _NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}".encode())
 
@@ -38,7 +43,7 @@ _NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}".encode())
 def find_phones(data: bytes) -> Iterator[Span]:
     done = 0
     for cue, end in _CUE.spans(data):
-        digit = re.compile(rb"\d").search(data, cue, end)
+        digit = _DIGIT.search(data, cue, end)
         assert digit
         if digit.start() < done:
             continue
@@ -54,14 +59,8 @@ def find_phones(data: bytes) -> Iterator[Span]:
 
 def _is_phone(data: bytes, start: int, end: int, number: bytes) -> bool:
     digits = number.translate(None, b"+ ().-")
-    if (
-        not 7 + number.startswith(b"+") <= len(digits) <= 15
-        or len(set(digits)) < 3
-        or (
-            _SOMETHING_ELSE.fullmatch(number.lstrip(b"+"))
-            and not re.fullmatch(rb"\+\d{1,3}\.\d{9,}|\+1(?:\.\d+){3}", number)
-        )
-    ):
+    shortest = 8 if number.startswith(b"+") else 7
+    if not shortest <= len(digits) <= 15 or len(set(digits)) < 3 or _SOMETHING_ELSE.fullmatch(number):
         return False
     if data[start - 1 : start].isalnum() or data[end : end + 1].isalnum() or data[end : end + 1] == b"_":
         return False
@@ -70,18 +69,17 @@ def _is_phone(data: bytes, start: int, end: int, number: bytes) -> bool:
     if not stands_alone(data, start, end):
         return False
     if number.startswith(b"+"):
-        return _is_international(number.decode(), is_plain=len(number) == len(digits) + 1)
+        return _is_international(number.decode())
     return bool(_NORTH_AMERICAN.fullmatch(number) or _NATIONAL.fullmatch(number))
 
 
-def _is_international(number: str, is_plain: bool) -> bool:
+def _is_international(number: str) -> bool:
+    if re.fullmatch(r"\+\d{1,10}|\+\d+\.\d+|\+\d{4}-\d\d-\d\d.*", number):
+        return False  # a signed number, or a line of a diff
     import phonenumbers  # 3 MB, which few requests need
 
     try:
         parsed = phonenumbers.parse(number)
     except phonenumbers.NumberParseException:
-        return False
-    # A plus and digits could be any signed number, or a line of a diff.
-    if is_plain and len(number) < 12:
         return False
     return phonenumbers.is_possible_number_with_reason(parsed) == phonenumbers.ValidationResult.IS_POSSIBLE

@@ -16,7 +16,7 @@ _REACH = 400
 
 class Phrase(NamedTuple):
     cue: str  # in the syntax that RE2 and `re` share
-    way: str  # for `re`: from the cue's end to the value's start, or around a group named `value`, or `word` for one in prose
+    way: str  # for `re`: from the cue to the value, or around a group named `value` (`word`, for a plain one)
     least: Shape = Shape.WORDS
     least_if_bare: Shape = Shape.WORDS
     ahead: str = ""  # for RE2: what must follow a cue that is too common to look at every time

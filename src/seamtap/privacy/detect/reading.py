@@ -20,7 +20,7 @@ BORDER = b"\n\x01\n"
 _LOG = rb"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z-]++\]? )?(?:[\w.-]{1,40}(?<=\d) ++\| |\[[\w .:-]{1,40}\] |\#\d++ [\d.]++ )?"
 _GREP = rb"(?:[\w./@~-]{1,120}+:\d{1,7}:|[\w./@~-]{1,120}-\d{1,7}-(?!\d))?"
 _NUMBER = rb"(?: *+\d{1,7}(?:\t|\\t|\xe2\x86\x92))?"
-SURE_MARGIN = _LOG + _GREP + _NUMBER + rb"(?:[-+](?![-+]))?"
+_SURE_MARGIN = _LOG + _GREP + _NUMBER + rb"(?:[-+](?![-+]))?"
 # This also takes what could be the line's own text, such as a bare number, and the indent.
 MARGIN = (
     _LOG + _GREP + rb"(?:[\w/@~-]{0,80}+\.[\w./-]{1,60}+:(?! ))?[ \t]*+"
@@ -28,9 +28,17 @@ MARGIN = (
     rb"(?:(?<![ \t])[-+<>!](?!-)[ \t]*+|[-+>*][ \t]++){0,2}"
 )
 
-_CODE = re.compile(
-    rb"\b(?:self|this)\.\w|\b(?:def|func|fn|function) ?\w*\(|\b(?:const|let|var) [\w{\[]+ ?[=:,]|\breturn\b[^\n ]* ?[\w.]*[(;\n]"
-    rb"|\)(?: ?\{|[;:]\r?\n| =>| ->)|\w = [\w.]+\(|\n *(?:import|from|class) [\w.{]+|[=!]==|&&\w|\w\|\|\w"
+_PAST_MARGIN = re.compile(rb'(?:\{?"\w+": ?")?' + _SURE_MARGIN)
+
+
+def any_of(*choices: bytes) -> re.Pattern[bytes]:
+    return re.compile(b"|".join(choices))
+
+
+_CODE = re2.compile(
+    rb"\b(?:self|this)\.\w|\b(?:def|func|fn|function) ?\w*\(|\b(?:const|let|var) [\w{\[]+ ?[=:,]"
+    rb"|\breturn\b[^\n ]* ?[\w.]*[(;\n]|\n *(?:import|from|class) [\w.{]+|#(?:define|include|ifn?def) "
+    rb"|\)(?: ?\{|;\r?\n| =>| ->)|\w = [\w.]+\(|\w\):\r?\n(?:    |\t)|\w::\w+[;(]|[=!]==|&&\w|\w\|\|\w"
 )
 
 
@@ -74,6 +82,12 @@ def line_before(data: bytes, at: int, reach: int = 200) -> bytes:
 
 def line_after(data: bytes, at: int, reach: int = 200) -> bytes:
     return data[at : at + reach].partition(b"\n")[0].rstrip(b"\r")
+
+
+def past_margin(data: bytes, start: int, end: int) -> int:
+    """Where the file's own text starts, if `start` is the start of a line."""
+    margin = _PAST_MARGIN.match(data, start, end) if data[start - 1] == ord("\n") else None
+    return margin.end() if margin else start
 
 
 def is_in_code(data: bytes, at: int) -> bool:

@@ -35,14 +35,16 @@ SENTENCES = [
     Phrase(_PASSWORD, r"\(?" + _ODD, Shape.MIXED),
     Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?(?:is|was){_STILL}:? {_QUOTED}"),
     Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?is{_STILL}:? {_LAST_WORD}"),
+    Phrase(_PASSWORD, rf"for {_WORDS}[\w.@'-]+: {_LAST_WORD}"),
     Phrase(r"(?i:(?:\b(?:with|and|using)|,) password )", _LAST_WORD),
     Phrase(r"(?i:\b(?:with|and|the) pass(?:word|phrase) (?:to )?)", r"""(?=\\?["'])"""),
+    Phrase(r"(?i:\b(?:secret|psk|token|api key) (?:is|was):? )", _ODD, Shape.INVENTED),
     Phrase(r"(?i:\b(?:pass|pw) (?:is|was):? )", _ODD, Shape.MIXED),
     Phrase(r"(?i:\bpw |\b(?:user(?:name)?|login):? [\w.@-]+,? (?:and |/ )?pass )", _ODD, Shape.MIXED),
     Phrase(
         r"\b(?:PIN|(?i:my pin|passcode)) ", r"(?:code |number )?(?:(?:for )[\w ]+ )?(?:is |was )?(?P<value>\d{4,8})\b"
     ),
-    Phrase(_TOKEN, rf"\s*(?:{_WORDS}{_IS})?\(?{_ODD}(?=\S{{12}})", Shape.RANDOM, ahead=_THEN_TOKEN),
+    Phrase(_TOKEN, rf"(?<!ublic key )\s*(?:{_WORDS}{_IS})?\(?{_ODD}(?=\S{{12}})", Shape.RANDOM, ahead=_THEN_TOKEN),
     Phrase(
         r"(?i:\b(?:use|using|try|with|enter|type) )",
         _ODD,

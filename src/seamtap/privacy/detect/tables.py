@@ -4,25 +4,26 @@ import re
 from collections.abc import Iterator
 
 from seamtap.privacy.detect.names import least_shape
-from seamtap.privacy.detect.reading import MARGIN, SURE_MARGIN, Cue, Span, after, before, line_after, line_before
+from seamtap.privacy.detect.reading import MARGIN, Cue, Span, after, before, line_after, line_before, past_margin
 from seamtap.privacy.detect.values import Shape, is_secret
 
 _COLUMN = r"(?i:pass(?:word|wd)?|pwd|secret|token|(?:api|access|secret)[_ ]?key)"
+_MARKS = (b"|", "│".encode(), b",", b";", b"\t", b"\\t", b"  ")
+_MARK = r"[,;|\t]|\\t|\xe2\x94\x82"
 _CUE = Cue(
-    rf"""(?:[,;|\t]|\xe2\x94\x82) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:[,;|\t]|\xe2\x94\x82|\r?\n)""",
+    rf"""(?:{_MARK}) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:{_MARK}|\r?\n)""",
     r"  (?:PASSWORD|Password|SECRET|Secret|TOKEN|Token)(?:  |\r?\n)",
     r"(?i:insert into )",
     r"""kind"?: "?Secret\b""",
 )
 _HEADING = re.compile(rb"""[ "]*+(?:[A-Za-z#][\w .#-]{0,30}+)?[ "]*+""")
 _RULE = re.compile(rb"(?:[-+|=: ]|\xe2[\x94\x95].)*+")
-_MARGIN = re.compile(rb'(?:\{?"\w+": ?")?' + SURE_MARGIN)
 _CELLS = {
     mark: re.compile(
         rb""" *+(?:"((?:[^"\n]|"")*+)"|(.*?))(?= *+(?:$|%s)) *%s?"""
         % (re.escape(mark.strip(b" ")) or rb"(?<=  )", b"(?:%s)" % re.escape(mark))
     )
-    for mark in (b"|", "│".encode(), b",", b";", b"\t", b"  ")
+    for mark in _MARKS
 }
 _INSERT = re.compile(rb"(?i)insert into [^\s(]++\s*+\(([^()]++)\)\s*+values")
 _ROW = re.compile(rb"[\s,]*+(?:\d+(?:\t|\xe2\x86\x92)\s*+)?\(")
@@ -53,7 +54,7 @@ def find_in_tables(data: bytes) -> Iterator[Span]:
 
 
 def _in_columns(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
-    mark = {0xE2: "│".encode(), ord(" "): b"  "}.get(data[at], data[at : at + 1])
+    mark = next(mark for mark in _MARKS if data.startswith(mark, at))
     start = at - len(line_before(data, at, 400))
     end = at + len(line_after(data, at, 400))
     headings = [data[first:last] for first, last in _cells(data, start, end, mark)]
@@ -65,7 +66,7 @@ def _in_columns(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
     columns = {index: least for index, heading in enumerate(headings) if (least := least_shape(heading))}
     while columns and (start := data.find(b"\n", end, end + 4) + 1):
         end = start + len(line_after(data, start, _LONGEST_ROW))
-        if end > start and _RULE.fullmatch(data, _past_margin(data, start), end):
+        if end > start and _RULE.fullmatch(data, past_margin(data, start, end), end):
             continue
         cells = _cells(data, start, end, mark)
         if len(cells) != len(headings):
@@ -77,12 +78,8 @@ def _in_columns(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
             yield (first, last), b" " not in data[first:last] and is_secret(data[first:last], least)
 
 
-def _past_margin(data: bytes, start: int) -> int:
-    return margin.end() if (margin := _MARGIN.match(data, start, start + 200)) else start
-
-
 def _cells(data: bytes, start: int, end: int, mark: bytes) -> list[Span]:
-    start = start if mark == b"\t" else _past_margin(data, start)
+    start = start if mark.endswith((b"\t", b"t")) else past_margin(data, start, end)
     cells = [cell.span(cell.lastindex or 0) for cell in _CELLS[mark].finditer(data, start, end)]
     return cells if data[start:end].rstrip().endswith(mark) else cells[:-1]
 

@@ -22,6 +22,12 @@ _NO_PASSWORD = re.compile(rb"\d+[/?,]|x-oauth-basic")
 _NOBODY = re.compile(rb"(?i)@(?:[\w-]+\.)*(?:example\.\w+|host(?:name)?)\b(?![.-])")
 
 URL_PHRASES = [
+    Phrase(
+        r"/(?:reset[\w-]*|[\w-]*password[\w-]*|invite|invitations?|verify[\w-]*|confirm|magic[\w-]*|activate|token)/",
+        r"(?P<value>[\w-]{20,}+)(?![./]\w)",
+        Shape.LONG_RANDOM,
+    ),
+    Phrase(r"[?&]u=[\w.@%-]+&p=", ""),
     Phrase(r"jdbc:oracle:\w+:\w+/", r"""(?P<value>[^\s"']+)@"""),
     Phrase(
         r"://(?:[\w-]+\.)*(?:discord(?:app)?\.com/api/webhooks|hooks\.[\w.]+/\w+|(?:chat|mattermost)[\w.-]*/hooks)/",

@@ -24,29 +24,40 @@ class Shape(IntEnum):
 
 
 _NO_VALUES = (
-    # Templates and variables
-    r"\$\{\w|\$\([a-z]+[ )]|^\$\([a-z]+$|\$\([A-Z_]+\)|^\{[{%]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)",
-    r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{@|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])|[:_ =-]\$[A-Z_]{3,}$",
-    r"^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
+    # Templates
+    r"\$\{\w|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
+    r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{[A-Z_]+$|^[({][a-z_.-]+$",
     r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+(?:$|>)|^\[[\w .-]*\]$|^![A-Za-z]+$",
+    # Variables and commands
+    r"^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
+    r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$\([a-z]+$|\$\([A-Z_]+\)",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
     r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
     r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
-    # Options, versions, hashes, flags, calls, queries, escapes and regular expressions
-    r"^--?[a-z][a-z-]*$|^-----|^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^sha(?:1|256|384|512)[-:]",
-    r"^0x[\da-fA-F]{1,8}$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|^[A-Za-z]+\[[a-zA-Z\[\], ]+$|^\.[a-z_.]+$|&[a-z]\w+=|&#?\w+;&|^\d+(?:ms|[smhd]|px)$",
-    r"\\x[\da-f]{2}|\\u[\da-fA-F]{4}|\(\?[:<=!]|\[\^.*\]|a-z|\\[sSdw][+*]",
-    r"^\d{4}-\d\d-\d\d(?:$|T)|^\d\.\d+-|^\([a-z_.]+$|^\(\)|\[0-9|abcdefghijklm|ABCDEFGHIJKLM|YYMM",
+    # Versions, dates and other figures
+    r"^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^\d\.\d+-|^\d{4}-\d\d-\d\d(?:$|T)|YYMM",
+    r"^\d+\.\d+$|^-\d+$|^\(?\d+ ?<<|^0x[\da-fA-F]{1,8}$|^\d+(?:ms|[smhd]|px)$",
+    # Algorithms and their output
+    r"^sha(?:1|256|384|512)[-:]|^(?i:aes-?\d{3}|(?:x?chacha|poly)(?:20|1305|-)|pkcs)[\w-]{0,16}$|^-----",
+    # Options, calls, types, modules, queries and markup
+    r"^--?[a-z][a-z-]*$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|^\(\)|^[A-Za-z]+\[[a-zA-Z\[\], ]+$|^\.[a-z_.]+$",
+    r"&[a-z]\w+=|&#?\w+;&|&(?:quot|#x\w\w|[lr]dquo|lt|gt)(?:;|$)",
+    # Escapes, regular expressions and alphabets
+    r"\\x[\da-f]{2}|\\u[\da-fA-F]{4}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|^\\b|\[\\w",
+    r"^(?:0123456789)?(?i:abcdefghijklmnopqrstuvwxyz)",
     # Masks and stand-ins
-    r"\.\.\.|…|\*\*\*|•••|[xX]{5}|^[xX*#.0_-]+$|EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",
+    r"\.\.\.|…|\*\*\*\*|^\*\*\*|\*\*\*$|•••|[xX]{5}|^[xX*#.0_-]+$",
+    r"EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",
 )
 _NO_VALUE = re2.compile("|".join(_NO_VALUES).encode())
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
 _UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
 _ENGLISH_ENDING = re.compile(rb"(?:ed|ing|ions?|ly|[ae]nt|[ai]ble|ive|al|ful|less|[ao]ry|ous|ten|own|ate|ic|ity|ure)$")
-_SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|[A-Z]+\d{0,3}(?:_[A-Z]{1,12}\d{0,3})+")
+_SNAKE = re.compile(
+    r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|[A-Z]+\d{0,3}(?:_[A-Z]{1,12}\d{0,3}|_\d{1,3}(?=_))+(?:_\d)?"
+)
 _SIZES = word_set("16 32 64 128 160 192 224 256 384 512 509 521 1024 2048 4096 25519 8859 1252 401 403 404")
 _NUMBERED = word_set(
     "issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es ecma cp"
@@ -103,7 +114,11 @@ def _is_invented(text: str, words: list[str]) -> bool:
         return True
     rare = sum(not (word.isdigit() or is_everyday_word(word)) for word in words)
     digits = len(words[-1]) if words[-1].isdigit() else 0
-    return (digits > 2 and len(words) == 2) or (digits > 1 and rare > 0) or (digits > 0 and rare > 1 and len(words) > 3)
+    return (
+        (digits > 2 and len(words) == 2)
+        or (digits > 1 and (rare > 0 or len(words) == 2))
+        or (digits > 0 and rare > 1 and len(words) > 3)
+    )
 
 
 def _is_sentence(text: str, words: list[str]) -> bool:

@@ -38,7 +38,7 @@ _PREFIXES = (
     r"lin_api_|ntn_|tvly-|nvapi-|sq0[a-z]{3}-|ATATT|AKCp|cmVmdGtuOjAx|mdb_sa_sk_|tskey-|AGE-SECRET-KEY-",
 )
 _OWN_PATTERNS = {
-    "prefixed": rf"\b((?:{'|'.join(_PREFIXES)})[\w-]{{16,}}(?:\.[\w-]{{16,}})*)",
+    "prefixed": rf"(?:\b|\\t|%20|%3D)((?:{'|'.join(_PREFIXES)})[\w-]{{16,}}(?:\.[\w-]{{16,}})*)",
     "aws": r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
     "azure": r"\b([\w~.]{3}\dQ~[\w~.-]{31,34})",
     "jwt": r"\b(eyJ[\w-]{10,}\.eyJ[\w-]{4,}\.[\w-]{10,})",

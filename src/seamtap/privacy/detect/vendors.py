@@ -1,6 +1,7 @@
 """Tokens that their own form gives away, found by Kingfisher."""
 
 import hashlib
+import re
 import subprocess
 import sys
 import threading
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 # Kingfisher reads small inputs twice as fast as large ones. The overlap is longer than any token.
 _STEP, _OVERLAP = 1 << 18, 1 << 14
 _PROGRAM = Path(__file__).with_name("vendor_rules.py")
+_INSIDE_HEX = re.compile(rb"[\da-f]+$")
 _loading = threading.Lock()
 
 
@@ -43,7 +45,7 @@ def find_vendor_tokens(data: bytes) -> Iterator[Span]:
         # Kingfisher takes text with many NULs for UTF-16, and then counts places in its own conversion.
         for finding in scanner.scan(data[first : at + _STEP + _OVERLAP].replace(b"\0", b" ")):
             start, end = (first + finding.location[side] for side in ("start_offset", "end_offset"))
-            if at <= start < at + _STEP and _is_real(finding):
+            if at <= start < at + _STEP and _is_real(finding) and not _INSIDE_HEX.match(data, start - 1, end):
                 yield start, end
 
 

@@ -14,7 +14,8 @@ SYNTAX = word_set("""
     map buffer optional required enabled disabled enable disable always include omit same-origin ignore ignored skip
     new await async yield return typeof function lambda self this not if else var let const require import
     basic bearer digest ntlm negotiate oauth oauth2 jwt plain plaintext md5 sha1 sha256 sha512 bcrypt argon2 argon2id
-    scrypt pbkdf2 scram-sha-256 base64 utf8 utf-8 latin1 binary hex ascii rsa ed25519 hs256 rs256 trust peer ident files compat
+    scrypt pbkdf2 scram-sha-256 base64 utf8 utf-8 latin1 binary hex ascii rsa ed25519 hs256 rs256
+    trust peer ident files compat
     hidden masked encrypted hashed set missing invalid incorrect wrong expired valid ok error failed failure success
     prompt ask stdin env read write readonly sufficient requisite substack n/a tbd value secretstr securestring
     deprecated changed updated reset found present provided configured correct accepted denied rejected
