@@ -29,4 +29,5 @@ def test_a_large_file_is_found_to_be_the_cost(harness, cache):  # noqa: F811
     changes = machine.seamtap("diff").stdout
     assert f"From {reading} to {resumed}" in changes and "added at the end" in changes and "Are you sure?" in changes
     assert [hit["id"] for hit in objects(machine.seamtap("log", "--json", "--grep", "Wombat-7"))] == [reading]
-    assert "`Which host do we deploy to?`" in machine.seamtap("export", "--format", "markdown").stdout
+    title = machine.seamtap("export", "--format", "markdown").stdout.splitlines()[2]
+    assert title.strip('-`" ') == "Which host do we deploy to?"  # opencode puts its prompt in quotes
