@@ -36,7 +36,7 @@ _FIRST_WORD = re.compile(
 )
 _WRAPPER = re.compile(
     rb"(?:new )?(?:\[\]byte|[\w:.]{0,24}(?:Str|[sS]tring|[sS]ecret|[.:]from|Some|[bB]ytes|encode|sensitive|Text))"
-    rb"""\((?=b?\\?["'])"""
+    rb"""\((?=b?\\?["'])|\$\((?:echo|printf) (?:-n )?|q[q]?\((?=\S+\))"""
 )
 _SCHEME = re.compile(
     rb"(?i)(?:bearer|basic|token|bot|api-?key|key|ssws|splunk|oauth|ntlm|negotiate|\w+-token) (?=[\w+/.=~$%-]{8})|pass:"
@@ -74,6 +74,8 @@ def _value_of(data: bytes, start: int, end: int) -> Span | None:
         return literal[:2] if pair.how == "sign" and value.isdigit() and 4 <= len(value) <= 8 else None
     if least == Shape.WORDS and not literal.quoted and (phrase := pair.phrase(literal.start)):
         return phrase
+    if name == b"pass" and literal.quoted and pair.how == "sign":
+        least = Shape.WORDS
     if least == Shape.WORDS and pair.is_a_variable(literal):
         least = Shape.PROSE
     if len(value) < 3 or (least == Shape.LONG_RANDOM and len(value) < 16) or (shape := shape_of(value)) < least:

@@ -95,6 +95,7 @@ COMMANDS = [
     Phrase(r"(?i:\b(?:create|alter) (?:user|role|login) )", r"[^;]*?\b(?i:password)\s*=?\s*(?=[NE]?\\?')"),
     Phrase(r"(?i:\bset password for )", r"[^;=]*= *(?i:password\()?(?=')"),
     Phrase(r"(?i:\bpragma (?:re)?key ?= ?)", ""),
+    Phrase(r"\b(?:KEY|SECRET) ", r"(?=\\?')", Shape.INVENTED, ahead=r"\\?'"),
     # Calls
     Phrase(r"(?i:, \w*pass(?:word|wd)? :?= )", r"""\(?["'][^"'\n]*["'],""" + _QUOTED),
     Phrase(

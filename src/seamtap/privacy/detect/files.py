@@ -25,6 +25,7 @@ CREDENTIAL_FILES = [
     Phrase(r" : (?:EAP|XAUTH) ", ""),
     Phrase(r"""\w"? +\* +""", r"""(?=\S+ +\*\r?\n)""", Shape.MIXED, ahead=r"\S+ +\*\r?\n"),  # PPP
     Phrase(r"\bKey Content +: ", ""),  # netsh
+    Phrase(r"\bchpasswd:", r"(?:[^\n]*\n){1,4}?[^\n]*? [a-z]\w*:(?P<value>[^\s/]\S*+)\r*\n", Shape.MIXED),  # cloud-init
     # A variable of any name, set to something random
     Phrase(r"[A-Z]{2}\d*=", _HARMLESS + _RANDOM_VARIABLE, Shape.LONG_RANDOM, ahead=r"""["']?[\w+/-]{20}"""),
 ]

@@ -33,7 +33,7 @@ _WORD_BEFORE = re.compile(rb"(?<![\w-])(?:[A-Za-z]++|-[a-zA-Z]) $")
 _IS_PROSE = re.compile(rb"[A-Za-z] [\w-]+(?:: ?| = )$")
 _ANY_VALUE = re.compile(
     r"(?:value|val|default|text|input|data|arg|is|it|this|use|try|new|old|one|here|now|encrypt|p|pwd?|admin|root)$"
-    r"|.*(?:pass|secret|cred|auth|value$)"
+    r"|.*(?:pass|secret|cred|auth|login|signing|value$)"
 )
 _OTHER_THINGS = word_set("""
     user username host server database db on at for from of in into id name version port file account request session

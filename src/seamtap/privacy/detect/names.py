@@ -99,7 +99,7 @@ def _least_for(previous: str, word: str, name: str) -> Shape | None:
         if word in ("pass", "pw", "pwd"):
             if previous in _RUNS or name in ("PWD", "OLDPWD", "PASS"):
                 return Shape.RANDOM
-            return Shape.WORDS if previous else Shape.MIXED
+            return Shape.WORDS if previous or word == "pwd" else Shape.MIXED
         return None if word == "oldpwd" else Shape.WORDS
     if word.endswith(("pass", "pw", "authtok")) and not _NO_PASSWORD.search(word):
         return Shape.MIXED

@@ -29,7 +29,7 @@ _TYPE = re.compile(rb"(?:[A-Z][a-z]+){2,}|[a-z]+(?:[A-Z][a-z]+)+|\w*_\w*")
 _CODE_MARKS = re.compile(rb"""[(\[{}"'|]|^[\d/!-]\w{0,4}$""")
 _MINIFIED = re.compile(rb"\{[\w-]+:|=>|,\w+:\w|\}\)|^\[\w+:$")
 _UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
-_IDS = (b"key", b"keys", b"session", b"sid", b"seed")
+_IDS = (b"key", b"session", b"sid", b"seed")
 _SETTER = re.compile(rb"(?i)(?:\.|\b|set_?|with_?)(?:\w*password|passphrase|\w*secret|\w*token|\w+key)$")
 _SEED_SPACES = (11, 23)  # a wallet's 12 or 24 words
 _PHRASE = re.compile(rb"[a-z\d]+(?: [a-z\d]+){2,}")
@@ -95,7 +95,9 @@ class Pair:
 
     def _takes_argument(self, value: bytes, shape: Shape) -> bool:
         """A list of names has the same look as `getenv("PASSWORD", "…")`."""
-        is_call = self.lead.rstrip(b"\\\"' #:").endswith((b"(", b"{")) or self.is_option or b" to " in self.joint
+        is_call = (
+            self.lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in self.joint
+        )
         if shape >= Shape.RANDOM:
             return is_call or value.isalnum() or (shape == Shape.LONG_RANDOM and self.name.isupper())
         is_a_rare_word = self.name.isupper() and not is_everyday_word(value.decode("latin-1"))

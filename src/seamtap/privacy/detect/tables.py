@@ -1,4 +1,4 @@
-"""Secrets that a heading gives away: a column of a table or an INSERT, and the data of a Kubernetes Secret."""
+"""Secrets that a heading gives away: a column of a table or an INSERT, or what is listed under `secrets:`."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ _MARK = r"[,;|\t]|\\t|\xe2\x94\x82"
 _CUE = Cue(
     rf"""(?:{_MARK}) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:{_MARK}|\r?\n)""",
     r"  (?:PASSWORD|Password|SECRET|Secret|TOKEN|Token)(?:  |\r?\n)",
+    r"""(?i:secrets|passwords|credentials|tokens|api_?keys)\\?"?(?:: *\{?| = \{|\])\r?\n""",
     r"(?i:insert into )",
     r"""kind"?: "?Secret\b""",
 )
@@ -31,20 +32,25 @@ _SQL_VALUE = re.compile(
     rb"\s*+(?:(?:\w+\()?N?'((?:[^'\n]|'')*+)'(?:[^(),]*+|(?:[^()]|\([^()]*\))*+\))|[^,()']++(?:\([^()]*\))?)([,)])"
 )
 _DATA = re.compile(rb"""(?m)^""" + MARGIN + rb""""?(?:stringData|data)"?: *\{?\r?\n""")
-_ENTRY = re.compile(MARGIN + rb""""?(?P<name>[\w.-]++)"?: ++["']?(?P<value>[^\s"']++)["']?,?\r?\n""")
+_ENTRY = re.compile(
+    MARGIN + rb"""\\?["']?(?P<name>[\w.-]++)\\?["']?(?::| =) ++\\?["']?(?P<value>[^\s"'\\]++)\\?["']?,?\r?\n"""
+)
+_ABOUT_IT = re.compile(rb"(?i)(?:id|name|user|host|server|region|account|tenant|project|bucket|version|sha\d*|hash)$")
 _NOT_DATA = (b"kind", b"type", b"apiVersion", b"immutable")
 _LONGEST_ROW = 2000
 
 
 def find_in_tables(data: bytes) -> Iterator[Span]:
     done = 0
-    for start, _ in _CUE.spans(data):
+    for start, end in _CUE.spans(data):
         if start < done:
             continue
         if data[start] == ord("k"):
             found = _in_secret(data, start)
         elif data[start] in b"iI":
             found = _in_insert(data, start)
+        elif data[start : start + 1].isalpha():
+            found = _in_entries(data, end, Shape.INVENTED)
         else:
             found = _in_columns(data, start)
         for span, is_wanted in found:
@@ -104,8 +110,18 @@ def _in_secret(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
     above = before(data, at, 8000).rpartition(b"apiVersion")[2].rpartition(b"---")[2].rpartition(b"kind")[2]
     below = re.split(rb"---|apiVersion|\bkind\b", after(data, at + 4, 1000))[0]
     for heading in _DATA.finditer(data, at - len(above), at + 4 + len(below)):
-        place = heading.end()
-        while (entry := _ENTRY.match(data, place, place + 8000)) and entry["name"] not in _NOT_DATA:
-            place = entry.end()
-            is_encoded = b"stringData" not in heading[0] and len(entry["value"]) % 4 == 0
-            yield entry.span("value"), is_secret(entry["value"], Shape.WORDS if is_encoded else Shape.RANDOM)
+        is_encoded = b"stringData" not in heading[0]
+        yield from _in_entries(data, heading.end(), Shape.WORDS if is_encoded else Shape.INVENTED)
+
+
+def _in_entries(data: bytes, at: int, least: Shape) -> Iterator[tuple[Span, bool]]:
+    """The `name: value` lines from here on, while they keep their indent."""
+    indent = None
+    while (entry := _ENTRY.match(data, at, at + 8000)) and entry["name"] not in _NOT_DATA:
+        margin = data[at : entry.start("name")].rstrip(b'\\"')
+        width = len(margin) - len(margin.rstrip(b" \t"))
+        if indent not in (None, width):
+            return
+        at, indent = entry.end(), width
+        is_about_it = least > Shape.WORDS and _ABOUT_IT.search(entry["name"])
+        yield entry.span("value"), not is_about_it and is_secret(entry["value"], least)

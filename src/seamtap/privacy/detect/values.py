@@ -147,6 +147,8 @@ def _is_random(text: str, pieces: list[str]) -> bool:
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     if sum(len(piece) for piece in letters if len(piece) > 3 and is_everyday_word(piece)) > 0.3 * total:
         return False
+    if total >= 16 and 0.35 < sum(map(str.isupper, text)) / total < 0.7 and len(letters) > total / 4:
+        return True
     # Random letters change case every second one or so; the words of an identifier are longer.
     if len(text) >= 16 and total < 3.4 * len(letters) and spoken < 0.85 * total:
         return True
