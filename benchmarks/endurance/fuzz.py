@@ -50,6 +50,7 @@ def replies(choice: int, data: bytes) -> None:
         shape_of(format, "assistant", format.reply(body).blocks)
         edited = format.with_note(edit_reply(format, body, lambda block: changed(format, block)), "note")
         format.resume(edited, events[:sent], events[sent:]), format.refusal_events("no", events[:sent])
+    assert repr(events) == repr(events_of(data, len(data) or 1)), "an event was changed in place"
 
 
 def requests(choice: int, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Streams that once raised while a changed reply was put after what the harness already had."""
+"""Odd streams that fuzzing found."""
 
 import pytest
 
@@ -11,6 +11,7 @@ from seamtap.wire.view import Usage
     ("name", "sent"),
     [
         ("openai-chat", {"choices": [{"index": [1], "delta": {"role": "assistant"}}]}),
+        ("openai-chat", {"choices": [{"delta": {"annotations": [{"index": [1]}]}}]}),  # this one never returned
         ("openai-responses", {"type": "response.created", "response": {"output": 7}}),
     ],
 )
@@ -18,3 +19,9 @@ def test_a_field_of_the_wrong_type_is_passed_over(name, sent):
     format, sent = FORMATS[name], [Event.of(sent)]
     rest = format.resume(format.compose("m", "Hello.", [], Usage()), sent, [])
     assert [block.text for block in format.reply(format.assemble(sent + rest)).blocks] == ["Hello."]
+
+
+def test_assembling_leaves_the_events_as_they_are():
+    events = [Event.of({"candidates": [{"content": {"parts": [{"text": text}]}}]}) for text in (-1, "more")]
+    FORMATS["gemini"].assemble(events)
+    assert [event.data for event in events] == [Event.parse(event.raw).data for event in events]

@@ -67,8 +67,8 @@ def test_show_marks_what_each_stage_changed_and_how_long_it_took(seamtap, tap_wi
     tap, agent = tap_with({"name": "tidy", "onToolResult": python("trim")}, hooks=HOOKS), Anthropic()
     agent.answer(tap, agent.ask(tap, "Read."), "a long output")
     record = shown(seamtap, tap)
-    assert re.search(r"onToolResult.*tidy.*\d ?m?s\b|\d ?m?s\b.*onToolResult.*tidy", record), record
-    assert ("a long output" in record, "short" in record) == (True, True)
+    assert re.search(r"onToolResult +[\d.]+m?s +tidy, python ./hooks.py:trim: changed messages\[2]", record), record
+    assert ("-a long output" in record, "+short" in record) == (True, True)
 
 
 def test_replay_shows_what_would_change_and_the_tokens_saved(seamtap, tap_with, provider, agent):

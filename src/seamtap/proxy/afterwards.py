@@ -1,17 +1,15 @@
 """What follows a call off the path: its onComplete hooks, and their place in its record."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 
-from seamtap.errors import UserError
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.turn import Turn
 from seamtap.rules.complete import on_complete
 from seamtap.rules.http_envelopes import WholeReply
 from seamtap.rules.outcomes import without_quotes
 from seamtap.store.records import Step
-from seamtap.store.writer import add_steps
+from seamtap.store.writer import LateSteps
 from seamtap.wire.http import without_framing
 
 _MOST_AT_ONCE, _MOST_WAITING_BYTES = 8, 64 * 2**20
@@ -53,6 +51,4 @@ class Afterwards:
             )
         for step in steps:
             step.detail = without_quotes(step.detail)
-        await asyncio.wrap_future(self._recorder.flush())
-        with suppress(UserError):  # the recorder tells of it
-            await asyncio.to_thread(add_steps, call.id, steps)
+        self._recorder.submit_late(LateSteps(call.id, steps))

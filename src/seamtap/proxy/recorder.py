@@ -14,7 +14,7 @@ from seamtap.proxy.describe import Describer
 from seamtap.proxy.live_log import LiveLog
 from seamtap.proxy.settings import Settings
 from seamtap.store.prune import prune
-from seamtap.store.writer import CallWriter, Record
+from seamtap.store.writer import CallWriter, LateSteps, Record
 
 _MAX_WAITING_BYTES = 256 * 2**20  # past this, a waiting call keeps its figures and loses its request
 _MAX_UNWRITTEN_BYTES = 64 * 2**20
@@ -33,12 +33,12 @@ class Recorder:
         self._writer = CallWriter(self._describer.mask_body)
         self._log = LiveLog(settings, self._notice)
         self._changed = threading.Condition()
-        self._waiting: deque[Call] = deque()
+        self._waiting: deque[Call | LateSteps] = deque()
         self._waiting_bytes = 0
         self._closing = False
         self._flushes: list[Future[None]] = []
         self._listeners: list[Callable[[Call], None]] = []
-        self._unwritten: deque[Record] = deque(maxlen=_MAX_CALLS)
+        self._unwritten: deque[Record | LateSteps] = deque(maxlen=_MAX_CALLS)
         self._unwritten_bytes = 0
         self._failing_since: float | None = None
         self._noticed: set[str] = set()
@@ -57,6 +57,11 @@ class Recorder:
             self._waiting_bytes += call.size
             if len(self._waiting) == 1:
                 self._changed.notify()
+
+    def submit_late(self, steps: LateSteps) -> None:
+        with self._changed:
+            self._waiting.append(steps)
+            self._changed.notify()
 
     def flush(self) -> Future[None]:
         """Done once every call submitted so far has been offered to the store."""
@@ -111,7 +116,9 @@ class Recorder:
             calls, self._waiting, self._waiting_bytes = self._waiting, deque(), 0
         self._log.refresh()
         while calls:
-            call = calls.popleft()
+            if isinstance(call := calls.popleft(), LateSteps):
+                self._unwritten.append(call)
+                continue
             try:
                 record = self._describer.record_of(call)
                 if record.bodies and not self._log.sniffing.keeps(record.row):
@@ -146,7 +153,7 @@ class Recorder:
 
     def _write_log(self) -> None:
         try:
-            self._log.write([record.row for record in self._unwritten])
+            self._log.write([each.row for each in self._unwritten if isinstance(each, Record)])
         except UserError as error:
             self._notice("log", f"calls go on, but some are missing from the event log: {error}")
         except Exception as error:

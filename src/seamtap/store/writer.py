@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -35,6 +34,14 @@ class Record:
     bodies: Bodies | None
 
 
+@dataclass(slots=True)
+class LateSteps:
+    """What ran after a call had gone to the record."""
+
+    call_id: str
+    steps: list[Step]
+
+
 class CallWriter:
     """For one thread. Every body passes through `mask` before it is stored."""
 
@@ -45,7 +52,7 @@ class CallWriter:
         self._sweeps = -1
         self._indexer = Indexer(mask)
 
-    def write(self, records: list[Record]) -> None:
+    def write(self, records: list[Record | LateSteps]) -> None:
         """All of them or none. Raises StoreError."""
         try:
             with explained(calls_path()):
@@ -55,7 +62,10 @@ class CallWriter:
                 with transaction(db):
                     self._forget_swept_parts(db)
                     for record in records:
-                        self._insert(db, record)
+                        if isinstance(record, Record):
+                            self._insert(db, record)
+                        else:
+                            _add_steps(db, record)
         except BaseException:
             self.close()
             raise
@@ -107,15 +117,11 @@ class CallWriter:
         return part_id
 
 
-def add_steps(call_id: str, steps: list[Step]) -> None:
-    """Add what ran after a call was stored. Raises StoreError."""
-    if not steps or not calls_path().exists():
-        return
-    failures = sum(step.result == "failed" for step in steps)
-    with explained(calls_path()), closing(open_calls()) as db, transaction(db):
-        db.execute("UPDATE calls SET hook_failures = hook_failures + ? WHERE id = ?", (failures, call_id))
-        query = "SELECT call, exchange FROM bodies JOIN calls ON seq = call WHERE id = ?"
-        for seq, blob in db.execute(query, (call_id,)).fetchall():
-            exchange = unpack(blob, Exchange)
-            exchange.steps = [*exchange.steps, *steps]
-            db.execute("UPDATE bodies SET exchange = ? WHERE call = ?", (pack(exchange), seq))
+def _add_steps(db: sqlite3.Connection, late: LateSteps) -> None:
+    if failures := sum(step.result == "failed" for step in late.steps):
+        db.execute("UPDATE calls SET hook_failures = hook_failures + ? WHERE id = ?", (failures, late.call_id))
+    query = "SELECT call, exchange FROM bodies JOIN calls ON seq = call WHERE id = ?"
+    for seq, blob in db.execute(query, (late.call_id,)).fetchall():
+        exchange = unpack(blob, Exchange)
+        exchange.steps = [*exchange.steps, *late.steps]
+        db.execute("UPDATE bodies SET exchange = ? WHERE call = ?", (pack(exchange), seq))

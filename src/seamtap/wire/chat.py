@@ -309,7 +309,7 @@ def _merge_list(wholes: list[Any], deltas: list[Any], texts: Joiner) -> None:
             continue
         whole = next((whole for whole in reversed(as_objects(wholes)) if _continues(delta, whole, wholes[-1])), None)
         if whole is None:
-            wholes.append(whole := {"index": delta["index"]} if "index" in delta else {})
+            wholes.append(whole := {"index": as_count(delta["index"])} if "index" in delta else {})
         _merge(whole, delta, texts)
 
 

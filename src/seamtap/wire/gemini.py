@@ -328,7 +328,7 @@ def _add_part(parts: list[Json], part: Json, texts: Joiner) -> None:
         for piece in as_objects(call.get("partialArgs")):
             _add_argument(last["functionCall"], piece)
     else:
-        parts.append(part)
+        parts.append(dict(part))
 
 
 def _add_argument(call: Json, piece: Json) -> None:
