@@ -2,6 +2,7 @@
 
 import base64
 import random
+import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -37,10 +38,16 @@ SHAPES: dict[str, Callable[[int], list[str]]] = {
 def timings(detector: Detector) -> Iterator[tuple[str, float, float, float]]:
     """Each shape's milliseconds at 1 MB and at 10 MB, and the longest that another thread waited meanwhile."""
     for name, make in SHAPES.items():
-        small, large = make(MEGABYTE), make(10 * MEGABYTE)
-        at_one = min(_milliseconds(detector, small) for _ in range(3))
+        large = make(10 * MEGABYTE)
+        at_one = statistics.mean(_milliseconds(detector, _tenth(large, index)) for index in range(10))
         worker = threading.Thread(target=detector.find, args=[large])
         yield name, at_one, _milliseconds(detector, large), _longest_wait(worker)
+
+
+def _tenth(texts: list[str], index: int) -> list[str]:
+    whole = texts if len(texts) > 1 else texts[0]
+    part = whole[len(whole) * index // 10 : len(whole) * (index + 1) // 10]
+    return [part] if isinstance(part, str) else part
 
 
 def _milliseconds(detector: Detector, texts: list[str]) -> float:

@@ -107,6 +107,8 @@ def test_a_private_key_cut_in_the_middle_of_a_line():
         ('DB_PASSWORD="Tr0ub\\n4dor&3"\nDEBUG=1', ["Tr0ub\\n4dor&3"]),
         ('DB_PASSWORD="it\'s a \\"S3cret\\" $5"', ['it\'s a \\"S3cret\\" $5']),
         ("DB_PASSWORD='Blue Whale 42!'", ["Blue Whale 42!"]),
+        ("DB_PASSWORD=Blue Whale 42!", ["Blue Whale 42!"]),
+        ("PGPASSWORD=walrus psql -U app", ["walrus"]),
         ("DB_PASSWORD=$uperS3cret!", ["$uperS3cret!"]),
         ("DB_PASSWORD=correct-horse-battery-staple", ["correct-horse-battery-staple"]),
         ("DB_PASSWORD=super_secret_password", ["super_secret_password"]),
@@ -168,6 +170,8 @@ curl -H "Authorization: Bearer $TOKEN" https://api.example.com
 mysql -u root -p shop
 mkdir -p build2024 && docker run -p 8080:80 nginx
 commit 9fceb02d0ae598e95dc970b74767f19372d61af8
+9fceb02d0ae598e95dc970b74767f19372d61af8 Rotate the API token
+command = f"PGPASSWORD={password} psql"
 9fceb02 Fix the password reset token check
 "id": "3f2b8c1e-7a4d-4e9b-b1c5-2d6f8a9e0c37"
 "js-tokens": "^4.0.0",
@@ -190,6 +194,11 @@ postgres://app:PII_SECRET_515576424907@db.internal/app
 @pytest.mark.parametrize("line", LEFT_ALONE.strip().splitlines())
 def test_code_and_documentation_are_left_alone(line):
     assert [found for view in planted.VIEWS.values() for found in hidden(view(line))] == []
+
+
+def test_a_text_that_is_one_random_word_is_a_secret_unless_it_is_an_id():
+    assert hidden(run_of(32) + "\n") == [run_of(32)]
+    assert hidden("toolu_" + run_of(24)) == hidden(run_of(40, "0123456789abcdef")) == []
 
 
 def test_everyday_words():

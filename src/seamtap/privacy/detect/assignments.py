@@ -74,8 +74,8 @@ def _value_of(data: bytes, start: int, end: int) -> Span | None:
         return literal[:2] if pair.how == "sign" and value.isdigit() and 4 <= len(value) <= 8 else None
     if least == Shape.WORDS and not literal.quoted and (phrase := pair.phrase(literal.start)):
         return phrase
-    if name == b"pass" and literal.quoted and pair.how == "sign":
-        least = Shape.WORDS
+    if (name == b"pass" and literal.quoted and pair.how == "sign") or (name == b"PWD" and pair.lead.endswith(b";")):
+        least = Shape.WORDS  # no keyword here, and no working directory
     if least == Shape.WORDS and pair.is_a_variable(literal):
         least = Shape.PROSE
     if len(value) < 3 or (least == Shape.LONG_RANDOM and len(value) < 16) or (shape := shape_of(value)) < least:

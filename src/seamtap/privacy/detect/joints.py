@@ -14,7 +14,7 @@ _TYPE = (
     rb"(?: ?: ?[&\w](?:[\w\[\].<>?']| \| |static ){0,30}?|\[\w*\]"
     rb"| (?i:string|as string|\[\]byte|text|n?varchar2?\(\d+\)))"
 )
-_SIGN = rb"(?:=>|:=|\?=|<-|->|:(?!:)|=|\xef\xbc\x9a)"
+_SIGN = rb"(?:=>(?=[\s\"'\\])|:=|\?=|<-|->|:(?!:)|=|\xef\xbc\x9a)"
 _FALLBACK = rb"(?:\|\|=?|\?\?=?|\?:|//|or|[=!]==?|\| ?default\(|\)?\.(?:unwrap_or|orElse|getOrElse|equals)\(|\{)"
 
 _JOINTS = {

@@ -13,6 +13,7 @@ _NEXT_PAIR = re.compile(
     rb"(?:&amp;|[&;,])(?:[A-Za-z_][a-z_.]+|[A-Z][A-Za-z_]{2,}|[a-z]|[a-z]+\d)="
     rb"|;(?:User|Initial|Data|Persist|Integrated|Connect\w*)$"
 )
+_NEXT_SETTING = re.compile(rb"[&;,](?:[A-Z]?[a-z_]{4,}|[A-Z_]{4,})=|;(?:User|Initial|Data)$")
 _INLINE_END = re.compile(rb"""\\*["'`]|</|\)?\]\(|\*\*$|\\t|\xe2\x80|\xe3\x80|\xef\xbc""")
 
 
@@ -28,7 +29,7 @@ def read_literal(data: bytes, at: int, whole_line: bool = False) -> Literal:
         return _read_quoted(data, opening.end(), opening[1])
     run = _RUN.match(data, at, at + JUDGED)
     value = run[0] if run else b""
-    if pair := _NEXT_PAIR.search(value):
+    if pair := (_NEXT_SETTING if whole_line else _NEXT_PAIR).search(value):
         value = value[: pair.start()]
     if whole_line:
         value = value.removesuffix(b";").removesuffix(b",")

@@ -22,6 +22,7 @@ _SOMETHING_ELSE = any_of(
     rb"^[a-z_]\w*\.[A-Z]+$|^[#@./$%&*_-](?![\w-]{20})|[\s\x80-\xff]",
 )
 _TOKEN = re.compile(rb"[\w+/.-]{20,}=*")
+_COMMIT = re.compile(rb"[\da-f]{40} (?!is )")
 _HASH_OR_ID = re.compile(rb"[\da-f-]+|[\dA-F-]+")
 # What people make up to satisfy a password's rules, and nothing else looks like: Walrus42!, Winter@2024.
 _BY_THE_RULES = re.compile(
@@ -37,6 +38,7 @@ _ANY_VALUE = re.compile(
 )
 _OTHER_THINGS = word_set("""
     user username host server database db on at for from of in into id name version port file account request session
+    trace span
     see issue ticket branch pod namespace project bucket role via as by named called image model -h -u -d -n -f -i -o -t
 """)
 
@@ -56,6 +58,8 @@ def find_lookalikes(data: bytes, start: int, end: int, hints: Hints) -> Iterator
         literal = read_literal(data, at)
         if user := _USER_FIRST.match(data, literal.start, literal.end):
             literal = literal._replace(start=user.end())
+        if at == start and _COMMIT.match(data, at):
+            continue
         if _is_wanted(data, literal, hints):
             done = literal.end
             yield whole(data, literal)

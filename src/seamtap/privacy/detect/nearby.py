@@ -16,14 +16,14 @@ _PASSWORD = (
     r"|(?:admin|root|db|user|my|new) pass\b|(?:protected|encrypted|unlock\w*|decrypt\w*)(?: \w+)? with"
 )
 _TOKEN = (
-    r"(?:api|access|auth|bearer|licen[sc]e|private|signing|encryption)[ _-]?(?:key|token)|token\b|bearer|_auth\("
+    r"(?:api|access|auth|bearer|licen[sc]e|private|signing|encryption)[ _-]?(?:key|token)|token\b|bearer|secret|auth[(=]"
     r"|\b(?:key\b|(?:en|de)crypt\b|cipher\b|aes\b|hmac)"
 )
 _FOREIGN = "|".join("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in _ABROAD)
 _SPEAKS_OF_PASSWORD = re.compile(f"{_PASSWORD}|{_FOREIGN}".encode())
 _SPEAKS_OF_TOKEN = re.compile(_TOKEN.encode())
 _SPEAKS_OF_LOGIN = re.compile(
-    rb"connect|user\w*\(|admin|root\b|account|logon|ssh|ftp|smtp|ldap|keystore|bind\(|tochara"
+    rb"connect|user\w*\(|admin|\broot\b|account|logon|ssh|ftp|smtp|ldap|keystore|bind\(|tochara"
 )
 _SPEAKS_OF_A_HASH = re.compile(
     rb"public|pub\b|finger|sha-?\d|hash|digest|checksum|integrity|cache|idempot|commit|ssh-|gpg"
@@ -80,7 +80,7 @@ def _around(data: bytes, start: int, end: int, known: list[int]) -> Iterator[Spa
     if not lines:
         return
     of_password = _SPEAKS_OF_PASSWORD.search(line) is not None
-    of_token = bool(of_password or _SPEAKS_OF_TOKEN.search(line)) and not _SPEAKS_OF_A_HASH.search(line)
+    of_token = bool(_ANNOUNCES.search(line) or _SPEAKS_OF_TOKEN.search(line)) and not _SPEAKS_OF_A_HASH.search(line)
     for first, last in lines:
         if first == start:
             hints = Hints(of_password, of_token, login=_SPEAKS_OF_LOGIN.search(line) is not None)

@@ -30,10 +30,13 @@ _CODE_MARKS = re.compile(rb"""[(\[{}"'|]|^[\d/!-]\w{0,4}$""")
 _MINIFIED = re.compile(rb"\{[\w-]+:|=>|,\w+:\w|\}\)|^\[\w+:$")
 _UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _IDS = (b"key", b"session", b"sid", b"seed")
-_SETTER = re.compile(rb"(?i)(?:\.|\b|set_?|with_?)(?:\w*password|passphrase|\w*secret|\w*token|\w+key)$")
+_SETTER = re.compile(
+    rb"(?i)(?:\.|^|(?:set|with|api|auth|access|client|admin)\w*)(?:password|passphrase|secret|token|(?:api_?)?key)$"
+)
 _SEED_SPACES = (11, 23)  # a wallet's 12 or 24 words
 _PHRASE = re.compile(rb"[a-z\d]+(?: [a-z\d]+){2,}")
-_TITLED_PHRASE = re.compile(rb"[A-Z][a-z]+(?: [A-Za-z\d][\w!?#@]*)* [A-Z\d][\w!?#@]*")
+_SPACED = re.compile(rb"[^\s$<{]\S* (?=[^\s=/#]*[A-Z\d!@?])[\w!?@*. -]+(?<! )")  # not `PGPASSWORD=… psql`
+_UI_WORD = re.compile(rb"(?i)confirm|forgot|enter|change|reset|show|repeat|current|invalid|wrong")
 
 
 class Pair:
@@ -65,7 +68,9 @@ class Pair:
         if not (self.starts_line and self.how == "sign"):
             return None
         line = line_after(self.data, start)
-        if not (_PHRASE.fullmatch(line) or (self.name.isupper() and _TITLED_PHRASE.fullmatch(line))):
+        if self.name.isupper() and self.joint == b"=" and _SPACED.fullmatch(line) and is_secret(line, Shape.PROSE):
+            return start, start + len(line)
+        if not _PHRASE.fullmatch(line):
             return None
         everyday = sum(is_everyday_word(word) for word in line.decode().split())
         is_prose = everyday * 2 > line.count(b" ") + 1 and line.count(b" ") not in _SEED_SPACES
@@ -117,6 +122,8 @@ class Pair:
             return False  # a constant that holds its own name
         if shape > Shape.WORDS:
             return True
+        if value.istitle() and _UI_WORD.search(name):
+            return False
         if b" " in value:
             least_spaces = 1 if name.lower().endswith((b"secret", b"phrase")) else 2
             return value.islower() and value.count(b" ") >= least_spaces
@@ -173,7 +180,7 @@ class Pair:
         """Tells `requirepass foobared` from "password protected" in wrapped prose."""
         if not ((self.starts_line and ends_line) or _DIRECTIVE.search(self.lead[-40:])):
             return shape == Shape.LONG_RANDOM and not self.name.isalpha()
-        return shape > Shape.WORDS or (ends_line and not self.name.istitle() and is_odd_word(value))
+        return shape > Shape.WORDS or (ends_line and not self.name.istitle() and is_odd_word(value.rstrip(b".")))
 
     def _is_in_a_query(self) -> bool:
         """Or in a connection string."""

@@ -42,6 +42,7 @@ _NO_VALUES = (
     r"^sha(?:1|256|384|512)[-:]|^(?i:aes-?\d{3}|(?:x?chacha|poly)(?:20|1305|-)|pkcs)[\w-]{0,16}$|^-----",
     # Options, calls, types, modules, queries and markup
     r"^--?[a-z][a-z-]*$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|^\(\)|^[A-Za-z]+\[[a-zA-Z\[\], ]+$|^\.[a-z_.]+$",
+    r"""^[\[{]\\?["']|^\*(?:[A-Za-z]+\*){2}""",
     r"&[a-z]\w+=|&#?\w+;&|&(?:quot|#x\w\w|[lr]dquo|lt|gt)(?:;|$)",
     # Escapes, regular expressions and alphabets
     r"\\x[\da-f]{2}|\\u[\da-fA-F]{4}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|^\\b|\[\\w",
@@ -51,6 +52,10 @@ _NO_VALUES = (
     r"EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",
 )
 _NO_VALUE = re2.compile("|".join(_NO_VALUES).encode())
+# A password manager's output, which may by chance hold a piece of any of those.
+_GENERATED = re.compile(
+    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#%^&*?;~])(?!.*(?:\$\{[A-Za-z_]{3}|\{\{.*\}\}|://|a-z|0-9|\*\*\*|[\\\"']))[!-~]{8,64}"
+)
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
 _UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
@@ -81,6 +86,8 @@ def is_odd_word(word: bytes) -> bool:
 
 def shape_of(value: bytes) -> Shape:
     text = value[:JUDGED].decode("utf-8", "replace")
+    if _GENERATED.fullmatch(text) and _is_random(text, _PIECES.findall(text), shortest=3):
+        return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
     if len(text) < 3 or text.lower().rstrip("?") in SYNTAX or _NO_VALUE.search(text.encode()):
         return Shape.NOTHING
     pieces = _PIECES.findall(text)
@@ -138,11 +145,11 @@ def _shape_of_words(text: str, words: list[str]) -> Shape:
     return Shape.PROSE if is_a_name else Shape.WORDS
 
 
-def _is_random(text: str, pieces: list[str]) -> bool:
+def _is_random(text: str, pieces: list[str], shortest: int = 4) -> bool:
     """Whether most of the value is outside anything that could be a word."""
     letters = [piece for piece in pieces if not piece.isdigit()]
     total = sum(map(len, letters))
-    if len(text) < 8 or " " in text or total < 4 or _SNAKE.fullmatch(text):
+    if len(text) < 8 or " " in text or total < shortest or _SNAKE.fullmatch(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     if sum(len(piece) for piece in letters if len(piece) > 3 and is_everyday_word(piece)) > 0.3 * total:

@@ -31,7 +31,7 @@ STAND_INS = word_set("""
 # The name of the thing, given as its value.
 LABELS = word_set("""
     password passwords passwd pass pwd pw passphrase secret secrets token tokens key keys apikey credential credentials
-    auth authorization mypassword mypass mypasswd mysecret mytoken mykey username
+    auth authorization mypassword mypass mypasswd mysecret mytoken mykey username passwort kennwort senha wachtwoord
 """)
 
 # A sentence has some of these; a passphrase hardly ever.
