@@ -30,15 +30,10 @@ class Restoring:
     def __init__(self, cloaker: "Cloaker", privacy: Privacy, sent: HttpRequest, leans_on_state: bool) -> None:
         from seamtap.privacy.restore import Restorer
 
-        self._privacy, self._request, self._leans_on_state = privacy, sent, leans_on_state
+        self._privacy, self._request = privacy, sent
         self._format = sent.endpoint.format
         self._restorer = Restorer(cloaker, None if leans_on_state else lambda: self._sent)
         self._dropped: list[str] = []
-
-    @property
-    def is_needed(self) -> bool:
-        """With no value hidden, none can be overwritten, and tool calls may stream as they come."""
-        return self._leans_on_state or bool(self._sent)
 
     def text_filter(self, kind: str) -> TextFilter | None:
         return self._restorer.stream() if kind == "text" or self._privacy.thinking else None
@@ -64,7 +59,7 @@ class Restoring:
 
     def _block(self, block: Block) -> Block | None:
         if block.kind == "tool_call":
-            return self._call(block) if self.is_needed else block
+            return self._call(block)
         if block.kind == "text" or (block.kind == "thinking" and self._privacy.thinking and not block.signed):
             text = self._restorer.restore(block.text)
             return block if text == block.text else self._format.with_text(block, text)

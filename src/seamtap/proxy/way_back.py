@@ -65,7 +65,7 @@ class WayBack:
     @cached_property
     def holds_calls(self) -> bool:
         has_hooks = any(each.operation.buffer_stream for each in self._ruling.stages.on_tool_call)
-        return has_hooks or bool(self._restoring and self._restoring.is_needed)
+        return has_hooks or self._restoring is not None
 
     def text_filter(self, kind: str) -> TextFilter | None:
         restoring = self._restoring and self._restoring.text_filter(kind)
