@@ -16,8 +16,8 @@ _PASSWORD = (
     r"|(?:admin|root|db|user|my|new) pass\b|(?:protected|encrypted|unlock\w*|decrypt\w*)(?: \w+)? with"
 )
 _TOKEN = (
-    r"(?:api|access|auth|bearer|licen[sc]e|private|signing|encryption)[ _-]?(?:key|token)|token\b|bearer|secret|auth[(=]"
-    r"|\b(?:key\b|(?:en|de)crypt\b|cipher\b|aes\b|hmac)"
+    r"(?:api|access|auth|bearer|licen[sc]e|private|signing|encryption)[ _-]?(?:key|token)|token\b|bearer"
+    r"|secret|auth[(=]|\b(?:key\b|(?:en|de)crypt\b|cipher\b|aes\b|hmac)"
 )
 _FOREIGN = "|".join("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in _ABROAD)
 _SPEAKS_OF_PASSWORD = re.compile(f"{_PASSWORD}|{_FOREIGN}".encode())

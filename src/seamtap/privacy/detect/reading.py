@@ -53,6 +53,7 @@ class Cue:
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1
         options.never_capture = True
+        options.max_mem = 24 << 20  # at the default of 8 MB, the largest cues keep building their states anew
         return re2.compile(self._source, options)
 
     def spans(self, data: bytes) -> Iterator[Span]:
