@@ -1,6 +1,7 @@
 """Recorded text stays text."""
 
 import re
+from base64 import b64encode
 from html.parser import HTMLParser
 from urllib.parse import urlencode
 
@@ -14,7 +15,6 @@ from seamtap.viewer.markup import code, markdown
 
 from .driving import Chat
 
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 MARKUP = "\"'></title></pre><script>window.ran=1</script><img id=made src=x onerror=window.ran=1>"
 
 
@@ -29,7 +29,7 @@ def test_markup_in_every_field_is_shown_and_loads_nothing(page, seamtap, provide
     sources = [
         {"type": "url", "url": f"{elsewhere.url}/b.png"},
         {"type": "base64", "media_type": "image/svg+xml", "data": "PHN2Zy8+"},
-        {"type": "base64", "media_type": "image/png", "data": PIXEL},
+        {"type": "base64", "media_type": "image/png", "data": b64encode(page.screenshot()).decode()},
     ]
     images = [{"type": "image", "source": source} for source in sources]
     chat.say([{"type": "text", "text": text}, *images], text, [ToolCall(MARKUP, {MARKUP: text})])
@@ -56,7 +56,7 @@ def test_markup_in_every_field_is_shown_and_loads_nothing(page, seamtap, provide
     expect(page.locator(".typed")).to_contain_text("half \\ud83d, \\u202e␛")
     page.keyboard.press("o")
     expect(page.locator("main img")).to_have_count(2)  # the PNG, in the prompt and in the tool's result
-    expect(page.locator("main img").first).to_have_js_property("naturalWidth", 1)
+    expect(page.locator("main img").first).to_have_js_property("naturalWidth", page.viewport_size["width"])
 
 
 class Parsed(HTMLParser):
