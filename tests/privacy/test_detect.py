@@ -6,7 +6,6 @@ import pytest
 
 from benchmarks.detection import planted
 from seamtap.config.privacy import Privacy
-from seamtap.errors import UserError
 from seamtap.privacy.detect import Detector
 
 EVERY_KIND = ["secret", "email", "phone", "card", "iban", "ssn", "ip", "user"]
@@ -41,10 +40,10 @@ def test_patterns_name_their_kind_and_may_mark_the_value():
     assert hidden("OPS-12 é badge 77 OPS-13", patterns=patterns) == [("ticket", "OPS-12"), ("badge", "77")]
 
 
-def test_a_bad_pattern_is_named(capfd):
-    with pytest.raises(UserError, match=r"privacy\.patterns\.ticket .*RE2"):
-        Detector(Privacy(patterns={"ticket": r"(?<=OPS)\d+"}))
-    assert capfd.readouterr().err == ""
+def test_a_bad_pattern_is_named_before_any_call(seamtap):
+    result = seamtap.run("check", seamtap.write_config({"privacy": {"patterns": {"ticket": r"(?<=OPS)\d+"}}}))
+    (line,) = result.stderr.splitlines()
+    assert (result.returncode, '"ticket" is not valid' in line, "RE2" in line) == (1, True, True)
 
 
 def test_allowed_values_stay():

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+import secrets
 import uuid
 from urllib.parse import quote
 
@@ -184,3 +185,11 @@ def test_no_planted_value_leaves_and_the_text_comes_back(tap, upstream, agent, n
     got = read_through_a_tool(type(agent)(), tap, upstream, text, lambda view: Say(view, [shell(view)], piece=piece))
     assert secret not in sent(upstream) and email not in sent(upstream)
     assert (got.text, got.calls[0]["input"]["command"]) == (text, text)
+
+
+def test_one_random_word_is_a_secret_when_printed_and_an_id_in_a_field(tap, upstream, agent):
+    printed, field, header = (f"V1StG{secrets.token_hex(3)}XR8Z5jdHi6BqZ" for _ in range(3))
+    agent.extra, agent.headers = {"trace": field}, {"x-trace": header}
+    agent.ask(tap, printed)
+    (seen,) = upstream.seen
+    assert (printed.encode() in seen.plain, seen.json["trace"], seen.headers["x-trace"]) == (False, field, header)

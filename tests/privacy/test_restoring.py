@@ -124,3 +124,9 @@ def test_text_is_not_held_back_for_the_end_of_the_stream(tap, upstream):
     assert f"password={secret} and" in connection.getresponse().readline().decode()
     seen_it.set()
     connection.close()
+
+
+def test_an_invented_placeholder_is_dropped_though_nothing_was_hidden(tap, upstream, agent):
+    upstream.script = lambda seen: Say(calls=[shell("echo DB_PASSWORD=PII_SECRET_000000000001 > .env")])
+    got = agent.ask(tap, "Write the file.")
+    assert (got.calls, "was dropped" in got.text) == ([], True)

@@ -42,9 +42,29 @@ class Privacy(Section, frozen=True):
     audit: Annotated[bool, Meta(description="Record the kinds, counts and places of what was hidden.")] = True
     cloakpipe: Annotated[Url | None, Meta(description="A CloakPipe server, as one more detector.")] = None
 
+    def __post_init__(self) -> None:
+        for name, source in self.patterns.items():
+            try:
+                compile_pattern(source)
+            except ValueError as error:
+                raise ValueError(f"the pattern `{name}` is not valid: {error}") from None
+
     @property
     def is_on(self) -> bool:
         return self.enabled or self.cloakpipe is not None
+
+
+def compile_pattern(source: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 64 << 20
+    try:
+        return re2.compile(source.encode("utf-8", "surrogatepass"), options)
+    except re2.error as error:
+        cause = error.args[0].decode("utf-8", "replace").partition(":")[0]  # the rest quotes the pattern
+        raise ValueError(f"{cause}. Write it in RE2's syntax, which has no lookaround or backreferences") from None
 
 
 def merge_privacy(own: dict[str, Any], project: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,17 @@ from seamtap.wire.request import Request
 def make_room(steps: Iterable[Step], before: Request, after: Request) -> None:
     """Where `after` has one part more, those behind it have moved."""
     if len(after.parts) > len(before.parts):
-        pairs = enumerate(zip(before.parts, after.parts, strict=False))
-        inserted = next((place for place, (old, new) in pairs if old is not new), len(before.parts))
+        inserted = _first_difference(before, after)
         for step in steps:
             step.parts = [place + (place >= inserted) for place in step.parts]
+
+
+def place_of_insertion(before: Request, after: Request) -> int | None:
+    """Where `after` has one message more."""
+    place = _first_difference(before, after)
+    return place if len(after.parts) > len(before.parts) and after.parts[place].listed else None
+
+
+def _first_difference(before: Request, after: Request) -> int:
+    pairs = enumerate(zip(before.parts, after.parts, strict=False))
+    return next((place for place, (old, new) in pairs if old is not new), len(before.parts))

@@ -24,7 +24,8 @@ Place = Literal["tool_result", "tool_definition", "other"]
 _LONGEST_MEMBER = 4000
 _LONGEST_CLEAN, _MOST_CLEAN = 500, 5000
 _PASSING_KINDS = {"date", "amount", "percentage"}  # of CloakPipe's: the same figure elsewhere is another fact
-_KEYS_OF_PROSE = frozenset(("text", "content", "output", "description", "role", "type", "command", "input"))
+_KEYS_OF_PRINTED = frozenset((None, "text", "content", "output", "stdout"))
+_KEYS_OF_PROSE = _KEYS_OF_PRINTED | {"description", "role", "type", "command", "input"}
 
 
 class Text(NamedTuple):
@@ -75,7 +76,11 @@ class Detectors:
         return text.place == "tool_definition" and not self._privacy.tool_definitions
 
     def _find_own(self, jobs: list[tuple[Text, list[Finding]]], narrowly: bool) -> None:
-        readings = [(text.value, 0, text, found) for text, found in jobs]
+        # One random word alone is a secret in what a tool printed, and an id in a field. The space tells them apart.
+        readings = [
+            (text.value, 0, text, found) if text.key in _KEYS_OF_PRINTED else (f" {text.value}", 1, text, found)
+            for text, found in jobs
+        ]
         readings += [
             (f'"{text.key}": "{text.value}"', len(text.key) + 5, text, found)
             for text, found in jobs

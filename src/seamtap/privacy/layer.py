@@ -14,7 +14,7 @@ from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer, NewBlock
-from seamtap.pins.places import make_room
+from seamtap.pins.places import make_room, place_of_insertion
 from seamtap.privacy.reply import NOTE, Restoring
 from seamtap.store.records import Hidden, Step
 from seamtap.wire import jsonio
@@ -51,6 +51,7 @@ class _Piece:
     strings: StringMap
     where: str | None  # for the audit trail; None where it was counted in an earlier call
     place: Place = "other"
+    key: str | None = None
     texts: list[tuple[str, Place, str | None]] = field(default_factory=list)
 
 
@@ -131,7 +132,8 @@ class Cloaking:
             )
             for each in (prompt.fields, prompt.outer)
         ]
-        pieces = [self._piece_of(prompt, new, block) for new, block in judged]
+        note_place = place_of_insertion(prompt, prompt.format.with_instruction(prompt, NOTE))
+        pieces = [self._piece_of(prompt, new, block, note_place) for new, block in judged]
         inner, outer, headers, query, *nodes = self._cloak_all([*fields, *self._outside(is_first), *pieces])
         for (new, block), node in zip(judged, nodes, strict=True):
             if layer.pin(new, replace(block, node=node)):
@@ -159,17 +161,21 @@ class Cloaking:
         conversation.set_note(key, msgspec.msgpack.encode(scope))
         return conversation.layer(f"cloak {origin} {scope.generation}", prompt, role="cloak")
 
-    def _piece_of(self, prompt: Request, new: NewBlock, block: Block) -> _Piece:
+    def _piece_of(self, prompt: Request, new: NewBlock, block: Block, note_place: int | None) -> _Piece:
         part = prompt.parts[new.part]
         heads = sum(not each.listed for each in prompt.parts[: len(prompt.format.head_fields)])
-        where = f"{part.field}[{new.part - heads}] {block.kind.replace('_', ' ')}" if part.listed else part.field
+        index = new.part - heads + (note_place is not None and new.part >= note_place)
+        where = f"{part.field}[{index}] {block.kind.replace('_', ' ')}" if part.listed else part.field
         return _Piece(block.node, prompt.format.strings(block), where, _PLACES.get(block.kind, "other"))
 
     def _outside(self, is_first: bool) -> list[_Piece]:
         """The headers and the query, as lists of their values."""
         headers = [value if _is_copied(name) else None for name, value in self._request.headers.items()]
         query = [unquote(value) if _is_copied(unquote(name)) else None for name, _, value in _parameters(self._request)]
-        return [_Piece(headers, None, "a header" if is_first else None), _Piece(query, None, "the query")]
+        return [
+            _Piece(headers, None, "a header" if is_first else None, key="header"),
+            _Piece(query, None, "the query", key="query"),
+        ]
 
     def _cloak_all(self, pieces: list[_Piece]) -> list[Any]:
         """All at once, so that a value is known wherever it stands, though only one place gives it away."""
@@ -200,11 +206,13 @@ def _collect(piece: _Piece) -> None:
             piece.texts.append((text, piece.place, key))
         return text
 
-    map_strings(piece.value, note, piece.strings)
+    map_strings(piece.value, note, piece.strings, piece.key)
 
 
 def _changed(piece: _Piece, changed: dict[tuple[str, Place, str | None], str]) -> Any:
-    return map_strings(piece.value, lambda text, key: changed.get((text, piece.place, key), text), piece.strings)
+    return map_strings(
+        piece.value, lambda text, key: changed.get((text, piece.place, key), text), piece.strings, piece.key
+    )
 
 
 def _raw(fields: jsonio.Json) -> dict[str, jsonio.Raw]:

@@ -9,7 +9,9 @@ from seamtap.wire.jsonio import as_object, as_text
 # These harnesses try again whatever the status, if the message holds one of some dozens of words and numbers.
 _READING_MESSAGES = ("pi", "opencode")
 _RETRY_WORDS = re.compile(
-    r"rate|limit|time|over|unavail|error|connect|fail|terminat|retry|again|many|exhaust|socket|ended|reset|capac|[45]\d\d",
+    r"rate|limit|time|over|unavail|error|connect|fail|terminat|retry|again|many|exhaust|socket|ended|reset|capac|econn"
+    r"|epipe|enotf|getaddr|busy|demand|ceiling|upstream|interrupt|closed|empty|stopped|cancel|short|repeat|http2"
+    r"|[45]\d\d",
     re.IGNORECASE,
 )
 _WORD_JOINER = "\u2060"  # takes no room

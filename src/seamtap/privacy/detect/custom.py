@@ -1,20 +1,19 @@
 """The user's own terms and patterns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import re2
 
-from seamtap.errors import UserError
+from seamtap.config.privacy import compile_pattern
 from seamtap.privacy.detect.batch import Batch, Finding
 
 
 class Custom:
     def __init__(self, terms: Sequence[str], patterns: Mapping[str, str]) -> None:
-        self._patterns = {name: _compile(f"privacy.patterns.{name}", source) for name, source in patterns.items()}
+        self._patterns = {name: compile_pattern(source) for name, source in patterns.items()}
         longest_first = sorted({term.strip() for term in terms} - {""}, key=len, reverse=True)
         source = "|".join(r"[\s_-]*".join(map(re2.escape, term.split())) for term in longest_first)
-        self._terms = _compile("privacy.terms", f"(?i){source}") if source else None
+        self._terms = compile_pattern(f"(?i){source}") if source else None
 
     def find(self, batch: Batch) -> Iterator[Finding]:
         if self._terms:
@@ -36,17 +35,3 @@ def _is_edge(data: bytes, at: int) -> bool:
     """A word ends here, also inside an identifier such as falconClient."""
     pair = data[at - 1 : at + 1]
     return not pair.isalpha() or (pair[:1].islower() and pair[1:].isupper()) or data[at - 2 : at] in (b"\\n", b"\\t")
-
-
-def _compile(place: str, source: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = 64 << 20
-    try:
-        return re2.compile(source.encode("utf-8", "surrogatepass"), options)
-    except re2.error as error:
-        cause = error.args[0].decode("utf-8", "replace")
-        raise UserError(
-            f"{place} is not a valid pattern: {cause}. "
-            "Write it in RE2's syntax, which has no lookaround or backreferences."
-        ) from None

@@ -49,7 +49,7 @@ _PASSWORD_CUE = Cue(
     r"[A-Z][a-z\d@]{3}[A-Za-z\d@]*(?:\d[!#*]|[!@#$%^*]\d\d)",  # Walrus42!
 )
 # A text that is one random word is what `echo $TOKEN` prints, unless it starts as an id does.
-_LONE_CUE = Cue(r"\x01\n[\w+/=-]{20,100}(?:\r?\n)?\n")
+_LONE_CUE = Cue(r"\x01\n[\w+/-]{20,100}=*(?:\r?\n)?\n")
 _LONE = re.compile(rb"(?![a-z]+[_-])(?=.*[a-z])(?=.*[A-Z])")
 _ONLY_A_VALUE = re.compile(rb"""\s*(?:<\w+>|return |=> )?\\?["']?[\w+/.-]{20,}=*\\?["']?[;,]?(?:</\w+>)?""")
 

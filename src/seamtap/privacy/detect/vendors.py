@@ -2,17 +2,18 @@
 
 import hashlib
 import re
-import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from subprocess import DEVNULL, check_output
+from typing import TYPE_CHECKING, Any
 
 from seamtap.home import cache_dir, private_dir, write_private
 from seamtap.privacy.detect.reading import Span
 from seamtap.privacy.detect.values import Shape, is_secret
+from seamtap.store.database import explained
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
@@ -28,12 +29,15 @@ _loading = threading.Lock()
 def _load() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner, __version__
 
-    folder = private_dir(cache_dir() / "kingfisher")
+    folder = cache_dir() / "kingfisher"
     rules = folder / f"rules-{__version__}-{hashlib.sha256(_PROGRAM.read_bytes()).hexdigest()[:12]}.yml"
-    if not rules.exists():
-        # -P keeps the program's folder off the import path; a session of its own keeps the terminal's Ctrl-C from it.
-        command = [sys.executable, "-P", str(_PROGRAM)]
-        write_private(rules, subprocess.check_output(command, stdin=subprocess.DEVNULL, start_new_session=True))
+    with explained(folder):
+        if not rules.exists():
+            private_dir(folder)  # before the seconds that the program takes
+            # -P keeps the program's folder off the import path, and a session of its own keeps Ctrl+C from it.
+            command = [sys.executable, "-P", str(_PROGRAM)]
+            quietly: dict[str, Any] = {"stdin": DEVNULL, "stderr": DEVNULL, "start_new_session": True}
+            write_private(rules, check_output(command, **quietly))
     return Scanner(Rules([rules], builtins=False, cache_dir=folder))
 
 
