@@ -7,6 +7,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from seamtap.wire import jsonio
+from seamtap.wire.formats import FORMATS
+from seamtap.wire.request import Request
+from seamtap.wire.resent import RecentHistories
 from seamtap.wire.sse import Event, EventParser
 
 awkward = st.sampled_from(
@@ -58,7 +61,7 @@ def test_json_agrees_with_the_standard_library(value, sort_keys):
     assert json.loads(jsonio.dumps(value, sort_keys=sort_keys).decode()) == value
 
 
-@given(objects)
+@given(st.dictionaries(st.text(max_size=4), values, max_size=4))  # a request's own field names are whole text
 @example({"path": "c:\\udx", "cut": "\ud83d"})
 def test_an_object_splits_into_its_bytes_and_joins_again(document):
     fields = jsonio.split_object(json.dumps(document).encode())
@@ -71,7 +74,7 @@ def test_an_object_splits_into_its_bytes_and_joins_again(document):
 @given(st.lists(values, max_size=4))
 def test_an_array_splits_into_its_bytes_and_joins_again(elements):
     raw = json.dumps(elements, separators=(",", ":")).encode()
-    assert jsonio.join_array(jsonio.split_array(raw)) == raw
+    assert b"[%b]" % b",".join(jsonio.split_array(raw)) == raw
 
 
 @given(st.binary(max_size=30) | st.text('{}[]",:\\ud831e-', max_size=30).map(str.encode))
@@ -91,3 +94,16 @@ def test_the_depth_limit_is_exact_whatever_the_strings_hold(text, beyond):
             jsonio.loads(raw)
     else:
         assert jsonio.loads(raw) == json.loads(raw)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.lists(values, max_size=3), objects, st.booleans()), max_size=6))
+@example([(0, [1], {}, False), (0, [12], {}, False), (1, [], {"messages": [1]}, False), (2, [], {}, True)])
+def test_a_history_that_is_sent_again_reads_as_it_would_the_first_time(turns):
+    recent, format, history = RecentHistories(), FORMATS["anthropic"], []
+    for kept, added, decoy, is_spaced in turns:
+        history = history[:kept] + added
+        document = {"metadata": decoy, "messages": history, "system": "long " * 7000}
+        body = json.dumps(document, separators=None if is_spaced else (",", ":")).encode()
+        request, afresh = recent.parse(format, body), Request.parse(format, body)
+        assert [(part.field, bytes(part.raw)) for part in request.parts] == [(p.field, p.raw) for p in afresh.parts]
+        assert json.loads(request.encode()) == document

@@ -20,12 +20,15 @@ from seamtap.wire.view import Reply
 
 T = TypeVar("T")
 
-_SMALL = 64 * 1024  # work on a request of this size takes less than the hop to a thread
+# Up to these sizes, splitting a request and looking at what is new in it take less than the hop to a thread.
+_SMALL, _FEW_NEW = 2 * 2**20, 256 * 1024
 _SAVE_WAIT = 0.5
 
 
 async def off_the_loop(request: HttpRequest, work: Callable[[], T]) -> T:
-    return work() if len(request.body) < _SMALL else await asyncio.to_thread(work)
+    is_light = len(request.body) < _SMALL and "content-encoding" not in request.headers
+    is_light = is_light and (request.prompt is None or request.prompt.unhashed_size() < _FEW_NEW)
+    return work() if is_light else await asyncio.to_thread(work)
 
 
 class Turn:

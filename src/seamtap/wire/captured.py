@@ -1,6 +1,7 @@
 """A reply read afterwards from the chunks in which it came."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import Decoder
@@ -36,13 +37,12 @@ def read_chunks(endpoint: Endpoint, content_type: str, content_encoding: str, ch
         return captured
     if endpoint.is_model_call and is_event_stream(content_type, captured.body[:64]):
         parser = EventParser()
-        events = [(at, event) for at, chunk in plain for event in parser.feed(chunk)]
-        events += [(plain[-1][0], event) for event in parser.close()]
-        if any(event.data for _, event in events):
-            return _read_events(endpoint, events, captured)
+        events = parser.feed(captured.body) + parser.close()
+        if any(event.data for event in events):
+            return _read_events(endpoint, events, plain, captured)
     body = jsonio.loads_or_text(captured.body)
     if endpoint.is_model_call and as_objects(body):  # Gemini streams a JSON array unless asked for events
-        return _read_events(endpoint, [(plain[0][0], Event.of(data)) for data in as_objects(body)], captured)
+        return _read_events(endpoint, [Event.of(data) for data in as_objects(body)], plain[:1], captured)
     if isinstance(body, dict):
         captured.failure = format.failure(body)
         if endpoint.is_model_call and not captured.failure:
@@ -50,11 +50,16 @@ def read_chunks(endpoint: Endpoint, content_type: str, content_encoding: str, ch
     return captured
 
 
-def _read_events(endpoint: Endpoint, timed: list[tuple[float, Event]], captured: CapturedReply) -> CapturedReply:
-    format, events = endpoint.format, [event for _, event in timed]
+def _read_events(
+    endpoint: Endpoint, events: list[Event], chunks: list[Chunk], captured: CapturedReply
+) -> CapturedReply:
+    format = endpoint.format
     body = format.assemble(events)
     captured.body, captured.streamed, captured.reply = jsonio.dumps(body), True, format.reply(body)
     captured.finished = any(map(format.is_final, reversed(events)))
-    captured.first_token_at = next((at for at, event in timed if format.has_token(event)), None)
+    ends = accumulate(len(event.raw) for event in events)
+    if token_end := next((end for end, event in zip(ends, events, strict=True) if format.has_token(event)), None):
+        received = zip(accumulate(len(chunk) for _, chunk in chunks), chunks, strict=True)
+        captured.first_token_at = next((at for size, (at, _) in received if size >= token_end), chunks[-1][0])
     captured.failure = format.failure(body)
     return captured

@@ -11,9 +11,12 @@ from seamtap.wire import encoding, jsonio
 from seamtap.wire.format import Format
 from seamtap.wire.formats import Endpoint
 from seamtap.wire.request import Request
+from seamtap.wire.resent import RecentHistories
 from seamtap.wire.urls import upstream_url
 
 Headers = CIMultiDict[str]
+
+_recent = RecentHistories()
 
 _HOP_BY_HOP = (
     "connection",
@@ -69,7 +72,7 @@ class HttpRequest:
     def prompt(self) -> Request | None:
         """None where the path carries no prompt, or the body is not what the path calls for."""
         try:
-            return Request.parse(self.endpoint.format, self.plain) if self.endpoint.has_prompt else None
+            return _recent.parse(self.endpoint.format, self.plain) if self.endpoint.has_prompt else None
         except jsonio.LimitError:
             raise
         except jsonio.UnreadableError:

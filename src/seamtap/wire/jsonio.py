@@ -78,10 +78,6 @@ def join_object(fields: dict[str, Raw]) -> bytes:
     return msgspec.json.encode({name: msgspec.Raw(value) for name, value in fields.items()})
 
 
-def join_array(elements: list[Raw]) -> bytes:
-    return b"[%b]" % b",".join(elements)
-
-
 def screen_depth(body: bytes) -> None:
     """Refuse runaway nesting without parsing. A large body is sampled, which finds all but the mildest cases."""
     if body[:1] not in (b"{", b"["):

@@ -13,6 +13,8 @@ from seamtap.wire.format import Format
 from seamtap.wire.jsonio import Raw
 from seamtap.wire.view import Message
 
+_GAP = b"\0"  # no JSON holds this
+
 
 @dataclass(slots=True)
 class Part:
@@ -105,11 +107,18 @@ class Request:
         states = (self.get(name) for name in self.format.state_fields)
         return next((str(jsonio.as_object(state).get("id", state)) for state in states if state), None)
 
+    def unhashed_size(self) -> int:
+        """The bytes of the parts that nothing has looked at yet."""
+        return sum(len(part.raw) for part in self.parts if not part._digest)
+
     def encode(self) -> bytes:
-        fields = self.fields | {part.field: part.raw for part in self.parts if not part.listed}
-        if history := [part.raw for part in self.parts if part.listed]:
-            fields[self.format.history_field] = jsonio.join_array(history)
-        body = jsonio.join_object(fields)
-        return (
-            jsonio.join_object(self.outer | {self.format.wrapper: body}) if self.outer and self.format.wrapper else body
-        )
+        heads = {part.field: part.raw for part in self.parts if not part.listed}
+        history = [part.raw for part in self.parts if part.listed]
+        body = jsonio.join_object(self.fields | heads | ({self.format.history_field: _GAP} if history else {}))
+        if self.outer and self.format.wrapper:
+            body = jsonio.join_object(self.outer | {self.format.wrapper: body})
+        if history:  # joined in one go, since it is nearly all of the request
+            before, _, after = body.partition(_GAP)
+            history[0] = b"%b[%b" % (before, history[0])
+            history[-1] = b"%b]%b" % (history[-1], after)
+        return b",".join(history) or body

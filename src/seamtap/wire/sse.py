@@ -7,7 +7,7 @@ from seamtap.wire import jsonio
 from seamtap.wire.jsonio import Json
 
 # A lone CR ends a line only once the next byte shows that no LF follows.
-_BLANK_LINE = re.compile(rb"\n\n|\r\n\r\n|\n\r\n|\r\r\n|[\n\r]\r(?=[^\n])")
+_BLANK_LINE = re.compile(rb"\n\n|\r\n\r\n|\n\r\n|\r\r\n|\n\r(?=[^\n])|\r\r(?=[^\n])")
 _BOM = b"\xef\xbb\xbf"
 
 
