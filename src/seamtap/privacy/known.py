@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
 import re2
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from seamtap.privacy.detect import Finding, is_everyday_word
 from seamtap.privacy.placeholders import pieces
@@ -21,6 +21,7 @@ from seamtap.privacy.placeholders import pieces
 SHORTEST = 3
 _SHORTEST_PIECE = 6
 _MIDDLE = 10
+_FEW = 300  # texts that are quick to build anew, and fit a table of states that is twice as fast to search with
 _PLAIN = re.compile(r"[A-Za-z0-9_.\-]*")
 _ENDS_IN_ESCAPE = re.compile(r"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2}|\[[0-9;]*[mK])\Z")
 _BASE64_BEFORE, _BASE64_AFTER = re.compile(r"[A-Za-z0-9+/]*\Z"), re.compile(r"[A-Za-z0-9+/]{0,64}={0,2}")
@@ -51,7 +52,8 @@ class _Automaton:
                 lengths[middle] = (*so_far, len(text))
         shared = {each: each for each in lengths.values()}
         self._lengths = [shared[each] for each in lengths.values()]
-        self._middles = AhoCorasick(lengths, store_patterns=False)
+        kind = Implementation.DFA if len(lengths) <= 2 * _FEW else None
+        self._middles = AhoCorasick(lengths, store_patterns=False, implementation=kind)
 
     def candidates(self, text: str) -> Iterator[tuple[int, int]]:
         for index, middle, _ in self._middles.find_matches_as_indexes(text, overlapping=True):
@@ -95,7 +97,7 @@ class KnownValues:
         if new:
             self._spellings |= new
             automata, texts = list(self._automata), list(new)
-            while automata and len(automata[-1].texts) <= 2 * len(texts):
+            while automata and len(automata[-1].texts) <= max(2 * len(texts), _FEW):
                 texts += automata.pop().texts
             self._automata = (*automata, _Automaton(texts))
 

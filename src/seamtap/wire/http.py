@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from multidict import CIMultiDict, MultiMapping
+from propcache.api import cached_property  # in Python 3.11, functools has one lock for all requests
 
 from seamtap.wire import encoding, jsonio
 from seamtap.wire.format import Format

@@ -119,6 +119,6 @@ class Request:
             body = jsonio.join_object(self.outer | {self.format.wrapper: body})
         if history:  # joined in one go, since it is nearly all of the request
             before, _, after = body.partition(_GAP)
-            history[0] = b"%b[%b" % (before, history[0])
-            history[-1] = b"%b]%b" % (history[-1], after)
+            history[0] = b"".join((before, b"[", history[0]))
+            history[-1] = b"".join((history[-1], b"]", after))
         return b",".join(history) or body

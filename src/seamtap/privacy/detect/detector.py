@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect.accounts import find_accounts
@@ -26,6 +27,8 @@ _PHRASES = Phrases(*COMMANDS, *SENTENCES, *CREDENTIAL_FILES, *URL_PHRASES)
 _BY_CONTEXT = (find_assignments, find_url_credentials, _PHRASES.find, find_in_tables)
 _PERSONAL = {"email": find_emails, "phone": find_phones, "ip": find_addresses, "user": find_users}
 _PLACEHOLDERS = Cue(r"PII_[A-Z][A-Z0-9_]{0,40}?_\d{12}")
+_WORTH_THREADS = 256 * 1024
+_helpers = ThreadPoolExecutor(2, "detectors")  # RE2 and Kingfisher, which take most of the time, free the GIL
 
 
 class Detector:
@@ -40,15 +43,17 @@ class Detector:
 
     def find(self, texts: Sequence[str], vendor_tokens_only: bool = False) -> list[list[Finding]]:
         """For each text, its findings in order. They never overlap."""
-        found: list[list[Finding]] = []
-        for batch in batches(texts):
-            wanted = [
-                finding
-                for finding in self._find_in(batch, vendor_tokens_only)
-                if not self._allowed or batch.data[finding.start : finding.end].lower() not in self._allowed
-            ]
-            found += batch.share_out(_outside_placeholders(_merged(wanted), batch.data) if wanted else [])
-        return found
+        each_of = _helpers.map if sum(map(len, texts)) > _WORTH_THREADS else map
+        shares = each_of(lambda batch: self._share_of(batch, vendor_tokens_only), batches(texts))
+        return [found for share in shares for found in share]
+
+    def _share_of(self, batch: Batch, vendor_tokens_only: bool) -> list[list[Finding]]:
+        wanted = [
+            finding
+            for finding in self._find_in(batch, vendor_tokens_only)
+            if not self._allowed or batch.data[finding.start : finding.end].lower() not in self._allowed
+        ]
+        return batch.share_out(_outside_placeholders(_merged(wanted), batch.data) if wanted else [])
 
     def _find_in(self, batch: Batch, vendor_tokens_only: bool) -> Iterator[Finding]:
         """Where two find the same text, the earlier names its kind."""
