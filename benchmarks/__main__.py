@@ -14,7 +14,7 @@ from benchmarks.isolation import install, loopback_only_prefix
 
 def main() -> int:
     known_rows, everyone = rows.discover(), contestants.discover()
-    peer_names = [kind.name for kind in everyone if kind.requirement]
+    peer_names = [kind.name for kind in everyone if kind.name != "seamtap"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Measure seamtap beside its peers.")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(known_rows)} (default: all)")
     parser.add_argument("--peer", action="append", choices=peer_names, help="only this peer; may be repeated")
@@ -29,21 +29,21 @@ def main() -> int:
     peers = [kind for kind in everyone if kind.name in (args.peer or peer_names)]
 
     if not args.isolated:
-        for peer in peers:
+        for peer in (peer for peer in peers if peer.requirement):
             install(peer.name, peer.requirement)
         if prefix := loopback_only_prefix():
             os.execvp(prefix[0], [*prefix, sys.executable, "-m", "benchmarks", "--isolated", *sys.argv[1:]])
         print("This system has no network namespace to offer, so only their settings keep the peers offline.")
 
     print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    print(", ".join(peer.requirement for peer in peers), flush=True)
+    print(", ".join(peer.requirement or peer.name for peer in peers), flush=True)
     missed = 0
     for name in args.rows or known_rows:
         row = known_rows[name]
         job, is_alone = getattr(row, "JOB", "record"), getattr(row, "ALONE", False)
         for format in (each for each in getattr(row, "FORMATS", FORMATS) if each in (args.format or FORMATS)):
             able = [peer for peer in peers if job in peer.jobs and format in peer.formats and not is_alone]
-            if able or is_alone:
+            if is_alone or any(peer.requirement for peer in able):
                 with Arena(able, job, format, Source(args.source)) as arena:
                     for result in row.measure(arena):
                         print(f"\n[{format}] {result}", flush=True)

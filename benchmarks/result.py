@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+FLOOR = "bare-aiohttp"  # it records nothing, so it is shown and is no peer
+
 
 @dataclass(frozen=True)
 class Result:
@@ -14,7 +16,7 @@ class Result:
 
     @classmethod
     def against_best_peer(cls, title: str, unit: str, figures: dict[str, float], target: Fraction) -> "Result":
-        best = min((name for name in figures if name != "seamtap"), key=figures.__getitem__)
+        best = min((name for name in figures if name not in ("seamtap", FLOOR)), key=figures.__getitem__)
         ratio = figures["seamtap"] / figures[best]
         verdict = f"{ratio:.2f} of {best}; target {target} = {float(target):.2f}"
         return cls(title, unit, figures, verdict, ratio <= target)

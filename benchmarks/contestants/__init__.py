@@ -20,7 +20,7 @@ HOOKS = str(Path(__file__).with_name("hooks.py"))
 
 class Contestant:
     name: str
-    requirement = ""  # what to install; empty for seamtap itself
+    requirement = ""  # what to install; empty for what runs on seamtap's own libraries
     jobs: tuple[str, ...] = ("record",)  # or "cloak", or "hook"
     formats: tuple[str, ...] = tuple(FORMATS)
     keeps_chunks = True  # it passes each event on as it came

@@ -1,16 +1,14 @@
 """What pins need to know of a part, worked out once for each distinct part."""
 
-import threading
 from hashlib import sha256
 from typing import NamedTuple
 
 from seamtap.wire import jsonio
 from seamtap.wire.blocks import OpenPart, content_of
 from seamtap.wire.format import Format
+from seamtap.wire.recent import Recent
 from seamtap.wire.request import Part, Request
 from seamtap.wire.view import Block, Kind, Role
-
-_REMEMBERED = 20_000
 
 
 class Mark(NamedTuple):
@@ -33,26 +31,19 @@ class Shape(NamedTuple):
 
 class Shapes:
     def __init__(self) -> None:
-        # Two generations make a cache whose hit is one plain lookup, which a long history needs for each message.
-        self._recent: dict[bytes, Shape] = {}
-        self._older: dict[bytes, Shape] = {}
-        self._lock = threading.Lock()
+        self._known = Recent[Shape]()
 
     def of(self, request: Request) -> list[Shape]:
-        recent, prefix = self._recent, request.format.name.encode()
+        known, prefix = self._known, request.format.name.encode()
+        known.make_room(len(request.parts))
         return [
-            recent.get(key := prefix + part.digest) or self._learn(key, request.format, part) for part in request.parts
+            known.get(key := prefix + part.digest) or known.recall(key) or self._learn(key, request.format, part)
+            for part in request.parts
         ]
 
     def _learn(self, key: bytes, format: Format, part: Part) -> Shape:
-        if (shape := self._older.get(key)) is None:
-            opened = OpenPart(format, part)
-            shape = shape_of(format, opened.role, opened.blocks)
-        with self._lock:
-            if len(self._recent) >= _REMEMBERED:
-                self._recent, self._older = {}, self._recent
-            self._recent[key] = shape
-        return shape
+        opened = OpenPart(format, part)
+        return self._known.setdefault(key, shape_of(format, opened.role, opened.blocks))
 
 
 def shape_of(format: Format, role: Role, blocks: list[Block]) -> Shape:

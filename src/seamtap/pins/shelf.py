@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Layers = dict[str, dict[bytes, bytes]]
 
-_MAX_BYTES = 24 * 2**20
+_MAX_BYTES = 4 * 2**20  # a large book counts for an eighth of this, so that several in use always fit
 _PIN_BYTES, _BOOK_BYTES = 100, 1000  # what Python spends around the data
 _EXPIRE_EVERY = 86_400
 
@@ -61,7 +61,7 @@ class Shelf:
     def __init__(self, notify: Callable[[str], None], *, stored: bool = True) -> None:
         self._notify = notify
         self._stored = stored
-        self._books: LRUCache[bytes, Book] = LRUCache(_MAX_BYTES, lambda book: min(book.size, _MAX_BYTES // 2))
+        self._books: LRUCache[bytes, Book] = LRUCache(_MAX_BYTES, lambda book: min(book.size, _MAX_BYTES // 8))
         self._lock = threading.Lock()
         self._reader, self._writer = PinFile(timeout=0.05), PinFile(timeout=2)
         self._writing = ThreadPoolExecutor(1, "pins")

@@ -2,7 +2,6 @@
 
 import time
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from seamtap.config.privacy import Privacy
@@ -28,11 +27,12 @@ NOTE = (
 
 class Restoring:
     def __init__(self, cloaker: "Cloaker", privacy: Privacy, sent: HttpRequest, leans_on_state: bool) -> None:
+        from seamtap.privacy.placeholders import placeholders_in
         from seamtap.privacy.restore import Restorer
 
-        self._privacy, self._request = privacy, sent
+        self._privacy = privacy
         self._format = sent.endpoint.format
-        self._restorer = Restorer(cloaker, None if leans_on_state else lambda: self._sent)
+        self._restorer = Restorer(cloaker, None if leans_on_state else lambda: placeholders_in(sent.plain) - {_EXAMPLE})
         self._dropped: list[str] = []
 
     def text_filter(self, kind: str) -> TextFilter | None:
@@ -50,12 +50,6 @@ class Restoring:
             Step("restore", "cloaking", "restore", result, round((time.perf_counter() - started) * 1000, 1), detail)
         )
         return restored
-
-    @cached_property
-    def _sent(self) -> set[str]:
-        from seamtap.privacy.placeholders import placeholders_in
-
-        return placeholders_in(self._request.plain) - {_EXAMPLE}
 
     def _block(self, block: Block) -> Block | None:
         if block.kind == "tool_call":

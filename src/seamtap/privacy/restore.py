@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 from seamtap.privacy.cloaker import Cloaker
 from seamtap.privacy.placeholders import LONGEST, UNFINISHED, WRITTEN, as_issued, lookalikes
@@ -12,7 +12,7 @@ from seamtap.wire.live_text import TextFilter
 class Restorer:
     def __init__(self, cloaker: Cloaker, sent: Callable[[], set[str]] | None) -> None:
         """Only the placeholders that were `sent` are restored; with None, any in the vault."""
-        self._cloaker, self._sent = cloaker, sent
+        self._cloaker, self._sent = cloaker, sent and cache(sent)
         self.restored = 0
 
     def restore(self, text: str) -> str:

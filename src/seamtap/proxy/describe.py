@@ -1,5 +1,6 @@
 """Turning a finished call into its record. This is the slow part, and runs on the recorder's thread."""
 
+import time
 from collections import Counter
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ from seamtap.wire.encoding import MAX_BODY
 from seamtap.wire.http import HttpRequest
 from seamtap.wire.jsonio import UnreadableError
 from seamtap.wire.urls import origin_of
+from seamtap.wire.view import Usage
 
 
 class Describer:
@@ -33,6 +35,10 @@ class Describer:
 
     def mask_body(self, body: bytes) -> bytes:
         return self._mask.body(self._private.body(body))
+
+    def warm_up(self) -> None:
+        PriceList({}).cost(Usage(1, 1), "warm", "", time.time())
+        self.mask_body(b"warm")
 
     def record_of(self, call: Call) -> Record:
         if (config := self._settings.loaded.config) is not self._priced_by:

@@ -111,6 +111,7 @@ class CallPath:
 
     async def _send(self, call: Call, closing: AsyncExitStack) -> HttpReply:
         response = await closing.enter_async_context(await self._upstream.send(call.request))
+        self._recorder.expect_calls()
         reply = HttpReply(response.status, end_to_end(response.headers), chunks_of(response), response.reason)
         reply = call.capture(reply)
         if not any(name in response.headers for name in ("content-length", "transfer-encoding")):

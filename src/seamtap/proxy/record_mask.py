@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import msgspec
-from cachetools import FIFOCache
 
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
@@ -12,6 +11,7 @@ from seamtap.proxy.call import Call
 from seamtap.proxy.settings import Settings
 from seamtap.store.records import Exchange
 from seamtap.store.writer import Bodies
+from seamtap.wire.recent import Recent
 from seamtap.wire.request import Part, Request
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class RecordMask:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._made: tuple[Privacy, Mask] | None = None
-        self._seen: FIFOCache[bytes, None] = FIFOCache(20_000)  # the digests of parts
+        self._seen = Recent[bool]()  # the digests of parts
         self._ready: dict[bytes, bytes] = {}  # masked, until the writer asks for them
         self._ready_bytes = 0
         self._has_failed = False
@@ -64,8 +64,9 @@ class RecordMask:
         if not isinstance(request, Request):
             return [] if request is None else [request]
         parts = (Part("", request.with_parts([]).encode()), *request.parts)
-        new = [part for part in parts if part.digest not in self._seen]
-        self._seen.update((part.digest, None) for part in new)
+        self._seen.make_room(len(parts))
+        new = [part for part in parts if not (self._seen.get(part.digest) or self._seen.recall(part.digest))]
+        self._seen.update((part.digest, True) for part in new)
         return [bytes(part.raw) for part in new]
 
     def _mask(self) -> "Mask":

@@ -1,5 +1,7 @@
 """Recording, off the path of a call. Whatever happens to the store, calls go on."""
 
+import asyncio
+import gc
 import threading
 import time
 from collections import deque
@@ -35,7 +37,7 @@ class Recorder:
         self._changed = threading.Condition()
         self._waiting: deque[Call | LateSteps] = deque()
         self._waiting_bytes = 0
-        self._closing = False
+        self._closing = self._is_expecting = self._is_warm = False
         self._flushes: list[Future[None]] = []
         self._listeners: list[Callable[[Call], None]] = []
         self._unwritten: deque[Record | LateSteps] = deque(maxlen=_MAX_CALLS)
@@ -45,6 +47,12 @@ class Recorder:
         self._pruned_at, self._bytes_since_prune = float("-inf"), 0
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
+
+    def expect_calls(self) -> None:
+        """Recording needs a second of loading. Begun during the first reply, it does not delay the end of a short run."""
+        if not self._is_expecting:
+            self._is_expecting = True
+            asyncio.get_running_loop().call_later(_LONGEST_WAIT, self.flush)
 
     def submit(self, call: Call) -> None:
         with self._changed:
@@ -86,6 +94,8 @@ class Recorder:
     def _run(self) -> None:
         while not self._closing or self._waiting or self._flushes:
             flushes = self._wait_for_work()
+            if self._is_expecting and not self._is_warm:
+                self._warm_up()
             self._describe_waiting()
             self._write()
             for done in flushes:
@@ -97,6 +107,14 @@ class Recorder:
             self._write(last_chance=True)
         self._log.close()
         self._writer.close()
+
+    def _warm_up(self) -> None:
+        self._is_warm = True
+        with suppress(Exception):  # the first record tells of it
+            self._describer.warm_up()
+        # Each full collection would walk all that was loaded, and stall every stream for 40 ms.
+        gc.collect()
+        gc.freeze()
 
     def _wait_for_work(self) -> list[Future[None]]:
         def hurried() -> bool:

@@ -24,6 +24,7 @@ def connect(path: Path, migrations: Sequence[str], timeout: float = 5.0) -> sqli
         try:
             # In WAL mode, NORMAL loses nothing when a process is killed.
             db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON")
+            db.execute("PRAGMA cache_size = -256")  # in KB; a tap holds four connections, and the system caches too
             if _version(db) != len(migrations):
                 _migrate(db, path, migrations)
         except BaseException:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from seamtap.wire import jsonio
 from seamtap.wire.format import Format
+from seamtap.wire.recent import Recent
 from seamtap.wire.request import Part, Request
 from seamtap.wire.typed import typed_text
 from seamtap.wire.view import Block, Message, Role
 from seamtap.wire.weights import weight_of
 
-_REMEMBERED, _WORDS_HASHED = 20_000, 300
+_WORDS_HASHED = 300
 _NOT_A_LETTER = re.compile(r"[!-@\[-`{-~]")
 UNKNOWN_TOOL = "unknown tool"
 
@@ -53,15 +54,16 @@ class Outline:
 
 class Outliner:
     def __init__(self) -> None:
-        self._known: dict[bytes, Sketch] = {}
+        self._known = Recent[Sketch]()
 
     def outline(self, request: Request) -> Outline:
-        if len(self._known) > _REMEMBERED + len(request.parts):
-            self._known.clear()
+        self._known.make_room(len(request.parts))
         known, prefix = self._known, request.format.name.encode()
         return Outline(
             [
-                known.get(key := prefix + part.digest) or known.setdefault(key, _sketch(request, part))
+                known.get(key := prefix + part.digest)
+                or known.recall(key)
+                or known.setdefault(key, _sketch(request, part))
                 for part in request.parts
             ]
         )

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 import msgspec
-from cachetools import FIFOCache
 
 from seamtap.store.database import explained, transaction
 from seamtap.store.index import Indexer, give_title
 from seamtap.store.packing import compress, pack, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest, Step
 from seamtap.store.schema import calls_path, open_calls
+from seamtap.wire.recent import Recent
 from seamtap.wire.request import Part, Request
 
 _COLUMNS = CallRow.__struct_fields__
@@ -48,7 +48,7 @@ class CallWriter:
     def __init__(self, mask: Callable[[bytes], bytes]) -> None:
         self._mask = mask
         self._db: sqlite3.Connection | None = None
-        self._part_ids: FIFOCache[bytes, int] = FIFOCache(20_000)  # by the digest before masking
+        self._part_ids = Recent[int]()  # by the digest before masking
         self._sweeps = -1
         self._indexer = Indexer(mask)
 
@@ -99,6 +99,7 @@ class CallWriter:
         self._indexer.add_up(db, seq, row, outline)
 
     def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:
+        self._part_ids.make_room(0 if isinstance(request, bytes) else len(request.parts))
         if isinstance(request, bytes):
             return Manifest([self._part_id(db, Part("", request))])
         ids = [self._part_id(db, part) for part in (Part("", request.with_parts([]).encode()), *request.parts)]
@@ -106,7 +107,7 @@ class CallWriter:
         return Manifest(steps, [part.field for part in request.parts if not part.listed])
 
     def _part_id(self, db: sqlite3.Connection, part: Part) -> int:
-        if known := self._part_ids.get(part.digest):
+        if known := self._part_ids.get(part.digest) or self._part_ids.recall(part.digest):
             return known
         data = self._mask(bytes(part.raw))
         digest = sha256(data).digest()[:16]

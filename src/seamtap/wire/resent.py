@@ -10,7 +10,7 @@ from seamtap.wire.jsonio import UnreadableError
 from seamtap.wire.request import Part, Request
 
 _SMALLEST = 32 * 1024  # below this, there is nothing to gain
-_MOST_HISTORIES, _MOST_BYTES = 16, 16 * 2**20
+_MOST_HISTORIES, _MOST_BYTES = 16, 12 * 2**20
 _STAND_IN = b'"%b"' % os.urandom(12).hex().encode()
 
 

@@ -15,6 +15,7 @@ _UNVERSIONED = re.compile(
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
+@lru_cache(256)
 def upstream_url(target: str, path: str, usual_version: str) -> str:
     base = urlsplit(target)
     prefix = base.path.rstrip("/")
