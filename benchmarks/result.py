@@ -18,7 +18,7 @@ class Result:
     def against_best_peer(cls, title: str, unit: str, figures: dict[str, float], target: Fraction) -> "Result":
         best = min((name for name in figures if name not in ("seamtap", FLOOR)), key=figures.__getitem__)
         ratio = figures["seamtap"] / figures[best]
-        verdict = f"{ratio:.2f} of {best}; target {target} = {float(target):.2f}"
+        verdict = f"{ratio:.3g} of {best}; target {target} = {float(target):.3g}"
         return cls(title, unit, figures, verdict, ratio <= target)
 
     def __str__(self) -> str:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,7 +15,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.large_store.generate import LONG_SESSION, OLDEST_WORD, RECENT_WORD, fill
 from benchmarks.result import Result
 
-_TARGET, _ROUNDS = 3, 7
+_TARGET, _PROMPT, _ROUNDS = 3, 20, 7
+_ON_ANY_STORE = ("--help", "log", "sniff summary", "check", "cloak status")
 _TIMED = (
     "log",
     "show",
@@ -45,12 +47,22 @@ def main() -> int:
             if not home.exists():
                 fill(home, calls, longest)
         missed = 0
-        for result in _results(small, large, not args.no_exports):
+        for result in chain(_starts(Path(scratch), large), _results(small, large, not args.no_exports)):
             print(f"\n{result}", flush=True)
             missed += not result.met
         seconds = _seconds(large, f"log --grep {OLDEST_WORD}")
         print(f"\nA search of all 100,000 calls took {seconds:.1f} s.")
     return 1 if missed else 0
+
+
+def _starts(empty: Path, large: Path) -> Iterator[Result]:
+    """Beside the start of a Python that does nothing."""
+    for line in _ON_ANY_STORE:
+        rounds = [(_seconds(empty, None), _seconds(empty, line), _seconds(large, line)) for _ in range(_ROUNDS)]
+        bare, *ours = (1000 * median(times) for times in zip(*rounds, strict=True))
+        figures = dict(zip(("bare Python", "no calls", "100,000"), (bare, *ours), strict=True))
+        verdict = f"{ours[0] / bare:.1f} and {ours[1] / bare:.1f} times a bare Python; target {_PROMPT}"
+        yield Result(f"seamtap {line}", "ms", figures, verdict, max(ours) <= _PROMPT * bare)
 
 
 def _results(small: Path, large: Path, exports: bool) -> Iterator[Result]:
@@ -68,7 +80,7 @@ def _compared(line: str, unit: str, small: float, large: float, target: float) -
     return Result(f"seamtap {line}", unit, {"100 calls": small, "100,000": large}, verdict, large <= target * small)
 
 
-def _seconds(home: Path, line: str) -> float:
+def _seconds(home: Path, line: str | None) -> float:
     started = time.perf_counter()
     _run(home, [], line, subprocess.DEVNULL)
     return time.perf_counter() - started
@@ -78,8 +90,9 @@ def _megabytes(home: Path, line: str) -> float:
     return float(_run(home, [sys.executable, "-c", _PEAK], line, subprocess.PIPE))
 
 
-def _run(home: Path, prefix: list[str], line: str, stdout: int) -> bytes:
-    command, env = [*prefix, sys.executable, "-m", "seamtap", *line.split()], {"HOME": home, "SEAMTAP_HOME": home}
+def _run(home: Path, prefix: list[str], line: str | None, stdout: int) -> bytes:
+    words = ["-m", "seamtap", *line.split()] if line else ["-c", "pass"]
+    command, env = [*prefix, sys.executable, *words], {"HOME": home, "SEAMTAP_HOME": home}
     return subprocess.run(command, env=env, cwd=home, stdout=stdout, stderr=subprocess.DEVNULL, check=True).stdout
 
 

@@ -4,7 +4,6 @@ Rules make one such pass, and cloaking makes one for each origin.
 """
 
 import threading
-from collections import Counter
 from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
@@ -42,7 +41,7 @@ class Layer:
         self._opened: dict[int, OpenPart] = {}
         self._forms: dict[int, list[bytes]] = {}  # of the parts in which some block is not as the harness has it
         self.shapes = shapes.of(request)
-        self._answers: Counter[bytes] = Counter()
+        self._answers: dict[bytes, int] = {}
         self.new: list[NewBlock] = []
         self._look_up()
 
@@ -85,7 +84,7 @@ class Layer:
         pairs = _pairs(written, given)
         for block, mark in zip(given, shape_of(self._format, "assistant", given).marks, strict=True):
             if mark.answer:
-                key = b"%b %d" % (mark.answer, self._answers[mark.answer])
+                key = b"%b %d" % (mark.answer, self._answers.setdefault(mark.answer, 0))
                 self._answers[mark.answer] += 1
                 source = pairs.get(id(block))
                 if source and (unchanged_too or source.node != block.node or key in self._pinned):
@@ -106,24 +105,26 @@ class Layer:
         return self._opened[index]
 
     def _look_up(self) -> None:
-        pinned, answers = self._pinned, self._answers
-        seen: dict[bytes, int] = {}
+        """This runs for every block of every turn, and so spells out what a Counter would do at half the speed."""
+        pinned, answers = self._pinned.get, self._answers
+        repeats: dict[bytes, int] = {}
         for index, shape in enumerate(self.shapes):
-            for position, mark in enumerate(shape.marks):
-                if mark.signed:
+            for position, (key, _, answer, signed, _) in enumerate(shape.marks):
+                if signed:
                     continue
-                key, answer = mark.identity, mark.answer
-                earlier = seen[key] = seen.get(key, -1) + 1
-                if earlier:
-                    key = b"%b:%d" % (key, earlier)
+                if key in repeats:
+                    repeats[key] += 1
+                    key = b"%b:%d" % (key, repeats[key])
+                else:
+                    repeats[key] = 0
                 if answer:
-                    answers[answer] += 1
-                if form := pinned.get(key):
-                    self._set_form(index, position, form)
-                elif form is None:
-                    written = pinned.get(b"%b %d" % (answer, answers[answer] - 1)) if answer else None
-                    self.new.append(NewBlock(index, position, key, mark, written))
+                    answers[answer] = answers.get(answer, 0) + 1
+                if (form := pinned(key)) is None:
+                    written = pinned(b"%b %d" % (answer, answers[answer] - 1)) if answer else None
+                    self.new.append(NewBlock(index, position, key, shape.marks[position], written))
                     self._pins[key] = AS_IT_IS
+                elif form:
+                    self._set_form(index, position, form)
 
     def _set_form(self, index: int, position: int, form: bytes) -> None:
         if index not in self._forms:

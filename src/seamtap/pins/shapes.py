@@ -1,5 +1,6 @@
 """What pins need to know of a part, worked out once for each distinct part."""
 
+from collections import defaultdict
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -31,19 +32,20 @@ class Shape(NamedTuple):
 
 class Shapes:
     def __init__(self) -> None:
-        self._known = Recent[Shape]()
+        self._known: dict[str, Recent[Shape]] = defaultdict(Recent)  # by format
 
     def of(self, request: Request) -> list[Shape]:
-        known, prefix = self._known, request.format.name.encode()
+        known = self._known[request.format.name]
         known.make_room(len(request.parts))
         return [
-            known.get(key := prefix + part.digest) or known.recall(key) or self._learn(key, request.format, part)
+            known.get(key := part.digest) or known.recall(key) or known.setdefault(key, _learn(request.format, part))
             for part in request.parts
         ]
 
-    def _learn(self, key: bytes, format: Format, part: Part) -> Shape:
-        opened = OpenPart(format, part)
-        return self._known.setdefault(key, shape_of(format, opened.role, opened.blocks))
+
+def _learn(format: Format, part: Part) -> Shape:
+    opened = OpenPart(format, part)
+    return shape_of(format, opened.role, opened.blocks)
 
 
 def shape_of(format: Format, role: Role, blocks: list[Block]) -> Shape:

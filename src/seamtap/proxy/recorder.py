@@ -49,7 +49,7 @@ class Recorder:
         self._thread.start()
 
     def expect_calls(self) -> None:
-        """Recording needs a second of loading. Begun during the first reply, it does not delay the end of a short run."""
+        """Recording needs a second of loading, which during the first reply does not delay a short run's end."""
         if not self._is_expecting:
             self._is_expecting = True
             asyncio.get_running_loop().call_later(_LONGEST_WAIT, self.flush)

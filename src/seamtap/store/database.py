@@ -79,7 +79,8 @@ def _enter_wal_mode(db: sqlite3.Connection) -> None:
     """SQLite does not wait for this lock, and instances that start together all want it."""
     for tries_left in reversed(range(20)):
         try:
-            db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+            # Most rows are compressed messages of a few KB, which would leave larger pages half empty.
+            db.executescript("PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
             if not tries_left or not error.sqlite_errorname.startswith("SQLITE_BUSY"):

@@ -37,7 +37,8 @@ class LimitError(UnreadableError):
 
 def loads(raw: Raw) -> Any:
     data = bytes(raw)
-    _check_depth(data)
+    if len(data) > MAX_DEPTH:
+        _check_depth(data)
     try:
         return msgspec.json.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -113,7 +114,7 @@ def _brackets(data: bytes) -> bytes:
 
 
 def _check_depth(data: bytes) -> None:
-    if len(data) <= MAX_DEPTH or data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
+    if data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
         return
     data, depth, in_string = data.replace(b"\\\\", b"").replace(b'\\"', b""), 0, 0
     for start in range(0, len(data), _STRETCH):

@@ -78,13 +78,16 @@ class Request:
 
     def head(self, name: str) -> Any:
         """A field that is one part."""
-        return next((jsonio.loads(part.raw) for part in self.parts if part.field == name), None)
+        return next(
+            (jsonio.loads(part.raw) for part in self.parts[: len(self.format.head_fields)] if part.field == name), None
+        )
 
     def with_head(self, name: str, value: Any) -> "Request":
-        order = (*self.format.head_fields, self.format.history_field)
-        parts = [Part(name, jsonio.dumps(value)), *(part for part in self.parts if part.field != name)]
-        parts.sort(key=lambda part: order.index(part.field))
-        return replace(self, fields=self.fields | {name: b"null"}, parts=parts)
+        order = self.format.head_fields
+        old = [part for part in self.parts[: len(order)] if part.field in order]
+        heads = [Part(name, jsonio.dumps(value)), *(part for part in old if part.field != name)]
+        heads.sort(key=lambda part: order.index(part.field))
+        return replace(self, fields=self.fields | {name: b"null"}, parts=heads + self.parts[len(old) :])
 
     def with_field(self, name: str, value: Any) -> "Request":
         if name in self.outer:
