@@ -74,6 +74,7 @@ class Spent(NamedTuple):
 class CallReader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        db.executescript("PRAGMA cache_size = -4000; PRAGMA threads = 2")  # for the sorting behind grouped sums
         self._last_parts: dict[int, bytes | None] = {}  # neighbouring calls share nearly all of theirs
         db.create_function("matches", 2, lambda text, glob: fnmatchcase(text or "", glob), deterministic=True)
 
