@@ -36,16 +36,18 @@ class LimitError(UnreadableError):
 
 
 def loads(raw: Raw) -> Any:
-    data = bytes(raw)
-    if len(data) > MAX_DEPTH:
-        _check_depth(data)
     try:
-        return msgspec.json.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError):
         try:
-            return json.loads(data)
-        except ValueError as error:
-            raise UnreadableError(f"it is not valid JSON ({error})") from None
+            value = msgspec.json.decode(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            value = json.loads(bytes(raw))
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise UnreadableError(f"it is not valid JSON ({error})") from None
+    if len(raw) > 2 * MAX_DEPTH and _is_too_deep(value):
+        raise _too_deep()
+    return value
 
 
 def loads_or_text(raw: Raw) -> Any:
@@ -124,6 +126,15 @@ def _check_depth(data: bytes) -> None:
         if max(depths) > MAX_DEPTH:
             raise _too_deep()
         depth, in_string = depths[-1], (in_string + len(between_quotes) - 1) % 2
+
+
+def _is_too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        inside = (each for holder in level for each in (holder.values() if type(holder) is dict else holder))
+        if not (level := [each for each in inside if type(each) in (dict, list)]):
+            return False
+    return True
 
 
 def _too_deep() -> LimitError:
