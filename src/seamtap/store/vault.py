@@ -7,6 +7,7 @@ Forgetting rewrites the list and begins a new epoch, upon which every instance r
 import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -104,6 +105,7 @@ class Vault:
                 keys, db = load_keys("vault"), connect(self.path, MIGRATIONS)
                 db.execute("PRAGMA synchronous = FULL")  # a placeholder that has left must outlast a power cut
                 self._opened = db, keys, self._inode()
+                weakref.finalize(self, db.close)  # also at exit, so that a copy of the one file is the whole vault
             yield self._opened[:2]
 
     def _inode(self) -> int:
