@@ -96,3 +96,34 @@ def test_an_api_that_cannot_be_tapped_is_named_and_under_cloaking_refused(openco
     rig.provider.script = lambda seen: web.json_response({"message": "No."}, status=400)
     assert f"calls to {rig.provider.url} may bypass the tap" in opencode.ask(check=False).stderr
     assert rig.provider.seen and not rig.log()
+
+
+@pytest.mark.parametrize("asked_by", ["flag", "config"])
+def test_under_cloaking_nothing_is_sent_if_the_plugin_does_not_load(opencode, asked_by):
+    rig = opencode.rig
+    lose_it = "OPENCODE_CONFIG_CONTENT=$(printf %s \"$OPENCODE_CONFIG_CONTENT\" | sed 's/opencode.ts/gone.ts/')"
+    wrapper = rig.write("bin/opencode", f'#!/bin/sh\n{lose_it} exec opencode "$@"')
+    wrapper.chmod(0o755)
+    flags = ["--cloak"] if asked_by == "flag" else ["--config", rig.config(privacy={"enabled": True})]
+    refused = rig.seamtap("run", *flags, wrapper, "run", "Hello", check=False)
+    assert not rig.provider.seen and refused.returncode and "seamtap's plugin" in refused.stderr
+
+    assert "went around the tap" in rig.seamtap("run", wrapper, "run", "Hello").stderr
+    assert rig.provider.seen
+
+
+@pytest.mark.parametrize("place", ["project", "variable"])
+def test_under_cloaking_the_users_own_choice_of_providers_stands(opencode, place):
+    rig = opencode.rig
+    choice = {
+        "provider": {"local": own(f"{rig.provider.url}/local", "@ai-sdk/openai-compatible")},
+        "enabled_providers": ["local"],
+    }
+    rig.write(".config/opencode/config.json", {"enabled_providers": ["anthropic"]})
+    if place == "project":
+        (rig.project / "opencode.jsonc").write_text(f"\ufeff// mine\r\n{json.dumps(choice)[:-1]},}}", encoding="utf-8")
+    else:
+        rig.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(choice)
+    assert opencode.ask(flags=["--cloak"], check=False).returncode and not rig.provider.seen
+    opencode.ask(flags=["--cloak"], args=["-m", "local/own-model"])
+    assert [turn.path for turn in rig.agent.turns] == ["/local/chat/completions"] and len(rig.turns()) == 1

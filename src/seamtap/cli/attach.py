@@ -15,7 +15,8 @@ from seamtap.proxy.listen import listen
 def run(args: argparse.Namespace) -> int:
     loaded = load_config(ask=False)
     sockets = listen(0)
-    plan = Plan(["pi"], os.environ, sockets[0].getsockname()[1], target=None, cloak=args.cloak)
+    port = sockets[0].getsockname()[1]
+    plan = Plan(["pi"], os.environ, port, target=None, cloak=args.cloak, config_cloaks=loaded.config.privacy.is_on)
     point_other_harnesses(plan)
     print(json.dumps({name: value for name, value in plan.env.items() if os.environ.get(name) != value}), flush=True)
 

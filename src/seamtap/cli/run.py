@@ -18,10 +18,10 @@ from seamtap.proxy.listen import listen
 def run(args: argparse.Namespace) -> int:
     loaded = load_config(args.config)
     sockets = listen(0)
-    plan = plan_launch(args.command, os.environ, sockets[0].getsockname()[1], args.target, args.cloak)
-    cloaks = loaded.config.privacy.is_on if plan.cloak is None else plan.cloak
+    port = sockets[0].getsockname()[1]
+    plan = plan_launch(args.command, os.environ, port, args.target, args.cloak, loaded.config.privacy.is_on)
     try:
-        if cloaks and plan.bypasses:
+        if plan.cloaks and plan.bypasses:
             raise UserError("\n".join([*map(str, plan.bypasses), "Cloaking is on, so nothing was started."]))
         if loaded.path:
             notice(f"using {loaded.path}")
@@ -60,9 +60,6 @@ def _tap(harness: Harness, plan: Plan, loaded: LoadedConfig, sockets: list[socke
     with suppress(OSError):  # the terminal may be gone, and the status is the harness's all the same
         sys.stderr.write(held.getvalue())
         if not print_run_summary(run_id):
-            notice(
-                f"no call was recorded. If {os.path.basename(plan.program)} did reach a model, it went around the "
-                "tap: look for a base URL or a provider that is set in its own code or settings."
-            )
+            notice(f"no call was recorded. {plan.if_no_call}")
         sys.stderr.flush()
     return status

@@ -10,6 +10,8 @@ from seamtap.launch.plan import EXTENSION, Bypass, Plan
 _CONFIG, _WEBSOCKETS = "OPENCODE_CONFIG_CONTENT", "OPENCODE_EXPERIMENTAL_WEBSOCKETS"
 # With any plugin, opencode first waits for a package from npm, and offline for minutes. Our plugin unsets these again.
 _IMPATIENT = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "15000"}
+# opencode goes on without a plugin that fails to load. So this is its only provider until our plugin takes it out.
+_NO_PROVIDER = "seamtap-plugin-not-loaded"
 _ERRANDS = {
     *("auth", "completion", "db", "debug", "export", "import", "mcp", "models", "plug", "plugin", "providers"),
     *("session", "stats", "uninstall", "upgrade"),
@@ -21,6 +23,11 @@ def prepare(plan: Plan) -> None:
         plan.calls_models = False
         return
     point_from_a_shell(plan)
+    if plan.cloaks:
+        plan.if_no_call = (
+            "With cloaking on, opencode has no provider until it has loaded seamtap's plugin. "
+            "If it failed, run it again with --print-logs to see why."
+        )
     for name in _IMPATIENT.keys() - plan.env.keys():
         plan.set(name, _IMPATIENT[name])
     words = {*plan.args[:1], *options.flags_in(plan.args)}
@@ -38,5 +45,7 @@ def point_from_a_shell(plan: Plan) -> None:
         config["plugin"] = config.get("plugin", []) + [(EXTENSION / "opencode.ts").as_uri()]  # noqa: RUF005
     except (ValueError, TypeError):
         raise UserError(f'{_CONFIG} must be a JSON object, and its "plugin" a list. Correct it or unset it.') from None
+    if plan.cloaks:
+        config["enabled_providers"] = [_NO_PROVIDER]
     plan.set(_CONFIG, json.dumps(config, ensure_ascii=False), instead_of=theirs)
     plan.set(_WEBSOCKETS, "false", instead_of=plan.env.get(_WEBSOCKETS))

@@ -33,7 +33,13 @@ class Bypass(NamedTuple):
 
 class Plan:
     def __init__(
-        self, command: list[str], environ: Mapping[str, str], port: int, target: str | None, cloak: bool | None = None
+        self,
+        command: list[str],
+        environ: Mapping[str, str],
+        port: int,
+        target: str | None,
+        cloak: bool | None = None,
+        config_cloaks: bool = False,
     ) -> None:
         self.program, *self.args = command
         self.env = _without_outer_run(environ)
@@ -41,11 +47,16 @@ class Plan:
         self.routes: dict[str, str | None] = {}
         self.bypasses: list[Bypass] = []
         self.cautions: list[str] = []
+        self.if_no_call = (
+            f"If {os.path.basename(self.program)} did reach a model, it went around the tap: "
+            "look for a base URL or a provider that is set in its own code or settings."
+        )
         self.files: list[Path] = []  # removed when the run ends
         self.calls_models = True  # False for errands such as `login`, which run with no tap
         self.target = target
         is_inside_cloaking = json.loads(environ.get(CONTROL) or "{}").get("cloak")
         self.cloak = True if cloak is None and is_inside_cloaking else cloak  # None leaves it to the config
+        self.cloaks = config_cloaks if self.cloak is None else self.cloak  # at the start
         self.url, self.token = f"http://127.0.0.1:{port}", os.urandom(16).hex()
         self._ours: dict[str, tuple[str, str | None]] = {}
 

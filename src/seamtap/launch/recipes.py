@@ -20,9 +20,14 @@ _CLAUDE_VERSIONS = os.path.join("claude", "versions")
 
 
 def plan_launch(
-    command: list[str], environ: Mapping[str, str], port: int, target: str | None, cloak: bool | None = None
+    command: list[str],
+    environ: Mapping[str, str],
+    port: int,
+    target: str | None,
+    cloak: bool | None = None,
+    config_cloaks: bool = False,
 ) -> Plan:
-    plan = Plan(command, environ, port, target, cloak)
+    plan = Plan(command, environ, port, target, cloak, config_cloaks)
     import_module(f"seamtap.launch.{_recipe(plan.program)}").prepare(plan)
     if plan.calls_models:
         point_other_harnesses(plan)

@@ -1,11 +1,12 @@
 // opencode's plugin. Every provider's calls end in the global `fetch`, also those that a login sends elsewhere.
 
+import { type Config, enableProviders, type Project } from "./opencode_config.ts";
 import { ask, byWayOf, tapOfThisRun } from "./tap.ts";
 
 const client = "opencode";
 let isPointed = false; // opencode starts a plugin once for each project
 
-export const Seamtap = async () => {
+export const Seamtap = async (project: Project) => {
   const tap = tapOfThisRun();
   if (!tap) return {};
   if (!isPointed) {
@@ -25,6 +26,7 @@ export const Seamtap = async () => {
     globalThis.fetch = Object.assign(pointed, direct);
   }
   return {
+    config: async (config: Config) => enableProviders(config, project),
     "chat.params": async ({ model }: { model: { providerID: string; api: { npm: string } } }) => {
       await ask(tap, "provider", { client, provider: model.providerID, api: model.api.npm });
     },
