@@ -41,10 +41,13 @@ class PriceList:
         return _built_in_cost(usage, rates) if rates else None
 
     def _own_price(self, model: str) -> Price | None:
-        # Providers answer with the dated name of the model that was asked for.
-        undated = re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)
         matching = (price for glob, price in self._own.items() if fnmatchcase(model, glob))
-        return self._own.get(model) or self._own.get(undated) or next(matching, None)
+        return self._own.get(model) or self._own.get(undated(model)) or next(matching, None)
+
+
+def undated(model: str) -> str:
+    """Providers answer with the dated name of the model that was asked for."""
+    return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)
 
 
 def _own_cost(usage: Usage, price: Price) -> float | None:
@@ -70,6 +73,8 @@ def _built_in_cost(usage: Usage, rates: "ModelPrice") -> float | None:
 
     if usage.web_searches and rates.web_searches_kcount is None:
         return None
+    if usage.cache_write_1h and rates.cache_write_mtok and rates.cache_write_1h_mtok is None:
+        rates = _with_lasting_writes(rates)
     counts = genai_prices.Usage(
         input_tokens=(usage.input or 0) + usage.cache_read + usage.cache_write,  # its count includes the cache
         output_tokens=usage.output,
@@ -82,6 +87,18 @@ def _built_in_cost(usage: Usage, rates: "ModelPrice") -> float | None:
         return float(rates.calc_price(counts)["total_price"])
     except ValueError:  # the model is priced by something that these counts do not tell
         return None
+
+
+def _with_lasting_writes(rates: "ModelPrice") -> "ModelPrice":
+    """Both Anthropic and OpenAI charge twice the price of input, which the list leaves out for OpenAI."""
+    from genai_prices.types import ModelPrice, Tier, TieredPrices
+
+    price = rates.input_mtok
+    if isinstance(price, TieredPrices):
+        price = TieredPrices(2 * price.base, [Tier(tier.start, 2 * tier.price) for tier in price.tiers])
+    elif price:
+        price *= 2
+    return ModelPrice(**vars(rates) | {"cache_write_1h_mtok": price})
 
 
 def _built_in_rates(model: str, origin: str, tier: str | None, when: datetime) -> "ModelPrice | None":

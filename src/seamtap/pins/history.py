@@ -4,12 +4,13 @@ Both questions compare the harness's view with the provider's by one number, the
 the harness changes by itself moves both views alike, and so is never laid at seamtap's door.
 """
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import msgspec
 
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.shapes import Shape, shape_of
+from seamtap.wire import jsonio
 from seamtap.wire.blocks import OpenPart
 from seamtap.wire.request import Part, Request
 from seamtap.wire.view import Block
@@ -97,16 +98,38 @@ class History:
                     block for block, mark in zip(opened.blocks, shape.marks, strict=True) if mark.identity not in void
                 ]
                 parts[index], is_changed = opened.with_blocks(kept), True
+                if self._sent.format.ties_thinking:
+                    self._untie(parts, index + 1)
         return self._sent.with_parts(list(filter(None, parts))) if is_changed else self._sent, newly_void
 
     def seal(self, written: list[Block]) -> None:
         """Remember for which history, and by whom, the reply's thinking was signed."""
         seal = self._seal(self._origin, self._difference(len(self._own_shapes), len(self._sent_shapes)))
-        for mark in shape_of(self._sent.format, "assistant", [block for block in written if block.signed]).marks:
-            self._conversation.set_note(b"seal %b" % mark.identity, seal)
+        for block, after in pairwise([*written, None]):
+            if block and block.signed:
+                (mark,) = shape_of(self._sent.format, "assistant", [block]).marks
+                self._conversation.set_note(b"seal %b" % mark.identity, seal)
+                if self._sent.format.ties_thinking and after and after.id:
+                    self._conversation.set_note(b"tie %b" % mark.identity, jsonio.dumps(after.id))
+
+    def _untie(self, parts: list[Part | None], start: int) -> None:
+        """The parts that the model wrote after some thinking, which is left out."""
+        for index in range(start, len(parts)):
+            shape, part = self._sent_shapes[index], self._sent.parts[index]
+            if shape.role != "assistant" or shape.is_signed:
+                break
+            parts[index] = Part(part.field, jsonio.dumps(self._sent.format.untied(jsonio.loads(part.raw))), True)
+
+    def _lost_its_call(self, identity: bytes, place: int) -> bool:
+        """The thinking has reached the harness by the time that the call after it is dropped."""
+        tie = self._conversation.note(b"tie %b" % identity)
+        later = (self._sent_shapes[index] for index in range(place + 1, len(self._sent_shapes)))
+        return tie is not None and tie not in (jsonio.dumps(mark.id) for shape in later for mark in shape.marks)
 
     def _holds(self, identity: bytes, own_place: int | None, sent_place: int) -> bool:
         if own_place is None:  # a hook edited it
+            return False
+        if self._sent.format.ties_thinking and self._lost_its_call(identity, sent_place):
             return False
         untouched = self._seal(self._own_origin, "0")
         seal = self._conversation.note(b"seal %b" % identity) or untouched

@@ -132,7 +132,7 @@ class Cloaking:
             )
             for each in (prompt.fields, prompt.outer)
         ]
-        note_place = place_of_insertion(prompt, prompt.format.with_instruction(prompt, NOTE))
+        note_place = place_of_insertion(prompt, request.endpoint.with_instruction(prompt, NOTE))
         pieces = [self._piece_of(prompt, new, block, note_place) for new, block in judged]
         inner, outer, headers, query, *nodes = self._cloak_all([*fields, *self._outside(is_first), *pieces])
         for (new, block), node in zip(judged, nodes, strict=True):
@@ -145,7 +145,7 @@ class Cloaking:
         if inner is not fields[0].value or outer is not fields[1].value:
             prompt = replace(prompt, fields=_raw(inner), outer=_raw(outer))
         layer.set_note(b"note", note := layer.note(b"note") or NOTE.encode())
-        noted = prompt.format.with_instruction(prompt, note.decode())
+        noted = request.endpoint.with_instruction(prompt, note.decode())
         self._around_note = prompt, noted
         return _with_outside(request, headers, query).with_prompt(noted)
 

@@ -10,13 +10,11 @@ from seamtap.report.misses import Miss
 from seamtap.report.units import span
 from seamtap.store.reader import CallReader, StoredBodies
 from seamtap.store.records import CallRow, Step
+from seamtap.wire.formats import FORMATS
 from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Usage
 
 HARNESS, CLOAKING = "the harness", "cloaking"
-_LIFETIME, _LONG_LIFETIME = 300, 3600
-# The settings that are part of a cached prefix, or of its key.
-_CACHED_SETTINGS = ("thinking", "tool_choice", "speed", "output_config", "reasoning", "text", "prompt_cache_key")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +35,7 @@ def cause_of(reader: CallReader, miss: Miss) -> Cause:
         late = f" Also, {span(idle)} had passed, in which the cache may have run out." if idle > lifetime else ""
         return replace(changed, sentence=changed.sentence + late)
     if idle > lifetime:
-        lasts = "lasts" if before.protocol == "anthropic" else "may last as little as"
+        lasts = "lasts" if FORMATS[before.format].caches_up_to_markers else "may last as little as"
         sentence = f"Time ran out: {span(idle)} passed since the call before, and the cache {lasts} {span(lifetime)}."
         return Cause("expired", None, None, sentence)
     if not (old and new):
@@ -48,7 +46,8 @@ def cause_of(reader: CallReader, miss: Miss) -> Cause:
 
 def _lifetime(call: CallRow) -> int:
     usage = msgspec.json.decode(call.usage or "{}", type=Usage)
-    return _LONG_LIFETIME if usage.cache_write_1h else _LIFETIME
+    usual, lasting = FORMATS[call.format].cache_lifetimes
+    return lasting if usage.cache_write_1h else usual
 
 
 def _model(before: CallRow, call: CallRow, old: StoredBodies | None, new: StoredBodies | None) -> Cause | None:
@@ -68,7 +67,7 @@ def _in_requests(before: CallRow, call: CallRow, old: StoredBodies, new: StoredB
     difference = diff(old.prompt, new.prompt)
     change = None if new.prompt.held_state() else difference.first_rewrite()
     if change is None:
-        return _setting(difference, old, new)
+        return _setting(difference, new.prompt.format.cached_settings, old, new)
     piece, by = change.piece, _author(change, old, new)
     if by == HARNESS and call.conversation != before.conversation:
         sentence = f"The harness replaced the history, as a compaction does. The first change is at {piece.label}."
@@ -86,8 +85,8 @@ def _in_requests(before: CallRow, call: CallRow, old: StoredBodies, new: StoredB
     return Cause("system" if piece.role == "system" else "history", by, piece.label, sentence, change)
 
 
-def _setting(difference: Diff, old: StoredBodies, new: StoredBodies) -> Cause | None:
-    field = next((each for each in difference.fields if each.name.partition(".")[0] in _CACHED_SETTINGS), None)
+def _setting(difference: Diff, cached: tuple[str, ...], old: StoredBodies, new: StoredBodies) -> Cause | None:
+    field = next((each for each in difference.fields if each.name.partition(".")[0] in cached), None)
     if field is None:
         return None
     is_own = any(each.name == field.name for each in _as_the_harness_sent(old, new).fields)

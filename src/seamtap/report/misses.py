@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow
+from seamtap.wire.formats import FORMATS
 
 _SMALLEST = 1024  # tokens; providers cache no shorter prefix, and round longer ones down
 _FAILED_TRIES = 20
@@ -65,7 +66,7 @@ def _counted_before(reader: CallReader, call: CallRow, known: dict[int | None, C
 
 def _lost(call: CallRow, before: CallRow) -> int:
     held = before.context_tokens or 0
-    if before.protocol == "anthropic":  # which caches only up to a marker, where the others cache all
+    if FORMATS[before.format].caches_up_to_markers:
         held -= before.input_tokens or 0
     return min(held, call.context_tokens or 0) - (call.cache_read_tokens or 0)
 

@@ -1,7 +1,6 @@
 """The settings of the event log, and the words of `seamtap sniff` and of pi's /httpsniff."""
 
 import os
-import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -13,6 +12,7 @@ from seamtap.config.schema import Config
 from seamtap.config.source import Source
 from seamtap.errors import UserError
 from seamtap.home import state_dir, write_private
+from seamtap.prices import undated
 from seamtap.report.summary import summarize
 from seamtap.report.units import UNKNOWN, count
 from seamtap.store.reader import Filter, read_calls
@@ -33,10 +33,9 @@ class Sniffing(msgspec.Struct, frozen=True, rename="camel"):
     pretty_print: bool = False
 
     def keeps(self, call: CallRow) -> bool:
-        """Providers answer with the dated name of the model that was asked for."""
         wanted = self.model_filter.lower()
         names = [name.lower() for name in (call.model, call.asked_model) if name]
-        names += [re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name) for name in names]
+        names += [undated(name) for name in names]
         return wanted == "all" or any(name == wanted or fnmatchcase(name, wanted) for name in names)
 
     def under(self, config: Config | None) -> "Sniffing":

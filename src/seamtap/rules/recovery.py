@@ -95,7 +95,7 @@ class Recovery:
         if not isinstance(wanted, str):
             return wanted
         if wanted.rstrip("/") == shown.rstrip("/"):
-            return self._after_wait(ruled, route, _asked_wait(setback) or 0)
+            return self._after_wait(ruled, route, _asked_wait(setback, route) or 0)
         return self._elsewhere(ruled, route, wanted)
 
     def _retry(self, ruled: _Operation, setback: Setback, route: Route) -> Retry | None:
@@ -110,7 +110,7 @@ class Recovery:
         if (count := self._use(ruled, "retry")) > most:
             return None
         backoff = operation.backoff_ms / 1000 * 2 ** (count - 1) * random.uniform(1, 1.25)
-        wait = _asked_wait(setback)
+        wait = _asked_wait(setback, route)
         retry = self._after_wait(ruled, route, backoff if wait is None else wait)
         if retry:
             self._ruling.step(ruled, "retry", "changed", f"after {retry.wait * 1000:.0f} ms")
@@ -154,7 +154,7 @@ class Recovery:
         return self._uses[id(ruled), means]
 
 
-def _asked_wait(setback: Setback) -> float | None:
+def _asked_wait(setback: Setback, route: Route) -> float | None:
     """In seconds, read as the vendors' SDKs read it."""
     headers = setback.reply.headers if setback.reply else Headers()
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
@@ -163,4 +163,5 @@ def _asked_wait(setback: Setback) -> float | None:
                 return wait
     with suppress(ValueError, OverflowError):
         return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    return None
+    failure = route.request.endpoint.format.failure(jsonio.as_object(setback.reply.body)) if setback.reply else None
+    return failure.wait if failure else None

@@ -101,8 +101,8 @@ def _read_calls(answer: Any, given: list[Json]) -> list[Json | None] | None:
     wanted: list[Json | None] = [None] * len(given)
     for position, call in enumerate(calls):
         place = position if "id" not in call and len(calls) == len(given) else _place_of(call, given, wanted)
-        wanted[place] = merged = {key: call.get(key, old) for key, old in given[place].items()}
-        may_be = dict if isinstance(given[place]["input"], dict) else str | dict
+        wanted[place] = merged = {key: call.get(key, value) for key, value in given[place].items()}
+        may_be = type(old) if isinstance(old := given[place]["input"], dict | list) else str | dict
         if merged != given[place] and not (isinstance(merged["name"], str) and isinstance(merged["input"], may_be)):
             raise HookError("a call's `name` is no text, or its `input` is of another type than it was given")
     return None if wanted == given else wanted

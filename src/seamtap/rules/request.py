@@ -74,7 +74,7 @@ class RequestStage:
         del self._injections[: len(now)]
         for rule, text in now:
             if before := self._route.request.prompt:
-                after = before.format.with_instruction(before, text)
+                after = self._route.request.endpoint.with_instruction(before, text)
                 self._route.request = self._route.request.with_prompt(after)
                 make_room(self._ruling.steps, before, after)
                 ruled = Ruled(None, "onRequest", rule, Match())

@@ -66,16 +66,25 @@ class Anthropic(Format):
     head_fields = ("tools", "system")
     history_field = "messages"
     answer_field = "content"
+    state_fields = ("thread",)
     signatures_need = "history"
+    caches_up_to_markers = True
     key_header = "x-api-key"
     refusal_status = 451  # on 400 and 403, Claude Code tries again with other models
-    field_strings = keep("model", "container") | {"mcp_servers": keep("url", "authorization_token")}
+    field_strings = keep("model", "container", "fallback_credit_token") | {
+        "mcp_servers": keep("url", "authorization_token"),
+        "resumption": keep("token"),
+        "thread": keep("previous_message_id"),
+    }
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith("/messages") and "/threads/" not in path
 
     def carries_prompt(self, path: str) -> bool:
         return path.endswith("/messages/count_tokens")
+
+    def state_id(self, state: Any) -> str | None:
+        return as_text(as_object(state).get("previous_message_id")) or None
 
     def message(self, field: str, value: Any) -> Message:
         if field == "tools":
@@ -97,6 +106,7 @@ class Anthropic(Format):
             as_text((fallbacks[-1] if fallbacks else body).get("model")) or None,
             _STOP_REASONS.get(reason, "stop") if reason else None,
             usage,
+            as_text(body.get("id")) or None,
         )
 
     def error_body(self, status: int, message: str) -> Json:
@@ -115,6 +125,7 @@ class Anthropic(Format):
     def assemble(self, events: list[Event]) -> Json:
         body: Json = {}
         blocks: dict[int | None, Json] = {}
+        left_out: list[Json] = []
         texts = Joiner()
         for event in events:
             data = event.data
@@ -128,6 +139,8 @@ class Anthropic(Format):
                         texts.add(block, key, value)
             elif kind == "content_block_start":
                 blocks[as_count(data.get("index"))] = dict(as_object(data.get("content_block")))
+            elif _takes_back(data):
+                left_out += filter(None, [blocks.pop(as_count(data.get("index")), None)])
             elif kind == "message_start":
                 body.update(as_object(data.get("message")))
                 blocks.update(enumerate(map(dict, as_objects(body.get("content")))))
@@ -140,14 +153,14 @@ class Anthropic(Format):
             elif kind == "error":
                 body["error"] = data.get("error")
         texts.finish()
-        for block in blocks.values():
+        for block in (*blocks.values(), *left_out):
             if arguments := block.pop("partial_json", None):
                 block["input"] = parse_arguments(arguments)
-        return body | {"content": list(blocks.values())}
+        return body | {"content": list(blocks.values())} | ({"incomplete_content": left_out} if left_out else {})
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
         opening = {key: body[key] for key in _OPENING_FIELDS if key in body}
-        closing = {key: value for key, value in body.items() if key not in opening and key != "content"}
+        closing = {key: value for key, value in body.items() if key not in (*opening, "content", "incomplete_content")}
         opening |= {"content": [], "stop_reason": None, "stop_sequence": None}
         events: list[Json] = [{"type": "message_start", "message": opening}]
         for index, node in enumerate(as_objects(body.get("content"))):
@@ -197,6 +210,8 @@ class Anthropic(Format):
         return _block(block.node | {block.kind: text})
 
     def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block:
+        if not text.strip():  # a blank block of text is refused, and so is a failure that says nothing
+            text = "(no output)" if block.failed else ""
         return _block(block.node | {"content": content_saying(block.node.get("content"), text, keep_media)})
 
     def with_call(self, block: Block, name: str, input: Any) -> Block:
@@ -215,7 +230,10 @@ class Anthropic(Format):
         return body | {"stop_reason": "end_turn"} if body.get("stop_reason") == "tool_use" and not calls else body
 
     def with_note(self, body: Json, text: str) -> Json:
-        return body | {"content": as_list(body.get("content")) + content_nodes(text)}
+        # In a history, text between a tool call and its result is refused.
+        nodes = as_list(body.get("content"))
+        place = next((n for n, node in enumerate(nodes) if as_object(node).get("type") == "tool_use"), len(nodes))
+        return body | {"content": [*nodes[:place], *content_nodes(text), *nodes[place:]]}
 
     def has_tool_call(self, data: Json) -> bool:
         return any(node.get("type") == "tool_use" for node in _started_blocks(data))
@@ -236,7 +254,7 @@ class Anthropic(Format):
         return Event.of(data, "content_block_delta")
 
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
-        begun = sum(len(_started_blocks(event.data)) for event in sent)
+        begun = sum(len(_started_blocks(event.data)) - _takes_back(event.data) for event in sent)
         opening, *blocks, delta, stop = self.stream(body)
         events = [] if any(event.data.get("type") == "message_start" for event in sent) else [opening]
         events += [event for event in held if _index(event) is not None and (_index(event) or 0) < begun]
@@ -251,6 +269,11 @@ class Anthropic(Format):
 
 def _index(event: Event) -> int | None:
     return as_count(event.data.get("index")) if as_text(event.data.get("type")).startswith("content_") else None
+
+
+def _takes_back(data: Json) -> bool:
+    """Whether it ends a block that is no part of the reply. The next block then has the same index."""
+    return data.get("type") == "content_block_stop" and bool(data.get("incomplete"))
 
 
 def _started_blocks(data: Json) -> list[Json]:

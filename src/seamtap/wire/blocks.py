@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from seamtap.wire import jsonio
-from seamtap.wire.format import Format, is_bare_text
+from seamtap.wire.format import Format, content_nodes, is_bare_text
 from seamtap.wire.jsonio import Json, as_list, as_object
 from seamtap.wire.request import Part
 from seamtap.wire.view import Block
 
-_MARKER = "cache_control"
+_MARKER, _OPENAI_MARKER = "cache_control", "prompt_cache_breakpoint"
+_MARKERS = frozenset((_MARKER, _OPENAI_MARKER))
 _USUAL_FRAME = {"role", "type", "id", "status", "phase", _MARKER}
 
 
@@ -60,22 +61,25 @@ def content_of(node: Any) -> bytes:
 
 def without_markers(node: Any) -> Any:
     def bare(each: Any) -> Any:
-        return {key: each[key] for key in each if key != _MARKER} if _MARKER in as_object(each) else each
+        return {key: each[key] for key in each if key not in _MARKERS} if _markers(each) else each
 
     return bare(_with_children(node, [bare(child) for child in _children(node)]))
 
 
 def with_markers_of(source: Any, node: Any) -> Any:
     """`node`, which has none, with cache markers where `source` has them."""
-    children, own = list(_children(node)), as_object(source).get(_MARKER)
+    children, own = list(_children(node)), _markers(source)
     for position, child in enumerate(_children(source)):
-        if marker := as_object(child).get(_MARKER):
+        if markers := _markers(child):
+            if _OPENAI_MARKER in markers and not children:  # OpenAI takes one only on a block of content
+                key = _children_key(node)
+                children = content_nodes(as_object(node).get(key), "input_text" if key == "output" else "text")
             if children and isinstance(children[place := min(position, len(children) - 1)], dict):
-                children[place] = children[place] | {_MARKER: marker}
-            else:
-                own = own or marker
+                children[place] = children[place] | markers
+            elif _MARKER in markers:
+                own = markers | own
     node = _with_children(node, children)
-    return node | {_MARKER: own} if own and isinstance(node, dict) else node
+    return node | own if own and isinstance(node, dict) else node
 
 
 def edit_reply(format: Format, body: Json, change: Callable[[Block], Block | None]) -> Json:
@@ -90,9 +94,17 @@ def edit_reply(format: Format, body: Json, change: Callable[[Block], Block | Non
     return body if same else format.with_answers(body, answers)
 
 
+def _markers(node: Any) -> Json:
+    return {key: node[key] for key in _MARKERS if key in node} if isinstance(node, dict) else {}
+
+
+def _children_key(node: Any) -> str:
+    return "output" if "output" in as_object(node) else "content"
+
+
 def _children(node: Any) -> list[Any]:
-    return node if isinstance(node, list) else as_list(as_object(node).get("content"))
+    return node if isinstance(node, list) else as_list(as_object(node).get(_children_key(node)))
 
 
 def _with_children(node: Any, children: list[Any]) -> Any:
-    return node if not children else children if isinstance(node, list) else node | {"content": children}
+    return node if not children else children if isinstance(node, list) else node | {_children_key(node): children}

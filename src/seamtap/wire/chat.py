@@ -18,6 +18,7 @@ from seamtap.wire.format import (
     tool_definition,
     urls_of,
 )
+from seamtap.wire.gemini import NO_SIGNATURE
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.openai import CONTENT_STRINGS, OpenAI, content_block, read_usage, role_of, write_usage
 from seamtap.wire.request import Request
@@ -34,7 +35,17 @@ _STOP_REASONS: dict[str, StopReason] = {
 }
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
 # Every other string in a delta, such as a role or an id, is repeated whole.
-_GROWING_FIELDS = {"content", "refusal", "arguments", "input", "text", "transcript", "data", *_THINKING_FIELDS}
+_GROWING_FIELDS = {
+    "content",
+    "refusal",
+    "arguments",
+    "input",
+    "text",
+    "summary",
+    "transcript",
+    "data",
+    *_THINKING_FIELDS,
+}
 _DONE = Event.parse(b"data: [DONE]\n\n")
 _FUNCTION: StringMap = {"name": None, "arguments": JSON}
 _STRINGS: dict[str, StringMap] = {
@@ -156,6 +167,9 @@ class Chat(OpenAI):
         if content or value.get("content"):
             message["content"] = content_like(value.get("content"), content) or ""
         if calls:
+            # Gemini speaks this format too, and signs the first call.
+            if "google" in as_object(as_objects(value.get("tool_calls"))[0].get("extra_content")):
+                calls[0] = {"extra_content": {"google": {"thought_signature": NO_SIGNATURE}}} | calls[0]
             message["tool_calls"] = calls
         elif value.get("tool_calls"):
             del message["tool_calls"]

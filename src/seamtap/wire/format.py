@@ -19,7 +19,11 @@ _STATUS_OF_ERROR = {
     "invalid_request_error": 400,
     "invalid_prompt": 400,
     "context_length_exceeded": 400,
+    "bio_policy": 400,
+    "misalignment_policy_violation": 400,
+    "image_content_policy_violation": 400,
     "authentication_error": 401,
+    "billing_error": 402,
     "permission_error": 403,
     "not_found_error": 404,
     "request_too_large": 413,
@@ -30,7 +34,7 @@ _STATUS_OF_ERROR = {
     "slow_down": 503,
     "overloaded_error": 529,
 }
-_STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand")
+_STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand", "unspecified", "traffic_type_unspecified")
 
 
 class TextSlot(NamedTuple):
@@ -61,6 +65,12 @@ class Format(ABC):
     calls_have_ids: ClassVar[bool] = True
     # What a signature of thinking is void without: the origin that made it, or the whole history before it too.
     signatures_need: ClassVar[Literal["nothing", "origin", "history"]] = "origin"
+    ties_thinking: ClassVar[bool] = False  # the provider refuses thinking without what followed it, and the reverse
+    counts_instructions: ClassVar[bool] = True  # a count of tokens may have a system prompt
+    caches_up_to_markers: ClassVar[bool] = False  # else all of a prompt
+    cache_lifetimes: ClassVar[tuple[int, int]] = (300, 3600)  # in seconds: the least, and that of a lasting write
+    # The settings that are part of a cached prefix, or of its key.
+    cached_settings = ("thinking", "tool_choice", "speed", "output_config", "reasoning", "text", "prompt_cache_key")
     key_header: ClassVar[str] = "authorization"
     refusal_status: ClassVar[int] = 400  # the one that no harness retries
     keep_alive: ClassVar[Event] = Event.of({"type": "ping"}, "ping")
@@ -75,6 +85,10 @@ class Format(ABC):
 
     def model_in_path(self, path: str) -> str | None:
         return None
+
+    def state_id(self, state: Any) -> str | None:
+        """Of the value in one of `state_fields`."""
+        return str(as_object(state).get("id", state))
 
     @abstractmethod
     def message(self, field: str, value: Any) -> Message:
@@ -130,6 +144,10 @@ class Format(ABC):
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
         """The reverse of `message`. None where the value was its one block."""
 
+    def untied(self, value: Any) -> Any:
+        """An element of the history, fit to stand without the thinking that led to it."""
+        return value
+
     def with_text(self, block: Block, text: str) -> Block:
         """For text, and for thinking that is not signed."""
         return replace(block, node=block.node | {"text": text}, text=text)
@@ -160,7 +178,7 @@ class Format(ABC):
 
     @abstractmethod
     def with_note(self, body: Json, text: str) -> Json:
-        """Add text after all that the reply says."""
+        """Add text after all the text of the reply."""
 
     # Changing a stream.
 

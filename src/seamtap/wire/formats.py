@@ -7,11 +7,13 @@ from seamtap.wire.anthropic import Anthropic
 from seamtap.wire.chat import Chat
 from seamtap.wire.format import Format
 from seamtap.wire.gemini import CodeAssist, Gemini
+from seamtap.wire.request import Request
 from seamtap.wire.responses import Responses
 
 FORMATS: dict[str, Format] = {each.name: each for each in (Anthropic(), Chat(), Responses(), CodeAssist(), Gemini())}
 CHATGPT_BACKEND = "https://chatgpt.com/backend-api/codex"
 
+_GOOGLE_KEYS = ("AIza", "AQ.", "ya29.")
 _BY_PROTOCOL = {"anthropic": FORMATS["anthropic"], "openai": FORMATS["openai-chat"], "gemini": FORMATS["gemini"]}
 
 
@@ -20,6 +22,11 @@ class Endpoint:
     format: Format  # for any other path, the likeliest: it gives the vendor and the shape of errors
     is_model_call: bool = False
     has_prompt: bool = False
+
+    def with_instruction(self, prompt: Request, text: str) -> Request:
+        """The prompt as it is, where this path takes no system prompt."""
+        takes_one = self.is_model_call or self.format.counts_instructions
+        return prompt.format.with_instruction(prompt, text) if takes_one else prompt
 
 
 def endpoint_of(method: str, path: str, headers: Mapping[str, str], protocol: str | None = None) -> Endpoint:
@@ -42,7 +49,7 @@ def _likeliest(path: str, headers: Mapping[str, str]) -> Format:
     if "/v1internal" in path:
         return FORMATS[CodeAssist.name]
     key = headers.get("authorization", "").removeprefix("Bearer ")
-    if "x-goog-api-key" in headers or key.startswith(("AIza", "ya29.")) or path.startswith(("/v1beta", "/v1alpha")):
+    if "x-goog-api-key" in headers or key.startswith(_GOOGLE_KEYS) or path.startswith(("/v1beta", "/v1alpha")):
         return _BY_PROTOCOL["gemini"]
     from_claude = headers.get("user-agent", "").startswith("claude") or path.startswith("/api/")
     if "anthropic-version" in headers or "x-api-key" in headers or key.startswith("sk-ant-") or from_claude:

@@ -1,6 +1,7 @@
 """Gemini, plain and as Code Assist wraps it for a Google login."""
 
 import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -19,7 +20,10 @@ from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, 
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
 from seamtap.wire.strings import StringMap, keep
-from seamtap.wire.view import Block, Message, Reply, StopReason, ToolCall, Usage
+from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
+
+# Google's word for a call that has no signature of its own. Without it, the first call of a message is refused.
+NO_SIGNATURE = "skip_thought_signature_validator"
 
 _MODEL_IN_PATH = re.compile(r"/(?:models|tunedModels)/([^/:]+):")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\['([^']*)'\]")
@@ -49,9 +53,12 @@ class Gemini(Format):
     state_fields = ("cachedContent", "cached_content")
     calls_have_ids = False  # those in a history are the harness's own
     signatures_need = "nothing"
+    counts_instructions = False
     key_header = "x-goog-api-key"
     keep_alive = Event.of({})  # Gemini CLI breaks on pings and on comments
-    field_strings = keep("model", "project", *state_fields)
+    field_strings = keep("model", "project", *state_fields) | {
+        "generateContentRequest": keep("model", *state_fields) | {"contents": {"parts": _PART_STRINGS}}
+    }
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith((":generateContent", ":streamGenerateContent"))
@@ -75,6 +82,13 @@ class Gemini(Format):
         candidates = as_objects(body.get("candidates"))
         blocks = [_block(part) for candidate in candidates for part in _parts(candidate.get("content"))]
         return Reply(blocks, as_text(body.get("modelVersion")) or None, _stop_reason(body, blocks), _usage(body))
+
+    def failure(self, data: Json) -> Failure | None:
+        """Google asks for a wait in the body, and sends no header."""
+        details = as_objects(as_object(data.get("error")).get("details"))
+        delays = (re.fullmatch(r"(\d{1,9}(?:\.\d+)?)s", as_text(each.get("retryDelay"))) for each in details)
+        failure = super().failure(data)
+        return failure and replace(failure, wait=next((float(found[1]) for found in delays if found), None))
 
     def error_body(self, status: int, message: str) -> Json:
         kind = _ERROR_STATUSES.get(status, "UNAVAILABLE" if status > 500 else "INVALID_ARGUMENT")
@@ -137,7 +151,12 @@ class Gemini(Format):
         return _PART_STRINGS
 
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
-        return as_object(value) | {"parts": [block.node for block in blocks]}
+        parts = [block.node for block in blocks]
+        # Of parallel calls only the first is signed, and that may be the one that was dropped.
+        first = next((n for n, part in enumerate(parts) if _is_call(part)), None)
+        if first is not None and "thoughtSignature" in next(filter(_is_call, _parts(value)), {}):
+            parts[first] = parts[first] | {"thoughtSignature": parts[first].get("thoughtSignature", NO_SIGNATURE)}
+        return as_object(value) | {"parts": parts}
 
     def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block:
         key = "functionResponse" if "functionResponse" in block.node else "function_response"
@@ -186,7 +205,7 @@ class Gemini(Format):
         return False
 
     def has_tool_call(self, data: Json) -> bool:
-        return any("functionCall" in part for answer in self.answers(data) for part in as_objects(_parts(answer)))
+        return any(_is_call(part) for answer in self.answers(data) for part in _parts(answer))
 
     def text_slots(self, data: Json) -> list[TextSlot]:
         return [
@@ -245,6 +264,10 @@ def _parts(content: Any) -> list[Any]:
     return [{"text": content}] if isinstance(content, str) else as_list(as_object(content).get("parts"))
 
 
+def _is_call(part: Any) -> bool:
+    return "functionCall" in as_object(part)
+
+
 def _unsaid(parts: list[Any], said: list[Json]) -> list[Any]:
     """The last text that was sent may have gone on."""
     rest = parts[len(said) :]
@@ -265,7 +288,8 @@ def _block(node: Any) -> Block:
     part = as_object(node)
     if "text" in part:
         if part.get("thought"):
-            return Block("thinking", node, as_text(part["text"]), signature=as_text(part.get("thoughtSignature")))
+            signature = as_text(part.get("thoughtSignature") or part.get("thought_signature"))
+            return Block("thinking", node, as_text(part["text"]), signature=signature)
         return Block("text", node, as_text(part["text"]))
     if call := as_object(part.get("functionCall") or part.get("function_call")):
         name, call_id = as_text(call.get("name")), as_text(call.get("id")) or None

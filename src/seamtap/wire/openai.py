@@ -16,7 +16,7 @@ CONTENT_STRINGS = by_type(
         "image_url": {"image_url": lambda url: KEEP if isinstance(url, str) else keep("url")},
         "input_image": keep("image_url", "file_id"),
         "computer_screenshot": keep("image_url", "file_id"),
-        "input_audio": {"input_audio": keep("data")},
+        "input_audio": keep("audio_url", "file_id") | {"input_audio": keep("data")},
         "input_file": keep("file_data", "file_id", "file_url"),
         "file": {"file": keep("file_data", "file_id")},
     }
@@ -26,6 +26,7 @@ CONTENT_STRINGS = by_type(
 class OpenAI(Format):
     protocol = "openai"
     vendor = "https://api.openai.com"
+    cache_lifetimes = (300, 12 * 3600)
 
     def error_body(self, status: int, message: str) -> Json:
         kind = "server_error" if status >= 500 else "invalid_request_error"
@@ -65,6 +66,7 @@ def read_usage(body: Json, input_name: str, output_name: str, web_searches: int 
         output=output,
         cache_read=read,
         cache_write=written,
+        cache_write_1h=as_count(as_object(details.get("cache_write_tokens_details")).get("ttl_12h_tokens")) or 0,
         web_searches=web_searches,
         tier=special_tier(body.get("service_tier")),
     )

@@ -108,7 +108,7 @@ class Request:
     def held_state(self) -> str | None:
         """The id of what this request continues at the provider, which no other origin knows."""
         states = (self.get(name) for name in self.format.state_fields)
-        return next((str(jsonio.as_object(state).get("id", state)) for state in states if state), None)
+        return next((self.format.state_id(state) for state in states if state), None)
 
     def unhashed_size(self) -> int:
         """The bytes of the parts that nothing has looked at yet."""

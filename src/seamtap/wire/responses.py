@@ -46,6 +46,7 @@ _TOOL_STRINGS = by_type({"mcp": keep("server_url", "authorization", "headers")})
 _ITEM_STRINGS: dict[str, dict[str, StringMap]] = {
     "function_call": {"arguments": JSON},
     "image_generation_call": keep("result"),
+    "program": keep("fingerprint"),
     "compaction": keep("encrypted_content"),
     "compaction_summary": keep("encrypted_content"),
     "agent_message": {"content": by_type({"encrypted_content": keep("encrypted_content")})},
@@ -59,6 +60,7 @@ class Responses(OpenAI):
     history_field = "input"
     answer_field = "output"
     state_fields = ("previous_response_id", "conversation")
+    ties_thinking = True
     field_strings = keep("model", "prompt_cache_key", *state_fields)
 
     def is_model_call(self, path: str) -> bool:
@@ -78,7 +80,7 @@ class Responses(OpenAI):
     def reply(self, body: Json) -> Reply:
         items = as_objects(body.get("output"))
         blocks = [block for item in items for block in _item(item).blocks]
-        searches = sum(item.get("type") == "web_search_call" for item in items)
+        searches = sum(map(_is_billed_search, items))
         usage = read_usage(body, "input_tokens", "output_tokens", searches)
         kept_as = as_text(body.get("id")) if body.get("store") is not False else ""
         return Reply(blocks, as_text(body.get("model")) or None, _stop_reason(body, blocks), usage, kept_as or None)
@@ -175,6 +177,10 @@ class Responses(OpenAI):
             return value | {"content": content_like(value.get("content"), nodes)}
         return nodes[0] if nodes else None
 
+    def untied(self, value: Any) -> Any:
+        is_optional = _is_message(value) or as_text(as_object(value).get("type")) in _INPUT_EVENTS
+        return {key: each for key, each in value.items() if key != "id"} if is_optional else value
+
     def with_text(self, block: Block, text: str) -> Block:
         if block.kind == "text":
             return super().with_text(block, text)
@@ -191,7 +197,7 @@ class Responses(OpenAI):
         kind = block.node["type"]
         given = json_text(input) if kind in _INPUT_EVENTS and not isinstance(input, str) else input
         named = {"name": name} if "name" in block.node else {}
-        return _item(block.node | named | {_CALL_INPUTS[kind]: given}).blocks[0]
+        return _item(block.node | named | {_input_field(block.node): given}).blocks[0]
 
     def with_instruction(self, request: Request, text: str) -> Request:
         old, places = as_text(request.head("instructions")), request.opening_instructions()
@@ -249,6 +255,16 @@ def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type", "message") == "message"
 
 
+def _input_field(call: Json) -> str:
+    """A call to the computer has one action, or a list of them."""
+    return "actions" if call.get("actions") is not None else _CALL_INPUTS[call["type"]]
+
+
+def _is_billed_search(item: Json) -> bool:
+    is_reading = as_object(item.get("action")).get("type") in ("open_page", "find_in_page")
+    return item.get("type") == "web_search_call" and not is_reading
+
+
 def _items_in(data: Json) -> list[Json]:
     return as_objects([data.get("item"), *as_list(as_object(data.get("response")).get("output"))])
 
@@ -270,7 +286,7 @@ def _item(item: Json) -> Message:
         text = text_of(item.get("content")) or text_of(item.get("summary"))
         return Message("assistant", [Block("thinking", item, text, signature=as_text(item.get("encrypted_content")))])
     if kind in _CALL_INPUTS:
-        given = item.get(_CALL_INPUTS[kind])
+        given = item.get(_input_field(item))
         name = as_text(item.get("name")) or kind.removesuffix("_call")
         call = Block("tool_call", item, id=call_id, name=name, input=given)
         if kind == "function_call":

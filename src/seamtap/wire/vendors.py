@@ -19,6 +19,7 @@ _KEY_STARTS = {
     "sk-admin-": (_OPENAI,),
     "sk-or-": ("https://openrouter.ai",),
     "AIza": (_GEMINI,),
+    "AQ.": (_GEMINI,),
     "ya29.": (_GEMINI, _CODE_ASSIST),
 }
 CHATGPT_ACCOUNT = "chatgpt-account-id"

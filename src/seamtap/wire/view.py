@@ -56,7 +56,7 @@ class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
     output: int | None = None
     cache_read: int = 0
     cache_write: int = 0
-    cache_write_1h: int = 0  # the share of `cache_write` that lasts an hour
+    cache_write_1h: int = 0  # the share of `cache_write` that lasts longer: an hour at Anthropic, 12 at OpenAI
     web_searches: int = 0
     tier: str | None = None  # such as fast, priority, flex or batch; None at the standard rate
     model: str | None = None  # of a step that another model served
@@ -78,3 +78,4 @@ class Failure:
 
     message: str
     status: int  # the status that this kind of error has outside a stream
+    wait: float | None = None  # the seconds that it asks for before another try
