@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from seamtap.report.diff import diff
 from seamtap.report.pieces import pieces
-from seamtap.report.sessions import conversations, sessions
-from seamtap.store.reader import read_calls
+from seamtap.report.sessions import parent_of, sessions
+from seamtap.store.reader import Filter, read_calls
 from seamtap.wire.formats import FORMATS
 from seamtap.wire.request import Request
 from seamtap.wire.typed import split_typed
@@ -109,10 +109,12 @@ def test_sessions_have_a_title_for_as_long_as_its_prompt_is_kept(worked, monkeyp
     monkeypatch.setenv("SEAMTAP_HOME", str(worked.state))
     with read_calls() as reader:
         (session,) = sessions(reader)
-        main, helper = conversations(reader, "alpha")
+        calls = list(reader.calls(Filter(session="alpha", model_calls_only=True)))
+        (helper,) = (call for call in calls if call.conversation != calls[0].id)
+        parent, tool_call = parent_of(reader, helper)
     assert (session.title, session.calls) == ("use Read big.log", 6)
     assert session.cost_usd == pytest.approx(sum(call["cost_usd"] for call in worked.calls()))
-    assert (main.calls, helper.agent, helper.parent) == (5, "scout", main.id) and helper.parent_tool_call
+    assert (len(calls), helper.agent, parent) == (6, "scout", calls[0].id) and tool_call
 
     worked.run("prune", "--config", worked.write_config({"retention": {"days": 0}}))
     assert b"big.log" not in (worked.state / "calls.db").read_bytes()

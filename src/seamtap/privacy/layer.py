@@ -19,6 +19,7 @@ from seamtap.privacy.reply import NOTE, Restoring
 from seamtap.store.records import Hidden, Step
 from seamtap.wire import jsonio
 from seamtap.wire.credentials import is_credential
+from seamtap.wire.formats import CHATGPT_ACCOUNT
 from seamtap.wire.http import Headers, HttpRequest
 from seamtap.wire.request import Request
 from seamtap.wire.strings import StringMap, keep, map_strings
@@ -28,7 +29,7 @@ from seamtap.wire.view import Block
 Place = Literal["tool_result", "tool_definition", "other"]
 
 _PLACES: dict[str, Place] = {"tool_result": "tool_result", "tool": "tool_definition"}
-_PROTOCOL_HEADERS = ("content-", "accept", "anthropic-", "openai-", "chatgpt-account-id", "x-codex-turn-state")
+_PROTOCOL_HEADERS = ("content-", "accept", "anthropic-", "openai-", CHATGPT_ACCOUNT, "x-codex-turn-state")
 
 
 class NotCloakedError(Exception):

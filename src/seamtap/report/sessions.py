@@ -1,4 +1,4 @@
-"""Sessions, and the conversations in one."""
+"""Sessions, and who started each subagent in one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,19 +39,6 @@ class Project:
     ended: float
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation:
-    id: str
-    agent: str | None
-    purpose: str
-    calls: int
-    cost_usd: float | None
-    started: float
-    last: CallRow
-    parent: str | None  # the conversation that started this subagent
-    parent_tool_call: str | None
-
-
 def sessions(
     reader: CallReader, limit: int = 50, before: float | None = None, project: str | None = None
 ) -> list[Session]:
@@ -74,21 +61,6 @@ def session_ids(reader: CallReader, only: Filter) -> Iterator[str]:
 def projects(reader: CallReader) -> list[Project]:
     query = "SELECT project, count(*), sum(cost_usd), max(ended) FROM sessions GROUP BY 1 ORDER BY 4 DESC"
     return [Project(*row) for row in reader.db.execute(query)]
-
-
-def conversations(reader: CallReader, session: str) -> list[Conversation]:
-    """Oldest first."""
-    query = """
-        SELECT conversation, count(*), sum(cost_usd), min(time), min(seq), max(seq) FROM calls
-        WHERE session = ? AND is_model_call GROUP BY +conversation ORDER BY 4
-    """
-    found = []
-    for id, calls, cost, started, first_seq, last_seq in reader.db.execute(query, (session,)).fetchall():
-        if last := reader.call_at(last_seq):
-            first = reader.call_at(first_seq) if last.agent else None
-            parent = parent_of(reader, first) if first else (None, None)
-            found.append(Conversation(id, last.agent, last.purpose, calls, cost, started, last, *parent))
-    return found
 
 
 def parent_of(reader: CallReader, first: CallRow) -> tuple[str | None, str | None]:

@@ -40,7 +40,7 @@ def _spent(budget: Budget, match: Match, session: str) -> float:
         groups = calls.spent(midnight, None) if budget.per == "day" else calls.spent(None, session)
     return sum(
         cost or 0
-        for client, protocol, model, purpose, cost, _ in groups
+        for client, protocol, model, purpose, cost in groups
         if matches(match, client, protocol, model, purpose)
     )
 

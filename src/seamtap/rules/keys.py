@@ -6,9 +6,10 @@ from urllib.parse import unquote
 
 from seamtap.config.rules import Credential
 from seamtap.wire.credentials import is_credential
+from seamtap.wire.formats import CHATGPT_ACCOUNT
 from seamtap.wire.http import Headers, HttpRequest
 from seamtap.wire.urls import is_loopback, origin_of
-from seamtap.wire.vendors import CHATGPT_ACCOUNT, formats_spoken_at, owners_of
+from seamtap.wire.vendors import formats_spoken_at, owners_of
 
 _KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 

@@ -11,7 +11,7 @@ from seamtap.errors import UserError
 from seamtap.store.database import explained
 from seamtap.store.packing import decompress, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest
-from seamtap.store.schema import MIGRATIONS, UNPRICED, calls_path, open_calls
+from seamtap.store.schema import MIGRATIONS, calls_path, open_calls
 from seamtap.wire.formats import FORMATS
 from seamtap.wire.request import Part, Request
 
@@ -68,7 +68,6 @@ class Spent(NamedTuple):
     asked_model: str | None
     purpose: str
     cost_usd: float | None
-    unpriced_calls: int
 
 
 class CallReader:
@@ -101,7 +100,7 @@ class CallReader:
     def spent(self, since: float | None, session: str | None) -> list[Spent]:
         where, values = Filter(session=session, since=since, model_calls_only=True).where()
         query = f"""
-            SELECT client, protocol, asked_model, purpose, sum(cost_usd), count(*) FILTER (WHERE {UNPRICED})
+            SELECT client, protocol, asked_model, purpose, sum(cost_usd)
             FROM calls WHERE {where} GROUP BY 1, 2, 3, 4
         """
         return [Spent(*row) for row in self.db.execute(query, values)]

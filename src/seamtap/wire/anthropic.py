@@ -67,6 +67,7 @@ class Anthropic(Format):
     history_field = "messages"
     answer_field = "content"
     state_fields = ("thread",)
+    keeping_field = "thread"
     signatures_need = "history"
     caches_up_to_markers = True
     key_header = "x-api-key"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from seamtap.wire import jsonio
+from seamtap.wire.formats import CHATGPT_ACCOUNT
 from seamtap.wire.http import HttpRequest
 from seamtap.wire.jsonio import Json, as_object, as_text
 
@@ -43,7 +44,7 @@ def identify(request: HttpRequest, default_session: str) -> Caller:
     if "x-openai-subagent" in headers:
         agent = headers.get("thread-id") or headers["x-openai-subagent"]
     subscription = (
-        "chatgpt-account-id" in headers
+        CHATGPT_ACCOUNT in headers
         or headers.get("authorization", "").startswith("Bearer sk-ant-oat")
         or request.endpoint.format.wrapper is not None
     )

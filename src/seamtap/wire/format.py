@@ -62,6 +62,7 @@ class Format(ABC):
     answer_field: ClassVar[str]  # the list that makes a body a reply
     content_fields: ClassVar[tuple[str, ...]] = ("content",)  # the fields of a message that hold its blocks
     state_fields: ClassVar[tuple[str, ...]] = ()  # those that continue something which the provider holds
+    keeping_field: ClassVar[str | None] = None  # without this one, the provider holds nothing of a call
     calls_have_ids: ClassVar[bool] = True
     # What a signature of thinking is void without: the origin that made it, or the whole history before it too.
     signatures_need: ClassVar[Literal["nothing", "origin", "history"]] = "origin"

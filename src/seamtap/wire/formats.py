@@ -12,6 +12,7 @@ from seamtap.wire.responses import Responses
 
 FORMATS: dict[str, Format] = {each.name: each for each in (Anthropic(), Chat(), Responses(), CodeAssist(), Gemini())}
 CHATGPT_BACKEND = "https://chatgpt.com/backend-api/codex"
+CHATGPT_ACCOUNT = "chatgpt-account-id"  # the header that marks a login
 
 _GOOGLE_KEYS = ("AIza", "AQ.", "ya29.")
 _BY_PROTOCOL = {"anthropic": FORMATS["anthropic"], "openai": FORMATS["openai-chat"], "gemini": FORMATS["gemini"]}
@@ -42,7 +43,7 @@ def endpoint_of(method: str, path: str, headers: Mapping[str, str], protocol: st
 
 
 def vendor_url(format: Format, headers: Mapping[str, str]) -> str:
-    return CHATGPT_BACKEND if format.protocol == "openai" and "chatgpt-account-id" in headers else format.vendor
+    return CHATGPT_BACKEND if format.protocol == "openai" and CHATGPT_ACCOUNT in headers else format.vendor
 
 
 def _likeliest(path: str, headers: Mapping[str, str]) -> Format:

@@ -110,6 +110,9 @@ class Request:
         states = (self.get(name) for name in self.format.state_fields)
         return next((self.format.state_id(state) for state in states if state), None)
 
+    def may_be_continued(self) -> bool:
+        return self.format.keeping_field is None or bool(self.get(self.format.keeping_field))
+
     def unhashed_size(self) -> int:
         """The bytes of the parts that nothing has looked at yet."""
         return sum(len(part.raw) for part in self.parts if not part._digest)

@@ -22,7 +22,6 @@ _KEY_STARTS = {
     "AQ.": (_GEMINI,),
     "ya29.": (_GEMINI, _CODE_ASSIST),
 }
-CHATGPT_ACCOUNT = "chatgpt-account-id"
 
 
 def formats_spoken_at(target: str) -> tuple[str, ...] | None:
