@@ -26,7 +26,8 @@ def prepare(plan: Plan) -> None:
     if plan.cloaks:
         plan.if_no_call = (
             "With cloaking on, opencode has no provider until it has loaded seamtap's plugin. "
-            "If it failed, run it again with --print-logs to see why."
+            "If it failed though it works without seamtap, install seamtap again, or try the opencode version that "
+            "seamtap's docs name."
         )
     for name in _IMPATIENT.keys() - plan.env.keys():
         plan.set(name, _IMPATIENT[name])
