@@ -18,7 +18,7 @@ from seamtap.wire.view import Block
 
 AS_IT_IS = b""
 
-_rebuilt: LRUCache[tuple[bytes, tuple[bytes, ...]], Part] = LRUCache(12 * 2**20, lambda part: len(part.raw) + 400)
+_rebuilt: LRUCache[tuple[bytes, tuple[bytes, ...]], Part] = LRUCache(6 * 2**20, lambda part: len(part.raw) + 1000)
 _rebuilt_lock = threading.Lock()
 
 

@@ -16,7 +16,7 @@ from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer, NewBlock
 from seamtap.pins.places import make_room, place_of_insertion
 from seamtap.privacy.reply import NOTE, Restoring
-from seamtap.store.records import Hidden, Step
+from seamtap.store.records import Hidden, Step, milliseconds
 from seamtap.wire import jsonio
 from seamtap.wire.credentials import is_credential
 from seamtap.wire.formats import CHATGPT_ACCOUNT
@@ -94,7 +94,7 @@ class Cloaking:
         except Exception as error:
             raise NotCloakedError(f"seamtap failed ({type(error).__name__}). Please report this.") from None
         finally:
-            step.duration_ms = round((time.perf_counter() - started) * 1000, 1)
+            step.duration_ms = milliseconds(time.perf_counter() - started)
         step.result, step.parts = "changed" if self._changed_parts else "unchanged", sorted(self._changed_parts)
         step.detail = " ".join(self._notices) or None
         if self._around_note:

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal
 
 from seamtap.config.privacy import Privacy
-from seamtap.store.records import Step
+from seamtap.store.records import Step, milliseconds
 from seamtap.wire.blocks import edit_reply
 from seamtap.wire.http import HttpRequest
 from seamtap.wire.jsonio import Json
@@ -47,7 +47,7 @@ class Restoring:
         result = "blocked" if self._dropped else "unchanged" if restored is body else "changed"
         detail = " ".join(self._dropped) or f"{self._restorer.restored - before} restored"
         steps.append(
-            Step("restore", "cloaking", "restore", result, round((time.perf_counter() - started) * 1000, 1), detail)
+            Step("restore", "cloaking", "restore", result, milliseconds(time.perf_counter() - started), detail)
         )
         return restored
 

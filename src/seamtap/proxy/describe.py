@@ -13,7 +13,7 @@ from seamtap.proxy.call import Call
 from seamtap.proxy.record_mask import RecordMask
 from seamtap.proxy.settings import Settings
 from seamtap.report.rates import set_costs
-from seamtap.store.records import CallRow, Exchange, Hidden, Outcome
+from seamtap.store.records import CallRow, Exchange, Hidden, Outcome, milliseconds
 from seamtap.store.writer import Bodies, Record
 from seamtap.wire.caller import identify
 from seamtap.wire.captured import CapturedReply
@@ -120,7 +120,7 @@ class Describer:
             model=model,
             status=call.status,
             outcome=outcome,
-            duration_ms=_milliseconds(call.ended - call.started),
+            duration_ms=milliseconds(call.ended - call.started),
             asked_model=asked_model,
             hook_failures=sum(step.result == "failed" for step in call.steps),
             hidden=_by_kind(call.hidden),
@@ -128,7 +128,7 @@ class Describer:
         if row.is_model_call:
             row.stop_reason = {"complete": reply.stop_reason, "aborted": "aborted"}.get(outcome, "error")
         if captured.first_token_at is not None:
-            row.response_time_ms = _milliseconds(captured.first_token_at - call.started)
+            row.response_time_ms = milliseconds(captured.first_token_at - call.started)
         if usage := reply.usage:
             row.input_tokens, row.output_tokens = usage.input, usage.output
             row.cache_read_tokens, row.cache_write_tokens = usage.cache_read, usage.cache_write
@@ -159,7 +159,3 @@ def _by_kind(hidden: list[Hidden]) -> str | None:
     for each in hidden:
         counts[each.kind] += each.count
     return msgspec.json.encode(counts).decode() if counts else None
-
-
-def _milliseconds(seconds: float) -> float:
-    return round(seconds * 1000, 1)

@@ -12,7 +12,7 @@ from seamtap.proxy.turn import Turn
 from seamtap.proxy.upstream import UnreachableError
 from seamtap.rules.http_envelopes import WholeReply
 from seamtap.rules.recovery import PASSING_STATUSES, Recovery, Retry, Setback
-from seamtap.store.records import Attempt
+from seamtap.store.records import Attempt, milliseconds
 from seamtap.wire import jsonio
 from seamtap.wire.http import HttpReply, HttpRequest, without_framing
 from seamtap.wire.refusals import with_advice
@@ -29,15 +29,19 @@ async def send_until_answered(
     while True:
         call.request = await prepare()
         started = time.perf_counter()
-        call.attempts.append(attempt := Attempt(call.request.url, _ms(started - call.started), rule=rule))
+        call.attempts.append(attempt := Attempt(call.request.url, milliseconds(started - call.started), rule=rule))
         this_try = await closing.enter_async_context(AsyncExitStack())
         outcome: HttpReply | UnreachableError
         try:
             outcome = await send(call, this_try)
-            attempt.duration_ms, attempt.status = _ms(time.perf_counter() - started), outcome.status
+            attempt.duration_ms, attempt.status = milliseconds(time.perf_counter() - started), outcome.status
             outcome, setback = await _judge(turn, outcome, this_try)
         except UnreachableError as error:
-            attempt.duration_ms, outcome, setback = _ms(time.perf_counter() - started), error, Setback(str(error))
+            attempt.duration_ms, outcome, setback = (
+                milliseconds(time.perf_counter() - started),
+                error,
+                Setback(str(error)),
+            )
         attempt.error = setback.error if setback else None
         decision = await recovery.after(setback, turn.route) if setback else None
         if decision is None:
@@ -89,7 +93,3 @@ def _advised(turn: Turn, reply: HttpReply, whole: WholeReply) -> HttpReply:
     model = f"{sent.model} at " if sent.model else ""
     advice = f"seamtap: {' and '.join(turn.route.rules)} sent this call to {model}{origin_of(sent.target)}. {cure}."
     return replace(whole, data=with_advice(sent.endpoint.format, reply.status, whole.data, advice)).as_http()
-
-
-def _ms(seconds: float) -> float:
-    return round(seconds * 1000, 1)

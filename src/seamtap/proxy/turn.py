@@ -85,7 +85,7 @@ class Turn:
                 self.cloak_layer.pin_answers(written.blocks, restored.blocks, unchanged_too=True)
         if self.history:
             self.history.seal(written.blocks)
-        if written.id:
+        if written.id and self.conversation.request.may_be_continued():
             if origin_of(target := self.call.request.target) != self.own_origin:
                 self._saving.append(remember(self._shelf, _named("holder", written.id), target.encode()))
             if self.call.cloaks:

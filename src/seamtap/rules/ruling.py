@@ -10,7 +10,7 @@ from seamtap.config.schema import Config
 from seamtap.rules.hooks import Hooks, label_of
 from seamtap.rules.matching import Ruled, Stages
 from seamtap.rules.outcomes import BlockedError, HookError
-from seamtap.store.records import Step
+from seamtap.store.records import Step, milliseconds
 from seamtap.wire import jsonio
 from seamtap.wire.caller import Caller
 from seamtap.wire.http import HttpRequest
@@ -71,7 +71,7 @@ class Ruling:
             self.on_failure(step)
             return None
         finally:
-            step.duration_ms = round((time.perf_counter() - started) * 1000, 1)
+            step.duration_ms = milliseconds(time.perf_counter() - started)
             self.steps.append(step)
 
 

@@ -133,3 +133,8 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     def every_part_id(self) -> list[int]:
         original = self.original.part_ids() if self.original else []
         return self.part_ids() + original + ([self.delivered] if self.delivered else [])
+
+
+def milliseconds(seconds: float) -> float:
+    """As the record keeps them."""
+    return round(seconds * 1000, 1)

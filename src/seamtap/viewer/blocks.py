@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Literal
 
-from seamtap.report.pieces import Piece, preview, readable, text_of
+from seamtap.report.pieces import Piece, preview, readable, shared_start, text_of
 from seamtap.report.units import plural, short_count
 from seamtap.wire.typed import split_typed
 from seamtap.wire.view import Block
@@ -126,14 +126,9 @@ def edited_lines(diff: Iterable[str]) -> Iterator[tuple[str, str, str, str]]:
         text, start, end = line[1:], 0, 0
         if n in partners:
             other = lines[partners[n]][1:]
-            start = _shared(text, other)
-            end = len(text) - _shared(text[start:][::-1], other[start:][::-1])
+            start = shared_start(text, other)
+            end = len(text) - shared_start(text[start:][::-1], other[start:][::-1])
         yield line[:1], text[:start], text[start:end], text[end:]
-
-
-def _shared(one: str, other: str) -> int:
-    """The length of the start that they have in common."""
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _answers(result: Block, call: Block) -> bool:

@@ -33,7 +33,7 @@ _FIELDS = (
 # Kingfisher wants a token's exact length, and some only beside their other half. A token that is cut off, alone or
 # of a newer make is a secret all the same.
 _PREFIXES = (
-    r"sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|gl[a-z]{2,4}-|xox[a-z]-|xapp-|AIza|ya29\.|GOCSPX-|1//0",
+    r"sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|gl[a-z]{2,4}-|xox[a-z]-|xapp-|AIza|AQ\.Ab|ya29\.|GOCSPX-|1//0",
     r"hf_|gsk_|xai-|pplx-|r8_|npm_|pypi-|SG\.|shp[a-z]{2}_|do[por]_v1_|dckr_pat_|hv[sb]\.|sbp_|sb_secret_|pscale_",
     r"lin_api_|ntn_|tvly-|nvapi-|sq0[a-z]{3}-|ATATT|AKCp|cmVmdGtuOjAx|mdb_sa_sk_|tskey-|AGE-SECRET-KEY-",
 )
