@@ -73,6 +73,7 @@ def test_once_installed_pi_is_cloaked_saves_no_typed_secret_and_resumes(pi):
     assert "Remember PII_" in typed.replace("ghp_", "") and secret not in typed
     assert [(call["session"], call["project"]) for call in rig.log()] == [(session, str(rig.project))] * 3
     assert "before_provider_request" in (rig.home / f".pi/logs/pi-http-sniff-{session}.jsonl").read_text()
+    assert json.loads(rig.seamtap("summary", "--json").stdout)["hidden"] == {"secret": 1}
 
 
 def test_no_cloak_records_only_and_uninstall_ends_that(pi):

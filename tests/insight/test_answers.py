@@ -194,3 +194,15 @@ def test_typed_and_added_text_lose_nothing(bits):
     assert all(
         run.startswith("<system-reminder>") and run.endswith("</system-reminder>") for typed, run in runs if not typed
     )
+
+
+def test_the_tools_in_a_namespace_are_named_each(seamtap, provider):
+    def namespace(name, *tools):
+        return {"type": "namespace", "name": name, "tools": [{"type": "function", "name": each} for each in tools]}
+
+    tools = {"type": "additional_tools", "tools": [namespace("functions", "exec"), namespace("mcp__tracker", "find")]}
+    tap = seamtap.serve(provider.url)
+    tap.post("/v1/responses", {"model": "gpt-5", "input": [tools, {"role": "user", "content": "Hi."}]})
+    tap.stop()
+    assert "exec, mcp__tracker__find" in seamtap.run("show").stdout
+    assert "MCP server tracker" in seamtap.run("context").stdout

@@ -6,6 +6,7 @@ No action gives out a hidden value, since the token is also in the environment o
 import asyncio
 import hmac
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
 from typing import Any
@@ -20,6 +21,7 @@ from seamtap.proxy.settings import Settings
 from seamtap.report.summary import summarize
 from seamtap.report.units import dollars
 from seamtap.store.reader import Filter, read_calls
+from seamtap.store.records import Hidden
 from seamtap.wire import jsonio
 from seamtap.wire.formats import endpoint_of
 from seamtap.wire.refusals import unretried
@@ -122,16 +124,21 @@ class Control:
         """A message as the harness should save it."""
         if not self._settings.cloaks:
             return {"text": asked.text}
-        return {"text": await asyncio.to_thread(self._hidden, asked.text)}
+        text, counts = await asyncio.to_thread(self._hidden, asked.text)
+        if counts and self._settings.loaded.config.privacy.audit:
+            hidden = self._settings.hidden_ahead.setdefault(asked.session, [])
+            hidden += [Hidden(kind, count, "a message, as it was typed") for kind, count in counts.items()]
+        return {"text": text}
 
-    def _hidden(self, text: str) -> str:
+    def _hidden(self, text: str) -> tuple[str, Counter[str]]:
         from seamtap.privacy.cloaker import Text, cloaker_for
         from seamtap.privacy.cloakpipe import CloakPipeError
 
         try:
-            return cloaker_for(self._settings.loaded.config.privacy).cloak([Text(text)]).texts[0]
+            cloaked = cloaker_for(self._settings.loaded.config.privacy).cloak([Text(text)])
         except CloakPipeError as error:
             raise UserError(str(error)) from None
+        return cloaked.texts[0], cloaked.hidden[0]
 
     async def _status(self, asked: Question) -> Answer:
         await asyncio.wrap_future(self._recorder.flush())

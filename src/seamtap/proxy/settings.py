@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from seamtap.config.load import LoadedConfig
+from seamtap.store.records import Hidden
 
 Notify = Callable[[str], None]
 
@@ -21,6 +22,7 @@ class Settings:
     # A call to /~NAME/rest goes to routes[NAME] plus /rest. None stands for the vendor of the call's format.
     routes: dict[str, str | None] = field(default_factory=dict)
     told: dict[str, tuple[str, str]] = field(default_factory=dict)  # the client and the session behind a route
+    hidden_ahead: dict[str, list[Hidden]] = field(default_factory=dict)  # by an extension, for a session's next call
     token: str | None = None  # what an extension must show. Without one, the tap takes no questions
     project: str | None = None
     cloak: bool | None = None  # --cloak or --no-cloak; None leaves it to the config

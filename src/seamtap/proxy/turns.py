@@ -85,6 +85,7 @@ class Turns:
         if not (stages or call.cloaks or is_held_elsewhere or (conversation and conversation.book.has_changes)):
             return None
         call.asked, call.client = asked, caller.client
+        call.hidden = settings.hidden_ahead.pop(caller.session, [])
         turn.open_rule_layer()
         return turn
 

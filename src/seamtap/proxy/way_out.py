@@ -19,6 +19,7 @@ class WayOut:
     def __init__(self, turn: Turn, drafts: Drafts) -> None:
         self._turn, self._drafts = turn, drafts
         self._draft_key: object = None
+        self._hidden_ahead = turn.call.hidden
         self.restoring: Restoring | None = None
 
     async def on_tool_result(self) -> None:
@@ -62,7 +63,7 @@ class WayOut:
             cloaking = Cloaking(config.privacy, request, turn.conversation)
             request, is_widened = cloaking.run(call.steps), cloaking.is_widened
             turn.cloak_layer, self.restoring = cloaking.layer, cloaking.restoring(request)
-            call.cloaked, call.hidden = True, cloaking.hidden
+            call.cloaked, call.hidden = True, self._hidden_ahead + cloaking.hidden
         if not (turn.conversation and request.prompt):
             return request
         origin = origin_of(request.target)

@@ -71,7 +71,7 @@ class Responses(OpenAI):
 
     def message(self, field: str, value: Any) -> Message:
         if field == "tools":
-            return Message("system", [tool_definition(node) for node in as_list(value)])
+            return Message("system", _definitions(value))
         if not isinstance(value, dict):
             blocks = [content_block(node) for node in content_nodes(value, "input_text")]
             return Message("system" if field == "instructions" else "user", blocks)
@@ -281,7 +281,7 @@ def _item(item: Json) -> Message:
         nodes = content_nodes(item.get("content"), "output_text" if role == "assistant" else "input_text")
         return Message(role, [content_block(node) for node in nodes])
     if kind == "additional_tools":
-        return Message("system", [tool_definition(node) for node in as_list(item.get("tools"))])
+        return Message("system", _definitions(item.get("tools")))
     if kind == "reasoning":
         text = text_of(item.get("content")) or text_of(item.get("summary"))
         return Message("assistant", [Block("thinking", item, text, signature=as_text(item.get("encrypted_content")))])
@@ -297,6 +297,17 @@ def _item(item: Json) -> Message:
         text, media = text_of(output) or _other_output(output), urls_of(map(content_block, as_list(output)))
         return Message("user", [Block("tool_result", item, text, id=call_id, media=media)])
     return Message("assistant" if kind.endswith("_call") else "user", [other(item)])
+
+
+def _definitions(tools: Any) -> list[Block]:
+    """A namespace stands for the tools in it. Codex makes one of each MCP server, as `mcp__NAME`."""
+    blocks = []
+    for outer in map(tool_definition, as_list(tools)):
+        inner = [tool_definition(node) for node in as_list(as_object(outer.node).get("tools"))]
+        for block in inner if outer.name != "functions" else ():
+            block.name = f"{(outer.name or '').rstrip('_')}__{block.name}"
+        blocks += inner or [outer]
+    return blocks
 
 
 def _other_output(output: Any) -> str:
