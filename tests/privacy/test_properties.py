@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.cloaker import Cloaker, Text
+from seamtap.privacy.known import KnownValues
 from seamtap.privacy.placeholders import placeholders_in
 from seamtap.privacy.restore import Restorer
 
@@ -58,3 +59,10 @@ def test_what_quoting_depends_on_stays_visible(cloaker, fragments):
 def test_only_what_could_become_a_placeholder_is_held_back(cloaker, text, held):
     stream = Restorer(cloaker, None).stream()
     assert (stream.feed(text), stream.flush()) == (text.removesuffix(held), held)
+
+
+@pytest.mark.parametrize("before", range(2**16 - 24, 2**16 + 4, 3))
+def test_a_known_value_is_found_once_where_a_long_text_is_cut(before):
+    known, value = KnownValues(), "Kx9-made-up-value-77"
+    known.add({value: "secret"})
+    assert [found[:2] for found in known.find("é" * before + value + " end")] == [(before, before + len(value))]

@@ -3,10 +3,7 @@
 Rules make one such pass, and cloaking makes one for each origin.
 """
 
-import threading
 from dataclasses import dataclass, replace
-
-from cachetools import LRUCache
 
 from seamtap.pins.shapes import Mark, Shapes, shape_of
 from seamtap.pins.shelf import Book, Page
@@ -17,9 +14,6 @@ from seamtap.wire.request import Part, Request
 from seamtap.wire.view import Block
 
 AS_IT_IS = b""
-
-_rebuilt: LRUCache[tuple[bytes, tuple[bytes, ...]], Part] = LRUCache(6 * 2**20, lambda part: len(part.raw) + 1000)
-_rebuilt_lock = threading.Lock()
 
 
 @dataclass(slots=True)
@@ -69,7 +63,10 @@ class Layer:
             return self._request
         parts = list(self._request.parts)
         for index, forms in self._forms.items():
-            parts[index] = self._rebuild(index, tuple(forms))
+            last = parts[index].rebuilt
+            if last is None or last[0] is not self._format or last[1] != forms:
+                last = parts[index].rebuilt = self._format, list(forms), self._rebuild(index, forms)
+            parts[index] = last[2]
         return self._request.with_parts(parts)
 
     def note(self, key: bytes) -> bytes | None:
@@ -131,22 +128,13 @@ class Layer:
             self._forms[index] = [AS_IT_IS] * len(self.shapes[index].marks)
         self._forms[index][position] = form
 
-    def _rebuild(self, index: int, forms: tuple[bytes, ...]) -> Part:
-        old = self._request.parts[index]
-        key = (old.digest + f"{self._format.name} {old.field}".encode(), forms)
-        with _rebuilt_lock:
-            part = _rebuilt.get(key)
-        if part is None:
-            opened = self.open(index)
-            blocks = [
-                replace(block, node=with_markers_of(block.node, jsonio.loads(form))) if form else block
-                for block, form in zip(opened.blocks, forms, strict=True)
-            ]
-            part = opened.with_blocks(blocks) or old
-            if len(part.raw) < _rebuilt.maxsize / 4:
-                with _rebuilt_lock:
-                    _rebuilt[key] = part
-        return part
+    def _rebuild(self, index: int, forms: list[bytes]) -> Part:
+        opened = self.open(index)
+        blocks = [
+            replace(block, node=with_markers_of(block.node, jsonio.loads(form))) if form else block
+            for block, form in zip(opened.blocks, forms, strict=True)
+        ]
+        return opened.with_blocks(blocks) or self._request.parts[index]
 
 
 def _pairs(written: list[Block], given: list[Block]) -> dict[int, Block]:

@@ -21,6 +21,7 @@ from seamtap.privacy.placeholders import pieces
 SHORTEST = 3
 _SHORTEST_PIECE = 6
 _MIDDLE = 10
+_STEP = 1 << 16  # characters searched at once: one letter beyond ASCII makes all of them several times as slow
 _FEW = 300  # texts that are quick to build anew, and fit a table of states that is twice as fast to search with
 _PLAIN = re.compile(r"[A-Za-z0-9_.\-]*")
 _ENDS_IN_ESCAPE = re.compile(r"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2}|\[[0-9;]*[mK])\Z")
@@ -56,10 +57,11 @@ class _Automaton:
         self._middles = AhoCorasick(lengths, store_patterns=False, implementation=kind)
 
     def candidates(self, text: str) -> Iterator[tuple[int, int]]:
-        for index, middle, _ in self._middles.find_matches_as_indexes(text, overlapping=True):
-            for length in self._lengths[index]:
-                if 0 <= (start := middle - _lead(length)) <= len(text) - length:
-                    yield start, start + length
+        for at in range(0, len(text), _STEP):
+            for index, middle, _ in self._middles.find_matches_as_indexes(text[at : at + _STEP + _MIDDLE], True):
+                for length in self._lengths[index] if middle < _STEP else ():
+                    if 0 <= (start := at + middle - _lead(length)) <= len(text) - length:
+                        yield start, start + length
 
 
 def _lead(length: int) -> int:

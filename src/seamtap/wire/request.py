@@ -4,7 +4,8 @@ A harness resends its whole history on every turn. Splitting costs a tenth of pa
 only on the parts that it has not seen before.
 """
 
-from dataclasses import dataclass, field, replace
+import dataclasses
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
 
@@ -24,6 +25,8 @@ class Part:
     raw: Raw
     listed: bool = False  # one element of its field, not the whole of it
     _digest: bytes = b""
+    # What it became when its blocks last took these forms. A part that is sent again is the same object.
+    rebuilt: "tuple[Format, list[bytes], Part] | None" = dataclasses.field(default=None, init=False, compare=False)
 
     @property
     def digest(self) -> bytes:
@@ -36,7 +39,7 @@ class Request:
     format: Format
     fields: dict[str, Raw]  # in their order; one that `parts` holds is null here
     parts: list[Part]
-    outer: dict[str, Raw] = field(default_factory=dict)  # the fields around the format's wrapper
+    outer: dict[str, Raw] = dataclasses.field(default_factory=dict)  # the fields around the format's wrapper
 
     @classmethod
     def parse(cls, format: Format, body: Raw) -> "Request":
