@@ -83,7 +83,6 @@ def summarize(reader: CallReader, only: Filter) -> Summary:
 def summarize_by(reader: CallReader, only: Filter, key: Key) -> dict[str | None, Summary]:
     """Days in their order, and anything else dearest first."""
     where, values = only.where()
-    reader.db.execute("PRAGMA mmap_size = 1000000000")  # takes a seventh off a pass over a large store
     columns = _SUMS.format(sessions="NULL")
     query = f"SELECT {_KEYS[key]}, {columns} FROM calls WHERE {where} AND is_model_call GROUP BY 1 ORDER BY 1"
     groups = [(name, _summary(sums)) for name, *sums in reader.db.execute(query, values)]
