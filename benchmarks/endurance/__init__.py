@@ -1,1 +1,1 @@
-"""Days of use, in minutes: `pytest benchmarks/endurance -n0 -s`. It needs Linux."""
+"""Days of use, in minutes: `pytest benchmarks/endurance -s`. It needs Linux."""

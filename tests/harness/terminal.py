@@ -24,9 +24,9 @@ class Terminal:
     def screen(self):
         return self._tmux("capture-pane", "-p", "-J")
 
-    def expect(self, text):
+    def expect(self, text, seconds=40):
         try:
-            eventually(lambda: text in self.screen(), seconds=40)
+            eventually(lambda: text in self.screen(), seconds)
         except AssertionError:
             raise AssertionError(f"{text!r} never appeared on\n{self.screen()}") from None
 

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from contextlib import suppress
 
 from seamtap.demo.provider import Say
 from tests.running import eventually
@@ -93,8 +94,12 @@ def test_in_a_terminal_ctrl_z_fg_and_ctrl_c_work(harness, open_terminal):
     terminal.expect("Second reply")
     assert "seamtap:" not in terminal.screen()
 
-    for _ in range(harness.presses_to_quit):
-        terminal.press("C-c")
-        time.sleep(0.2)
+    for _ in range(3):  # a harness that is still ending its turn takes a press for an interruption
+        for _ in range(harness.presses_to_quit):
+            terminal.press("C-c")
+            time.sleep(0.2)
+        with suppress(AssertionError):
+            terminal.expect("status=0", seconds=15)
+            break
     terminal.expect("status=0")
     assert len(rig.turns()) == 2
