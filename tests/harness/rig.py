@@ -228,6 +228,7 @@ class Gemini(Harness):
         settings = {
             "security": {"auth": {"selectedType": login} if login else {}},
             "model": {"name": "gemini-2.5-pro"},
+            "skills": {"enabled": False},  # it lists them in an order that varies, in its prompt and its tools
             "privacy": {"usageStatisticsEnabled": False},
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         }

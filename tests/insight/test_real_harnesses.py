@@ -1,7 +1,5 @@
 """The four questions, asked of a session of each real harness."""
 
-import json
-
 from seamtap.demo.provider import Say
 from tests.harness.conftest import claude, codex, gemini, harness, loopback_only, opencode, pi, rig  # noqa: F401
 from tests.insight.conftest import objects
@@ -25,10 +23,8 @@ def test_a_large_file_is_found_to_be_the_cost(harness, cache):  # noqa: F811
     (context,) = objects(machine.seamtap("context", "--json"))
     assert "cat build.log" in next(each for each in context["largest"] if each["section"] == "tool results")["preview"]
     assert next(group for group in context["groups"] if group["name"] == "typed by the user")["items"] == 2
-    # On a busy machine, Gemini CLI does not describe its tools alike in each run.
-    before, after = (json.loads(machine.seamtap("show", each, "--request").stdout) for each in (reading, resumed))
     assert [(miss["call"], miss["cause"]) for miss in objects(machine.seamtap("misses", "--json"))] == [
-        (resumed, "unknown" if before.get("tools") == after.get("tools") else "tools")
+        (resumed, "unknown")
     ]
     changes = machine.seamtap("diff").stdout
     assert f"From {reading} to {resumed}" in changes and "added at the end" in changes and "Are you sure?" in changes
