@@ -112,6 +112,14 @@ def test_the_two_stop_and_go_on_together(start, stopped):
     assert launcher.returncode == 0
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="names a thread by its id in /proc")
+def test_a_signal_that_another_thread_takes_is_passed_on(start):
+    launcher, _ = listener(start)
+    threads = eventually(lambda: {int(each) for each in os.listdir(f"/proc/{launcher.pid}/task")} - {launcher.pid})
+    os.kill(min(threads), signal.SIGUSR1)  # Linux prefers the thread that is named
+    assert launcher.stdout.readline() == "SIGUSR1\n"
+
+
 def test_kill_9_ends_the_harness_and_removes_the_copy_of_its_settings(start, tmp_path):
     (tmp_path / "own.json").write_text("{}")
     (tmp_path / "claude").write_text('#!/bin/sh\necho "$2"\nexec sleep 60\n')

@@ -31,6 +31,8 @@ if sys.platform == "win32":
         return status
 
 else:
+    import threading
+
     from seamtap.launch.guard import Guard
 
     _RELAYED = (
@@ -61,10 +63,7 @@ else:
 
         def wait(self) -> int:
             """The exit status, or minus the signal that ended the harness."""
-            while True:
-                _, status = os.waitpid(self._pid, os.WUNTRACED)
-                if not os.WIFSTOPPED(status):
-                    break
+            while os.WIFSTOPPED(status := _next_status(self._pid)):
                 # A SIGSTOP with no terminal is a debugger's or a supervisor's, which will wake only the harness.
                 if os.WSTOPSIG(status) != signal.SIGSTOP or _has_terminal():
                     _suspend()
@@ -94,6 +93,27 @@ else:
             signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
         return 128 - status
+
+    def _next_status(pid: int) -> int:
+        """Any thread may take a signal, but only this one runs its handler, and would sleep through it in `waitpid`."""
+        woken, wake = os.pipe()
+        os.set_blocking(wake, False)
+        statuses: list[int] = []
+
+        def watch() -> None:
+            statuses.append(os.waitpid(pid, os.WUNTRACED)[1])
+            os.write(wake, b"\0")
+
+        signal.set_wakeup_fd(wake)
+        watcher = threading.Thread(target=watch, name="harness", daemon=True)
+        watcher.start()
+        while not statuses:
+            os.read(woken, 64)
+        watcher.join()
+        signal.set_wakeup_fd(-1)
+        os.close(woken)
+        os.close(wake)
+        return statuses[0]
 
     def _suspend() -> None:
         """Stop as the harness did, since the shell watches only us. Returns after `fg`."""
