@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from seamtap.errors import UserError
 from seamtap.launch import claude_settings, codex_config, gemini_settings, options
-from seamtap.launch.recipes import plan_launch
+from seamtap.launch.plan import Plan
+from seamtap.launch.recipes import filled_in
 
 GATEWAY = "https://gateway.test/llm"
 STREAMING = "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING"
@@ -33,7 +34,7 @@ def write(tmp_path, monkeypatch):
 
 
 def plan(*command, target=None, **env):
-    return plan_launch(list(command), env, 4000, target)
+    return filled_in(Plan(list(command), env, 4000, target))
 
 
 @pytest.mark.parametrize("program", ["claude", "/opt/bin/claude", "Claude.exe", "/x/share/claude/versions/2.1.0"])
@@ -152,9 +153,9 @@ def test_every_spelling_of_an_option_is_found(spelled):
 
 
 def test_a_run_inside_a_cloaked_run_is_cloaked_unless_told_otherwise():
-    outer = plan_launch(["sh"], {}, 4000, None, cloak=True).env
+    outer = filled_in(Plan(["sh"], {}, 4000, None, cloak=True)).env
     assert plan("claude", **outer).cloak is True
-    assert plan_launch(["claude"], outer, 4001, None, cloak=False).cloak is False
+    assert filled_in(Plan(["claude"], outer, 4001, None, cloak=False)).cloak is False
     assert plan("claude", **plan("sh").env).cloak is None
 
 

@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seamtap.config.privacy import Privacy
-from seamtap.privacy.cloaker import Cloaker, Text
+from seamtap.privacy.cloaker import Cloaker
 from seamtap.privacy.known import KnownValues
 from seamtap.privacy.placeholders import placeholders_in
 from seamtap.privacy.restore import Restorer
+from seamtap.privacy.text import Text
 
 from .planted import password, private_key, vendor_token
 

@@ -17,6 +17,7 @@ HOOKS = """
     def trim(e):
         note(e["results"])
         return [{"content": "short"} for _ in e["results"]]
+    def withhold(e): return {"block": "private"}
     def type_less(e): return [{"input": e["calls"][0]["input"][:1]}]
 """
 GUARD = {"onToolCall": python("drop_rm")}
@@ -97,6 +98,37 @@ def test_openais_reasoning_stays_only_with_the_call_that_it_led_to(tap_with, pro
     assert written == (untied if is_dropped else tied)
     agent.ask(tap, "Thanks.")
     assert_append_only(provider.seen)
+
+
+@pytest.mark.parametrize("given", ["Thanks.", [{"role": "user", "content": "Thanks."}]])
+def test_a_dropped_call_gets_a_result_where_openai_holds_the_reply(tap_with, provider, given):
+    replies = []
+    provider.script = two_calls(replies.append)
+    (tap := tap_with(GUARD, hooks=HOOKS)).post("/v1/responses", {"input": "Clean up."})
+    tap.stop()
+    request = {"instructions": "Be brief.", "previous_response_id": replies[0]["id"], "input": given}
+    tap_with().post("/v1/responses", request)
+    result, said = provider.seen[-1].json["input"]
+    assert (result["type"], result["call_id"]) == ("function_call_output", replies[0]["output"][0]["call_id"])
+    assert said == {"role": "user", "content": "Thanks."}
+
+
+def test_a_dropped_call_gets_a_result_where_anthropic_holds_the_thread(tap_with, provider):
+    replies, tap = [], tap_with(GUARD, hooks=HOOKS)
+    provider.script = two_calls(replies.append)
+    said = [{"role": "user", "content": "Go."}]
+    tap.post("/v1/messages", {"thread": {"type": "create"}, "messages": said})
+    tap.post("/v1/messages", {"thread": {"previous_message_id": replies[0]["id"]}, "messages": said})
+    (result,) = provider.seen[-1].json["messages"][0]["content"]
+    assert (result["tool_use_id"], result["is_error"]) == (replies[0]["content"][0]["id"], True)
+
+
+def test_a_blocked_screenshot_is_still_a_screenshot(tap_with, provider):
+    screen = {"type": "computer_screenshot", "image_url": "data:image/png;base64,cHJpdmF0ZQ=="}
+    request = {"input": [{"type": "computer_call_output", "call_id": "call_1", "output": screen}]}
+    tap_with({"onToolResult": python("withhold")}, hooks=HOOKS).post("/v1/responses", request)
+    sent = provider.seen[-1].json["input"][0]["output"]
+    assert sent["type"] == screen["type"] and sent["image_url"].startswith("data:image/png;base64,iVBOR")
 
 
 def test_a_hook_sees_and_changes_a_list_of_computer_actions(tap_with, provider):

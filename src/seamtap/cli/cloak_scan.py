@@ -10,7 +10,8 @@ from seamtap.cli.cloak_input import read_text
 from seamtap.cli.terminal import notice, one_line
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, Finder, Text
+from seamtap.privacy.finder import Detectors, Finder
+from seamtap.privacy.text import Text
 
 _CONTEXT = 40
 

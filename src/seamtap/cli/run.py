@@ -11,7 +11,7 @@ from seamtap.config.load import LoadedConfig, load_config
 from seamtap.errors import UserError
 from seamtap.launch.plan import Plan
 from seamtap.launch.process import Harness, exit_like
-from seamtap.launch.recipes import plan_launch
+from seamtap.launch.recipes import filled_in
 from seamtap.proxy.listen import listen
 
 
@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     loaded = load_config(args.config)
     sockets = listen(0)
     port = sockets[0].getsockname()[1]
-    plan = plan_launch(args.command, os.environ, port, args.target, args.cloak, loaded.config.privacy.is_on)
+    plan = filled_in(Plan(args.command, os.environ, port, args.target, args.cloak, loaded.config.privacy.is_on))
     try:
         if plan.cloaks and plan.bypasses:
             raise UserError("\n".join([*map(str, plan.bypasses), "Cloaking is on, so nothing was started."]))

@@ -1,7 +1,6 @@
 """Picks the recipe for a command. Each is a module with `prepare(plan)`, imported only when it is needed."""
 
 import os
-from collections.abc import Mapping
 from importlib import import_module
 
 from seamtap.launch.plan import Plan
@@ -19,15 +18,7 @@ _RECIPES = {
 _CLAUDE_VERSIONS = os.path.join("claude", "versions")
 
 
-def plan_launch(
-    command: list[str],
-    environ: Mapping[str, str],
-    port: int,
-    target: str | None,
-    cloak: bool | None = None,
-    config_cloaks: bool = False,
-) -> Plan:
-    plan = Plan(command, environ, port, target, cloak, config_cloaks)
+def filled_in(plan: Plan) -> Plan:
     import_module(f"seamtap.launch.{_recipe(plan.program)}").prepare(plan)
     if plan.calls_models:
         point_other_harnesses(plan)

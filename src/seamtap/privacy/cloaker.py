@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, Text, finder_for, in_pieces, joined, once_for_each, replaced
+from seamtap.privacy.finder import Detectors, finder_for, in_pieces, joined, once_for_each, replaced
 from seamtap.privacy.placeholders import LOOKALIKE_KIND, placeholder
+from seamtap.privacy.text import Text
 from seamtap.wire import jsonio
-
-__all__ = ["Cloaked", "Cloaker", "Text", "cloaker_for"]
 
 _NOTHING: Counter[str] = Counter()
 

@@ -4,7 +4,7 @@ import os
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import NamedTuple, TypeVar, get_args
 
 import msgspec
 from cachetools import LRUCache, cached
@@ -16,22 +16,16 @@ from seamtap.privacy.cloakpipe import CloakPipe, CloakPipeError
 from seamtap.privacy.detect import Detector, Finding
 from seamtap.privacy.known import KnownValues
 from seamtap.privacy.placeholders import lookalikes, pieces
+from seamtap.privacy.text import Text
 from seamtap.store.vault import Contents, Vault
 
 T = TypeVar("T")
-Place = Literal["tool_result", "tool_definition", "other"]
 
 _LONGEST_MEMBER = 4000
 _LONGEST_CLEAN, _MOST_CLEAN = 500, 5000
 _PASSING_KINDS = {"date", "amount", "percentage"}  # of CloakPipe's: the same figure elsewhere is another fact
 _KEYS_OF_PRINTED = frozenset((None, "text", "content", "output", "stdout"))
 _KEYS_OF_PROSE = _KEYS_OF_PRINTED | {"description", "role", "type", "command", "input"}
-
-
-class Text(NamedTuple):
-    value: str
-    place: Place = "other"
-    key: str | None = None  # the name of the JSON member that holds it, which may give it away
 
 
 class Found(NamedTuple):

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -16,6 +16,7 @@ from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer, NewBlock
 from seamtap.pins.places import make_room, place_of_insertion
 from seamtap.privacy.reply import NOTE, Restoring
+from seamtap.privacy.text import Place, Text
 from seamtap.store.records import Hidden, Step, milliseconds
 from seamtap.wire import jsonio
 from seamtap.wire.credentials import is_credential
@@ -25,8 +26,6 @@ from seamtap.wire.request import Request
 from seamtap.wire.strings import StringMap, keep, map_strings
 from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Block
-
-Place = Literal["tool_result", "tool_definition", "other"]
 
 _PLACES: dict[str, Place] = {"tool_result": "tool_result", "tool": "tool_definition"}
 _PROTOCOL_HEADERS = ("content-", "accept", "anthropic-", "openai-", CHATGPT_ACCOUNT, "x-codex-turn-state")
@@ -180,8 +179,6 @@ class Cloaking:
 
     def _cloak_all(self, pieces: list[_Piece]) -> list[Any]:
         """All at once, so that a value is known wherever it stands, though only one place gives it away."""
-        from seamtap.privacy.cloaker import Text
-
         for piece in pieces:
             _collect(piece)
         texts = list(dict.fromkeys(text for piece in pieces for text in piece.texts))

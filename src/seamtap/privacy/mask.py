@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, Text, finder_for, replaced
+from seamtap.privacy.finder import Detectors, finder_for, replaced
 from seamtap.privacy.known import KnownValues
+from seamtap.privacy.text import Text
 from seamtap.wire import jsonio
 from seamtap.wire.credentials import MASK
 from seamtap.wire.strings import map_strings

@@ -16,6 +16,7 @@ import msgspec
 from aiohttp import web
 
 from seamtap.errors import UserError
+from seamtap.privacy.text import Text
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.settings import Settings
 from seamtap.report.summary import summarize
@@ -131,7 +132,7 @@ class Control:
         return {"text": text}
 
     def _hidden(self, text: str) -> tuple[str, Counter[str]]:
-        from seamtap.privacy.cloaker import Text, cloaker_for
+        from seamtap.privacy.cloaker import cloaker_for
         from seamtap.privacy.cloakpipe import CloakPipeError
 
         try:

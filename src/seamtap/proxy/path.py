@@ -46,7 +46,7 @@ class CallPath:
         self._turns = Turns(settings, recorder.run_id, self._hooks, self._shelf)
         self._afterwards = Afterwards(recorder)
         self._reloader = Reloader(settings, self._get_ready)
-        recorder.also_give_calls_to(self._turns.pin_untouched)
+        recorder.after_each_call = self._turns.pin_untouched
         self._get_ready()
 
     async def handle(self, incoming: web.Request) -> web.StreamResponse:

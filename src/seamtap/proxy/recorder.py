@@ -39,7 +39,7 @@ class Recorder:
         self._waiting_bytes = 0
         self._closing = self._is_expecting = self._is_warm = False
         self._flushes: list[Future[None]] = []
-        self._listeners: list[Callable[[Call], None]] = []
+        self.after_each_call: Callable[[], None] = lambda: None  # more work for this thread
         self._unwritten: deque[Record | LateSteps] = deque(maxlen=_MAX_CALLS)
         self._unwritten_bytes = 0
         self._failing_since: float | None = None
@@ -79,10 +79,6 @@ class Recorder:
             self._flushes.append(done)
             self._changed.notify()
         return done
-
-    def also_give_calls_to(self, listener: Callable[[Call], None]) -> None:
-        """It is called on the recorder's thread."""
-        self._listeners.append(listener)
 
     def close(self) -> None:
         """Returns once every pending record is written, or the store has had a few seconds to take them."""
@@ -145,8 +141,7 @@ class Recorder:
                     record.bodies = None
                 self._unwritten.append(record)
                 self._unwritten_bytes += call.size
-                for listener in self._listeners:
-                    listener(call)
+                self.after_each_call()
             except Exception as error:
                 self._fault(error)
 

@@ -14,7 +14,9 @@ from seamtap.proxy.call import Call
 from seamtap.rules.http_envelopes import WholeReply
 from seamtap.rules.routing import Route
 from seamtap.rules.ruling import Ruling
+from seamtap.wire import jsonio
 from seamtap.wire.http import HttpRequest
+from seamtap.wire.jsonio import Json
 from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Reply
 
@@ -23,6 +25,7 @@ T = TypeVar("T")
 # Up to these sizes, splitting a request and looking at what is new in it take less than the hop to a thread.
 _SMALL, _FEW_NEW = 2 * 2**20, 256 * 1024
 _SAVE_WAIT = 0.5
+_NOT_RUN = "seamtap dropped this call, so it did not run."
 
 
 async def off_the_loop(request: HttpRequest, work: Callable[[], T]) -> T:
@@ -43,11 +46,13 @@ class Turn:
         self.history: History | None = None
         self.given: WholeReply | None = None  # the reply as the harness got it
         self.is_taken = False  # a provider answered 2xx
+        self.owed_results: list[Json] = []  # for calls that the provider holds and the harness never got
         self._saving: list[Future[None] | None] = []
         self._known_as: list[bytes] = []  # the names under which "this is cloaked" is remembered
         if asked.prompt and (state := asked.prompt.held_state()):
             self.route.holder = recall(shelf, _named("holder", state)).decode() or asked.target
             self._known_as.append(_named("cloaked", state))
+            self.owed_results = jsonio.loads(recall(shelf, _named("owed", state)) or b"[]")
 
     def decide_cloaking(self, flag: bool | None, configured: bool, session: str | None) -> None:
         """What was cloaked stays cloaked, until --no-cloak. The session carries that past a compaction."""
@@ -86,10 +91,7 @@ class Turn:
         if self.history:
             self.history.seal(written.blocks)
         if written.id and self.conversation.request.may_be_continued():
-            if origin_of(target := self.call.request.target) != self.own_origin:
-                self._saving.append(remember(self._shelf, _named("holder", written.id), target.encode()))
-            if self.call.cloaks:
-                self._saving.append(remember(self._shelf, _named("cloaked", written.id), b"1"))
+            self._remember_state(written.id, written, given)
         self._save_with(given)
 
     def pin_partial_reply(self, given: Reply) -> None:
@@ -101,6 +103,18 @@ class Turn:
         """Wait, though never long, until another instance or a restart would find this call's pins."""
         if waiting := [asyncio.wrap_future(each) for each in self._saving if each and not each.done()]:
             await asyncio.wait(waiting, timeout=_SAVE_WAIT)
+
+    def _remember_state(self, state: str, written: Reply, given: Reply) -> None:
+        """What a request must know that continues this reply by its id alone."""
+        request, kept = self.call.request, {block.id for block in given.blocks}
+        dropped = [block for block in written.blocks if block.kind == "tool_call" and block.id not in kept]
+        owed = list(filter(None, (request.endpoint.format.failure_of(call, _NOT_RUN) for call in dropped)))
+        facts = {
+            "holder": origin_of(request.target) != self.own_origin and request.target.encode(),
+            "cloaked": self.call.cloaks and b"1",
+            "owed": bool(owed) and jsonio.dumps(owed),
+        }
+        self._saving += [remember(self._shelf, _named(topic, state), fact) for topic, fact in facts.items() if fact]
 
     def _save_with(self, given: Reply) -> None:
         assert self.conversation

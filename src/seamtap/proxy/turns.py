@@ -54,7 +54,7 @@ class Turns:
         if call.request.endpoint.is_model_call and 200 <= (call.status or 0) < 300:
             self._untouched.append(call)
 
-    def pin_untouched(self, _: object = None) -> None:
+    def pin_untouched(self) -> None:
         """Off the path. What went out as it was must go on doing so when the user adds a rule."""
         with self._pinning:
             while self._untouched:
@@ -81,8 +81,8 @@ class Turns:
         # A process that `run` did not start may serve many harnesses, so its life is no session to go by.
         session = caller.session if caller.session != self._run_id or settings.project else None
         turn.decide_cloaking(settings.cloak, config.privacy.is_on, session)
-        is_held_elsewhere = turn.route.holder not in (None, asked.target)
-        if not (stages or call.cloaks or is_held_elsewhere or (conversation and conversation.book.has_changes)):
+        has_changed_state = turn.route.holder not in (None, asked.target) or turn.owed_results
+        if not (stages or call.cloaks or has_changed_state or (conversation and conversation.book.has_changes)):
             return None
         call.asked, call.client = asked, caller.client
         call.hidden = settings.hidden_ahead.pop(caller.session, [])

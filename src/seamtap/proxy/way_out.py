@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 from seamtap.pins.history import History
+from seamtap.pins.places import make_room
 from seamtap.privacy.layer import Cloaking
 from seamtap.privacy.reply import Restoring
 from seamtap.proxy.turn import Turn, off_the_loop
@@ -33,6 +34,7 @@ class WayOut:
     async def on_request(self) -> None:
         """Raises BlockedError."""
         turn, route = self._turn, self._turn.route
+        self._add_owed_results()
         await RequestStage(turn.ruling, route, turn.conversation, turn.rule_layer).run()
         if route.holder and origin_of(route.holder) != origin_of(route.request.target):
             route.request = sent_to(route.request, route.holder)
@@ -50,6 +52,16 @@ class WayOut:
         """What hooks made of the results is kept only for a harness that will try the same call again."""
         if self._turn.is_taken or status in (400, 413, 422):
             self._drafts.pop(self._draft_key, None)
+
+    def _add_owed_results(self) -> None:
+        """A provider refuses to go on from a reply until each of its calls has a result."""
+        turn, route = self._turn, self._turn.route
+        for result in reversed(turn.owed_results):
+            if before := route.request.prompt:
+                route.request = route.request.with_prompt(after := before.led_by(result))
+                make_room(turn.call.steps, before, after)
+        if turn.owed_results:
+            turn.call.notes.append(f"Added a result for {len(turn.owed_results)} call(s) dropped from the last reply.")
 
     def _prepare(self) -> HttpRequest:
         turn, call, config = self._turn, self._turn.call, self._turn.ruling.config

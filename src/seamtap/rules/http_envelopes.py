@@ -12,11 +12,10 @@ from seamtap.rules.ruling import encoded
 from seamtap.wire import jsonio
 from seamtap.wire.credentials import is_credential
 from seamtap.wire.formats import endpoint_of
-from seamtap.wire.http import Headers, HttpReply, HttpRequest, end_to_end, without_framing
+from seamtap.wire.http import HTTP_TOKEN, Headers, HttpReply, HttpRequest, end_to_end, without_framing
 from seamtap.wire.jsonio import Json, Raw, UnreadableError
 from seamtap.wire.urls import is_http_url
 
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _PATH = re.compile(r"/[!-~]*")
 
 
@@ -67,7 +66,7 @@ def read_request(answer: Any, given: HttpRequest) -> tuple[HttpRequest, Headers]
     path, parameters = split_credentials(given.path)
     method, url = answer.get("method") or given.method, answer.get("url") or path
     if (method, url) != (given.method, path):
-        if not isinstance(method, str) or not _TOKEN.fullmatch(method) or not _PATH.fullmatch(str(url)):
+        if not isinstance(method, str) or not HTTP_TOKEN.fullmatch(method) or not _PATH.fullmatch(str(url)):
             raise HookError("its `method` is no method, or its `url` no percent-encoded path that starts with /")
         endpoint = endpoint_of(method, url.partition("?")[0], request.headers, given.endpoint.format.protocol)
         request = replace(request, method=method, path=with_parameters(url, parameters), endpoint=endpoint)
@@ -125,7 +124,7 @@ def _headers(answer: Json, given: Headers) -> Headers | None:
     if not isinstance(wanted, dict):
         raise HookError("its `headers` are no object")
     headers = Headers((name, str(value)) for name, value in wanted.items() if value is not None)
-    if not all(_TOKEN.fullmatch(name) and value.replace("\t", "").isprintable() for name, value in headers.items()):
+    if not all(HTTP_TOKEN.fullmatch(name) and value.replace("\t", "").isprintable() for name, value in headers.items()):
         raise HookError("one of its `headers` has a name or a value that HTTP does not allow")
     return without_framing(end_to_end(headers))
 

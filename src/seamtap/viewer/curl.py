@@ -5,12 +5,12 @@ from shlex import quote
 
 from seamtap.store.records import CallRow, Exchange
 from seamtap.wire.credentials import MASK
+from seamtap.wire.http import HTTP_TOKEN
 
 BODY_FILE = "request.json"
 
 # curl writes these itself, and the stored body is no longer compressed.
 _NOT_REPEATED = {"host", "content-length", "content-encoding", "accept-encoding", "connection", "transfer-encoding"}
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # What a terminal would obey when it is pasted, and what no header or URL may hold.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -19,7 +19,7 @@ def curl_command(call: CallRow, exchange: Exchange, has_body: bool) -> str:
     """Reads the body from BODY_FILE, since most are past the system's limit for an argument."""
     lines = [f"curl -sSgN -X {_word(call.method)} --url {_word(exchange.url, '$API_KEY')}"]
     for name, value in exchange.request_headers:
-        if name.lower() not in _NOT_REPEATED and _HEADER_NAME.fullmatch(name):
+        if name.lower() not in _NOT_REPEATED and HTTP_TOKEN.fullmatch(name):
             lines.append(f"-H {_word(f'{name}: {value}', _variable(name) if value == MASK else None)}")
     if has_body:
         lines.append(f"--data-binary @{BODY_FILE}")

@@ -215,6 +215,10 @@ class Anthropic(Format):
             text = "(no output)" if block.failed else ""
         return _block(block.node | {"content": content_saying(block.node.get("content"), text, keep_media)})
 
+    def failure_of(self, call: Block, text: str) -> Json:
+        result = {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": True}
+        return {"role": "user", "content": [result]}
+
     def with_call(self, block: Block, name: str, input: Any) -> Block:
         return _block(block.node | {"name": name, "input": input})
 

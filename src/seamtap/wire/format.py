@@ -156,6 +156,10 @@ class Format(ABC):
     @abstractmethod
     def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block: ...
 
+    def failure_of(self, call: Block, text: str) -> Json | None:
+        """An element of the history that says why a tool call did not run. Only a provider with state needs one."""
+        return None
+
     @abstractmethod
     def with_call(self, block: Block, name: str, input: Any) -> Block: ...
 

@@ -1,5 +1,6 @@
 """A request and a reply as they pass from stage to stage."""
 
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,8 @@ from seamtap.wire.resent import RecentHistories
 from seamtap.wire.urls import upstream_url
 
 Headers = CIMultiDict[str]
+
+HTTP_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # a method, or the name of a header
 
 _recent = RecentHistories()
 

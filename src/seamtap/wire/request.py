@@ -108,6 +108,14 @@ class Request:
         part = Part(self.format.history_field, jsonio.dumps(value), True)
         return self.with_parts([*self.parts[:place], part, *self.parts[place + replacing :]])
 
+    def led_by(self, message: Any) -> "Request":
+        """With one more message, first in the history. A history that is plain text becomes the user's message."""
+        place = sum(part.field != self.format.history_field for part in self.parts[: len(self.format.head_fields)])
+        request = self if self.format.history_field in self.fields else self.with_field(self.format.history_field, None)
+        if any(not part.listed for part in self.parts[place : place + 1]):
+            request = request.with_message(place, {"role": "user", "content": jsonio.loads(self.parts[place].raw)}, 1)
+        return request.with_message(place, message)
+
     def held_state(self) -> str | None:
         """The id of what this request continues at the provider, which no other origin knows."""
         states = (self.get(name) for name in self.format.state_fields)

@@ -39,6 +39,8 @@ _INPUT_EVENTS = {
     "function_call": "response.function_call_arguments",
     "custom_tool_call": "response.custom_tool_call_input",
 }
+_ONE_BLACK_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+_BLANK_SCREEN = {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{_ONE_BLACK_PIXEL}"}
 _TEXT_KINDS = {"output_text": "text", "reasoning_text": "thinking"}
 _IDS = keep("type", "role", "id", "call_id", "approval_request_id", "container_id")
 _ITEMS_WITH_IDS = ("_call", "_output", "_request", "_response", "_reference", "_tools")
@@ -189,9 +191,21 @@ class Responses(OpenAI):
 
     def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block:
         old = block.node.get("output")
+        if block.node.get("type") == "computer_call_output":  # it has no place for text
+            return block if keep_media else _item(block.node | {"output": _BLANK_SCREEN}).blocks[0]
         if runs := [run for run in as_objects(old) if "stdout" in run]:
             return _item(block.node | {"output": [runs[-1] | {"stdout": text, "stderr": ""}]}).blocks[0]
         return _item(block.node | {"output": content_saying(old, text, keep_media, "input_text")}).blocks[0]
+
+    def failure_of(self, call: Block, text: str) -> Json:
+        kind = call.node["type"]
+        own: dict[str, Json] = {
+            "local_shell_call": {"id": call.id},
+            "shell_call": {"output": [{"stdout": "", "stderr": text, "outcome": {"type": "exit", "exit_code": 1}}]},
+            "apply_patch_call": {"status": "failed"},
+            "computer_call": {"output": _BLANK_SCREEN},
+        }
+        return {"type": f"{kind}_output", "call_id": call.id, "output": text} | own.get(kind, {})
 
     def with_call(self, block: Block, name: str, input: Any) -> Block:
         kind = block.node["type"]
