@@ -4,7 +4,7 @@ from concurrent.futures import Future
 from hashlib import sha256
 
 from seamtap.pins.layer import Layer
-from seamtap.pins.shapes import Shape, Shapes, shape_of
+from seamtap.pins.shapes import KnownShapes, Shape, Shapes, shape_of
 from seamtap.pins.shelf import Book, Page, Shelf
 from seamtap.wire.request import Request
 from seamtap.wire.view import Block
@@ -13,10 +13,10 @@ from seamtap.wire.view import Block
 class Conversation:
     """Known by its opening messages and the model's first answer, since resume and fork change a session's id."""
 
-    def __init__(self, shelf: Shelf, shapes: Shapes, request: Request, purpose: str) -> None:
-        self.request, self.shapes = request, shapes
+    def __init__(self, shelf: Shelf, known: KnownShapes, request: Request, purpose: str) -> None:
+        self.request, self.shapes = request, Shapes(known)
         self._shelf, self._purpose = shelf, purpose
-        self._own_shapes = shapes.of(request)
+        self._own_shapes = self.shapes.of(request)
         self._layers: dict[str, Layer] = {}
         self._notes: dict[bytes, bytes] = {}
         self.name = _name(self._own_shapes)

@@ -11,7 +11,6 @@ import msgspec
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.shapes import Shape, shape_of
 from seamtap.wire import jsonio
-from seamtap.wire.blocks import OpenPart
 from seamtap.wire.request import Part, Request
 from seamtap.wire.view import Block
 
@@ -93,7 +92,7 @@ class History:
                     void.add(mark.identity)
                     newly_void += 1
             if void:
-                opened = OpenPart(self._sent.format, self._sent.parts[index])
+                opened = self._conversation.shapes.open(self._sent.format, self._sent.parts[index])
                 kept = [
                     block for block, mark in zip(opened.blocks, shape.marks, strict=True) if mark.identity not in void
                 ]
@@ -118,7 +117,7 @@ class History:
             shape, part = self._sent_shapes[index], self._sent.parts[index]
             if shape.role != "assistant" or shape.is_signed:
                 break
-            parts[index] = Part(part.field, jsonio.dumps(self._sent.format.untied(jsonio.loads(part.raw))), True)
+            parts[index] = part.holding(self._sent.format.untied(jsonio.loads(part.raw)))
 
     def _lost_its_call(self, identity: bytes, place: int) -> bool:
         """The thinking has reached the harness by the time that the call after it is dropped."""

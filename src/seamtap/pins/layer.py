@@ -32,7 +32,7 @@ class Layer:
         self._pinned = book.layers.get(name, {})
         self._pins: dict[bytes, bytes] = {}
         self._notes: dict[bytes, bytes] = {}
-        self._opened: dict[int, OpenPart] = {}
+        self._open = shapes.open
         self._forms: dict[int, list[bytes]] = {}  # of the parts in which some block is not as the harness has it
         self.shapes = shapes.of(request)
         self._answers: dict[bytes, int] = {}
@@ -97,9 +97,7 @@ class Layer:
         self._pins, self._notes = {}, {}
 
     def open(self, index: int) -> OpenPart:
-        if index not in self._opened:
-            self._opened[index] = OpenPart(self._format, self._request.parts[index])
-        return self._opened[index]
+        return self._open(self._format, self._request.parts[index])
 
     def _look_up(self) -> None:
         """This runs for every block of every turn, and so spells out what a Counter would do at half the speed."""

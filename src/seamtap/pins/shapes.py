@@ -30,31 +30,49 @@ class Shape(NamedTuple):
     is_summary: bool
 
 
-class Shapes:
+class KnownShapes(defaultdict[str, Recent[Shape]]):
+    """By format. All calls share them."""
+
     def __init__(self) -> None:
-        self._known: dict[str, Recent[Shape]] = defaultdict(Recent)  # by format
+        super().__init__(Recent)
+
+
+class Shapes:
+    """For one call, which then parses no part twice."""
+
+    def __init__(self, known: KnownShapes) -> None:
+        self._known = known
+        self._opened: dict[tuple[str, str, bool, bytes], OpenPart] = {}
 
     def of(self, request: Request) -> list[Shape]:
-        known = self._known[request.format.name]
+        format, known = request.format, self._known[request.format.name]
         known.make_room(len(request.parts))
         return [
-            known.get(key := part.digest) or known.recall(key) or known.setdefault(key, _learn(request.format, part))
+            known.get(key := part.digest) or known.recall(key) or known.setdefault(key, self._learn(format, part))
             for part in request.parts
         ]
 
+    def open(self, format: Format, part: Part) -> OpenPart:
+        key = format.name, part.field, part.listed, part.digest
+        return self._opened.get(key) or self._opened.setdefault(key, OpenPart(format, part))
 
-def _learn(format: Format, part: Part) -> Shape:
-    opened = OpenPart(format, part)
-    return shape_of(format, opened.role, opened.blocks)
+    def _learn(self, format: Format, part: Part) -> Shape:
+        opened = self.open(format, part)
+        return shape_of(format, opened.role, opened.blocks)
 
 
 def shape_of(format: Format, role: Role, blocks: list[Block]) -> Shape:
-    marks = tuple(_mark(format, role, block) for block in blocks)
-    weight = sum(int.from_bytes(mark.identity) for mark in marks if not mark.signed)
-    return Shape(role, marks, weight, any(mark.signed for mark in marks), any(block.is_summary for block in blocks))
+    marks, weight, is_signed, is_summary = [], 0, False, False
+    for block in blocks:
+        marks.append(mark := _mark(format, role, block))
+        weight += 0 if mark.signed else int.from_bytes(mark.identity)
+        is_signed, is_summary = is_signed or mark.signed, is_summary or block.is_summary
+    return Shape(role, tuple(marks), weight, is_signed, is_summary)
 
 
 def _mark(format: Format, role: Role, block: Block) -> Mark:
+    if block.signature:  # harnesses add and drop its other fields
+        return Mark(_hash("signed", jsonio.dumps([block.signature, block.text])), block.kind, None, True, block.id)
     identity = _hash(role, content_of(block.node))
     answer = None
     if role == "assistant":
@@ -65,9 +83,7 @@ def _mark(format: Format, role: Role, block: Block) -> Mark:
             answer = _hash(block.kind, jsonio.dumps(block.text.strip())) if block.text.strip() else None
         else:
             answer = _hash("other", identity)
-    if block.signed:
-        identity = _hash("signed", jsonio.dumps([block.signature, block.text]))  # harnesses add and drop other fields
-    return Mark(identity, block.kind, None if block.signed else answer, block.signed, block.id)
+    return Mark(identity, block.kind, answer, False, block.id)
 
 
 def _hash(purpose: str, data: bytes) -> bytes:

@@ -133,10 +133,10 @@ class Cloaking:
             for each in (prompt.fields, prompt.outer)
         ]
         note_place = place_of_insertion(prompt, request.endpoint.with_instruction(prompt, NOTE))
-        pieces = [self._piece_of(prompt, new, block, note_place) for new, block in judged]
+        pieces = _pieces_of(prompt, judged, note_place)
         inner, outer, headers, query, *nodes = self._cloak_all([*fields, *self._outside(is_first), *pieces])
         for (new, block), node in zip(judged, nodes, strict=True):
-            if layer.pin(new, replace(block, node=node)):
+            if (node is not block.node or new.written) and layer.pin(new, replace(block, node=node)):
                 self._changed_parts.add(new.part)
         for new, unjudged in blocks:
             if unjudged is None:
@@ -160,13 +160,6 @@ class Cloaking:
             scope.generation = last.generation + self.is_widened
         conversation.set_note(key, msgspec.msgpack.encode(scope))
         return conversation.layer(f"cloak {origin} {scope.generation}", prompt, role="cloak")
-
-    def _piece_of(self, prompt: Request, new: NewBlock, block: Block, note_place: int | None) -> _Piece:
-        part = prompt.parts[new.part]
-        heads = sum(not each.listed for each in prompt.parts[: len(prompt.format.head_fields)])
-        index = new.part - heads + (note_place is not None and new.part >= note_place)
-        where = f"{part.field}[{index}] {block.kind.replace('_', ' ')}" if part.listed else part.field
-        return _Piece(block.node, prompt.format.strings(block), where, _PLACES.get(block.kind, "other"))
 
     def _outside(self, is_first: bool) -> list[_Piece]:
         """The headers and the query, as lists of their values."""
@@ -196,6 +189,15 @@ class Cloaking:
             else:
                 values.append(piece.value)
         return values
+
+
+def _pieces_of(prompt: Request, blocks: list[tuple[NewBlock, Block]], note_place: int | None) -> list[_Piece]:
+    pieces, heads = [], sum(not each.listed for each in prompt.parts[: len(prompt.format.head_fields)])
+    for new, block in blocks:
+        part, index = prompt.parts[new.part], new.part - heads + (note_place is not None and new.part >= note_place)
+        where = f"{part.field}[{index}] {block.kind.replace('_', ' ')}" if part.listed else part.field
+        pieces.append(_Piece(block.node, prompt.format.strings(block), where, _PLACES.get(block.kind, "other")))
+    return pieces
 
 
 def _collect(piece: _Piece) -> None:

@@ -10,7 +10,7 @@ from cachetools import TTLCache
 
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.history import History
-from seamtap.pins.shapes import Shapes
+from seamtap.pins.shapes import KnownShapes
 from seamtap.pins.shelf import Shelf
 from seamtap.proxy.call import Call
 from seamtap.proxy.settings import Settings
@@ -31,7 +31,7 @@ from seamtap.wire.urls import origin_of
 class Turns:
     def __init__(self, settings: Settings, run_id: str, hooks: Hooks, shelf: Shelf) -> None:
         self._settings, self._run_id, self._hooks, self._shelf = settings, run_id, hooks, shelf
-        self._shapes = Shapes()
+        self._shapes = KnownShapes()
         self.drafts: Drafts = TTLCache(8, 300)
         self._untouched: deque[Call] = deque(maxlen=64)
         self._pinning = threading.Lock()

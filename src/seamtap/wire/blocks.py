@@ -1,7 +1,6 @@
 """Changing single blocks of a request or a reply, and telling when two blocks have the same content."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from seamtap.wire import jsonio
@@ -40,13 +39,13 @@ class OpenPart:
         if not content and any(block.kind != "frame" for block in self.blocks):
             return None
         if self._is_one_block:
-            return replace(self._part, raw=jsonio.dumps(content[0].node), _digest=b"")
+            return self._part.holding(content[0].node)
         value = self._value
         if len(content) < len(blocks):
             old = self.blocks[-1].node
             value = {key: value[key] for key in value if key not in old} | blocks[-1].node
         value = self._format.with_blocks(self._part.field, value, content) if content else value
-        return replace(self._part, raw=jsonio.dumps(value), _digest=b"")
+        return self._part.holding(value)
 
 
 def content_of(node: Any) -> bytes:
@@ -54,16 +53,13 @@ def content_of(node: Any) -> bytes:
     node = without_markers(node)
     if isinstance(node, dict):
         for key in ("content", "output"):
-            if len(inner := as_list(node.get(key))) == 1 and is_bare_text(inner[0]):
+            if isinstance(inner := node.get(key), list) and len(inner) == 1 and is_bare_text(inner[0]):
                 node = node | {key: inner[0]["text"]}
     return jsonio.dumps(node, sort_keys=True)
 
 
 def without_markers(node: Any) -> Any:
-    def bare(each: Any) -> Any:
-        return {key: each[key] for key in each if key not in _MARKERS} if _markers(each) else each
-
-    return bare(_with_children(node, [bare(child) for child in _children(node)]))
+    return _bare(_with_children(node, list(map(_bare, children))) if (children := _children(node)) else node)
 
 
 def with_markers_of(source: Any, node: Any) -> Any:
@@ -92,6 +88,12 @@ def edit_reply(format: Format, body: Json, change: Callable[[Block], Block | Non
             answer, same = format.with_blocks(format.history_field, answer, list(filter(None, new))), False
         answers.append(answer)
     return body if same else format.with_answers(body, answers)
+
+
+def _bare(node: Any) -> Any:
+    if isinstance(node, dict) and not _MARKERS.isdisjoint(node):
+        return {key: node[key] for key in node if key not in _MARKERS}
+    return node
 
 
 def _markers(node: Any) -> Json:

@@ -33,6 +33,9 @@ class Part:
         self._digest = self._digest or sha256(self.raw).digest()
         return self._digest
 
+    def holding(self, value: Any) -> "Part":
+        return Part(self.field, jsonio.dumps(value), self.listed)
+
 
 @dataclass(frozen=True, slots=True)
 class Request:

@@ -3,7 +3,6 @@
 import os
 import re
 import threading
-from dataclasses import replace
 
 from seamtap.wire.format import Format
 from seamtap.wire.jsonio import UnreadableError
@@ -31,7 +30,7 @@ class RecentHistories:
         request = _parse_around(format, body, known, found.end(), end) if known else None
         request = request or Request.parse(format, body)
         # Each with bytes of its own, or it would keep its whole request alive.
-        parts = [replace(part, raw=bytes(part.raw)) if type(part.raw) is memoryview else part for part in request.parts]
+        parts = [Part(p.field, bytes(p.raw), p.listed) if type(p.raw) is memoryview else p for p in request.parts]
         self._remember([part for part in parts if part.listed], len(body), old if 2 * len(known) > len(old) else [])
         return request.with_parts(parts)
 

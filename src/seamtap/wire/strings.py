@@ -7,6 +7,7 @@ covered, and a key named `id` or `data` exempts nothing outside its place.
 
 from collections.abc import Callable, Mapping
 from enum import Enum
+from operator import is_
 from typing import Any
 
 from seamtap.wire import jsonio
@@ -18,7 +19,7 @@ class Leaf(Enum):
 
 
 KEEP, JSON = Leaf.KEEP, Leaf.JSON
-StringMap = Leaf | Mapping[str, "StringMap"] | Callable[[Any], "StringMap"] | None
+StringMap = Leaf | dict[str, "StringMap"] | Callable[[Any], "StringMap"] | None
 Change = Callable[[str, str | None], str]  # takes a string and the key that holds it
 
 
@@ -27,32 +28,29 @@ def keep(*names: str) -> dict[str, StringMap]:
 
 
 def by_type(maps: Mapping[str, Mapping[str, StringMap]]) -> Callable[[Any], StringMap]:
-    def pick(node: Any) -> StringMap:
-        known = maps.get(jsonio.as_text(jsonio.as_object(node).get("type")))
-        return None if known is None else {"type": KEEP, **known}
-
-    return pick
+    with_type: dict[str, StringMap] = {kind: {"type": KEEP, **known} for kind, known in maps.items()}
+    return lambda node: with_type.get(jsonio.as_text(node.get("type"))) if isinstance(node, dict) else None
 
 
 def map_strings(value: Any, change: Change, where: StringMap = None, key: str | None = None) -> Any:
     """A changed copy, or the very same object if nothing changed."""
-    if where is KEEP:
-        return value
     if isinstance(value, list):
         elements = [map_strings(element, change, where, key) for element in value]
-        return value if all(new is old for new, old in zip(elements, value, strict=True)) else elements
-    if callable(where):
-        return map_strings(value, change, where(value), key)
+        return value if all(map(is_, elements, value)) else elements
+    while callable(where):
+        where = where(value)
+    if where is KEEP:
+        return value
     if isinstance(value, str):
         changed = _in_json(value, change, key) if where is JSON else change(value, key)
         return value if changed == value else changed
     if not isinstance(value, dict):
         return value
-    named = where if isinstance(where, Mapping) else {}
+    named = where if isinstance(where, dict) else {}
     fields, same = {}, True
     for name, old in value.items():
-        new_name = name if name in named else change(name, None)
-        new = fields[new_name] = map_strings(old, change, named.get(name), name)
+        new_name, inner = (name, named[name]) if name in named else (change(name, None), None)
+        new = fields[new_name] = old if inner is KEEP else map_strings(old, change, inner, name)
         same = same and new is old and new_name == name
     return value if same else fields
 
