@@ -16,10 +16,10 @@ class Conversation:
     def __init__(self, shelf: Shelf, known: KnownShapes, request: Request, purpose: str) -> None:
         self.request, self.shapes = request, Shapes(known)
         self._shelf, self._purpose = shelf, purpose
-        self._own_shapes = self.shapes.of(request)
+        self.own_shapes = self.shapes.of(request)
         self._layers: dict[str, Layer] = {}
         self._notes: dict[bytes, bytes] = {}
-        self.name = _name(self._own_shapes)
+        self.name = _name(self.own_shapes)
         self._afresh = self.name is None
         self.book = shelf.book(self._book_name()) if self.name else Book()
         self.has_changes = False  # whether any form, now or earlier, differs from the harness's
@@ -41,7 +41,7 @@ class Conversation:
 
     def answered(self, given: list[Block]) -> None:
         """With the reply as the harness got it, a conversation that has just begun gets its name."""
-        self.name = self.name or _name([*self._own_shapes, shape_of(self.request.format, "assistant", given)])
+        self.name = self.name or _name([*self.own_shapes, shape_of(self.request.format, "assistant", given)])
 
     def save(self) -> Future[None] | None:
         """For when the provider has taken the request."""

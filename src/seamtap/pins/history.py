@@ -35,9 +35,9 @@ class History:
     def __init__(self, conversation: Conversation, sent: Request, origin: str, own_origin: str, cloaked: bool) -> None:
         self._conversation, self._sent = conversation, sent
         self._origin, self._own_origin = origin, own_origin
-        self._own_shapes = conversation.shapes.of(conversation.request)
-        self._sent_shapes = self._own_shapes if sent is conversation.request else conversation.shapes.of(sent)
-        self._own_sums, self._sent_sums = _sums(self._own_shapes), _sums(self._sent_shapes)
+        self._own_shapes, self._sent_shapes = conversation.own_shapes, conversation.shapes.of(sent)
+        self._own_sums = _sums(self._own_shapes)
+        self._sent_sums = self._own_sums if sent is conversation.request else _sums(self._sent_shapes)
         noted = conversation.note(_LAST)
         self._last = msgspec.msgpack.decode(noted, type=_Sent) if noted else None
         self.last_origin = self._last.origin if self._last else None
@@ -147,7 +147,7 @@ class History:
 
 
 def _sums(shapes: list[Shape]) -> list[int]:
-    return list(accumulate((shape.weight for shape in shapes), initial=0))
+    return list(accumulate([shape.weight for shape in shapes], initial=0))
 
 
 def _lasting(shapes: list[Shape]) -> int:

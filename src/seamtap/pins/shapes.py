@@ -1,6 +1,7 @@
 """What pins need to know of a part, worked out once for each distinct part."""
 
 from collections import defaultdict
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -43,14 +44,13 @@ class Shapes:
     def __init__(self, known: KnownShapes) -> None:
         self._known = known
         self._opened: dict[tuple[str, str, bool, bytes], OpenPart] = {}
+        self._last: tuple[Request, list[Shape]] | None = None
 
     def of(self, request: Request) -> list[Shape]:
-        format, known = request.format, self._known[request.format.name]
-        known.make_room(len(request.parts))
-        return [
-            known.get(key := part.digest) or known.recall(key) or known.setdefault(key, self._learn(format, part))
-            for part in request.parts
-        ]
+        if self._last is None or self._last[0] is not request:
+            format = request.format
+            self._last = request, self._known[format.name].of(request.parts, partial(self._learn, format))
+        return self._last[1]
 
     def open(self, format: Format, part: Part) -> OpenPart:
         key = format.name, part.field, part.listed, part.digest

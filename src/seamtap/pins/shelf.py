@@ -67,14 +67,14 @@ class Shelf:
         self._writing = ThreadPoolExecutor(1, "pins")
         self._unsaved: list[tuple[bytes, Page]] = []
         self._keys: Keys | None = None
-        self._mark = changes_mark()
+        self._mark = str(changes_mark())
         self._has_changes = False
         self._expired_at = 0.0
         self._noticed = False
 
     def has_changes(self) -> bool:
         """Whether any conversation, in any instance, was ever sent in another form than the harness's."""
-        return self._has_changes or (self._stored and os.path.exists(self._mark))
+        return self._has_changes or (self._stored and os.access(self._mark, os.F_OK))
 
     def book(self, name: bytes) -> Book:
         with self._lock:

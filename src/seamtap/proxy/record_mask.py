@@ -26,7 +26,7 @@ class RecordMask:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._made: tuple[Privacy, Mask] | None = None
-        self._seen = Recent[bool]()  # the digests of parts
+        self._seen = Recent[bool]()
         self._ready: dict[bytes, bytes] = {}  # masked, until the writer asks for them
         self._ready_bytes = 0
         self._has_failed = False
@@ -63,11 +63,14 @@ class RecordMask:
     def _new_in(self, request: Request | bytes | None) -> list[bytes]:
         if not isinstance(request, Request):
             return [] if request is None else [request]
-        parts = (Part("", request.with_parts([]).encode()), *request.parts)
-        self._seen.make_room(len(parts))
-        new = [part for part in parts if not (self._seen.get(part.digest) or self._seen.recall(part.digest))]
-        self._seen.update((part.digest, True) for part in new)
-        return [bytes(part.raw) for part in new]
+        new: list[bytes] = []
+
+        def see(part: Part) -> bool:
+            new.append(bytes(part.raw))
+            return True
+
+        self._seen.of([Part("", request.with_parts([]).encode()), *request.parts], see)
+        return new
 
     def _mask(self) -> "Mask":
         from seamtap.privacy.mask import Mask

@@ -44,6 +44,8 @@ class Reloader:
 
 
 def _version(path: str) -> tuple[int, int, int] | None:
+    if not os.access(path, os.F_OK):  # most are absent, and each call waits for this; raising takes twice as long
+        return None
     try:
         status = os.stat(path)
     except OSError:

@@ -1,6 +1,7 @@
 """One tap: a server on loopback, its upstream connections and its recorder."""
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -68,6 +69,7 @@ class Tap:
 
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
     sys.setswitchinterval(0.0005)  # the longest that a chunk waits for another thread to yield
+    gc.set_threshold(5000)  # at 700, the events of one reply set off several collections that find nothing
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop

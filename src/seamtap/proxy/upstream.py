@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakSet
 
 import aiohttp
+from aiohttp.abc import AbstractStreamWriter
 from aiohttp.connector import Connection
 from yarl import URL
 
@@ -25,6 +26,7 @@ from seamtap.wire.urls import origin_of
 # A model may think in silence for many minutes, so only connecting has a deadline.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=30)
 _NOT_INVENTED = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
+_COPIED_UP_TO = 64 * 1024
 MAX_HEADER = 64 * 1024
 
 _on_reused_connection = ContextVar("on_reused_connection", default=False)
@@ -137,6 +139,11 @@ class _Body(aiohttp.BytesPayload):
     def __init__(self, body: bytes) -> None:
         super().__init__(b"")
         self._value, self._size = body, len(body)
+
+    async def write_with_length(self, writer: AbstractStreamWriter, content_length: int | None) -> None:
+        if len(self._value) > _COPIED_UP_TO:
+            writer.send_headers()  # or aiohttp copies the body, to join it to them
+        await super().write_with_length(writer, content_length)
 
 
 def _payload(body: bytes) -> aiohttp.Payload | None:

@@ -1,8 +1,10 @@
 """What the writer needs to know of a request's content, worked out once for each distinct part."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -54,19 +56,10 @@ class Outline:
 
 class Outliner:
     def __init__(self) -> None:
-        self._known = Recent[Sketch]()
+        self._known: dict[str, Recent[Sketch]] = defaultdict(Recent)  # by format
 
     def outline(self, request: Request) -> Outline:
-        self._known.make_room(len(request.parts))
-        known, prefix = self._known, request.format.name.encode()
-        return Outline(
-            [
-                known.get(key := prefix + part.digest)
-                or known.recall(key)
-                or known.setdefault(key, _sketch(request, part))
-                for part in request.parts
-            ]
-        )
+        return Outline(self._known[request.format.name].of(request.parts, partial(_sketch, request)))
 
 
 def answer_hash(format: Format, blocks: Iterable[Block]) -> int | None:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 
 import msgspec
@@ -99,23 +100,21 @@ class CallWriter:
         self._indexer.add_up(db, seq, row, outline)
 
     def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:
-        self._part_ids.make_room(0 if isinstance(request, bytes) else len(request.parts))
         if isinstance(request, bytes):
             return Manifest([self._part_id(db, Part("", request))])
-        ids = [self._part_id(db, part) for part in (Part("", request.with_parts([]).encode()), *request.parts)]
+        ids = self._part_ids.of([Part("", request.with_parts([]).encode()), *request.parts], partial(self._store, db))
         steps = [this - before for before, this in zip([0, *ids], ids, strict=False)]
         return Manifest(steps, [part.field for part in request.parts if not part.listed])
 
     def _part_id(self, db: sqlite3.Connection, part: Part) -> int:
-        if known := self._part_ids.get(part.digest) or self._part_ids.recall(part.digest):
-            return known
+        return self._part_ids.of([part], partial(self._store, db))[0]
+
+    def _store(self, db: sqlite3.Connection, part: Part) -> int:
         data = self._mask(bytes(part.raw))
         digest = sha256(data).digest()[:16]
         row = db.execute("SELECT id FROM parts WHERE digest = ?", (digest,)).fetchone()
         insert = "INSERT INTO parts (digest, data) VALUES (?, ?)"
-        part_id = int(row[0] if row else db.execute(insert, (digest, compress(data))).lastrowid or 0)
-        self._part_ids[part.digest] = part_id
-        return part_id
+        return int(row[0] if row else db.execute(insert, (digest, compress(data))).lastrowid or 0)
 
 
 def _add_steps(db: sqlite3.Connection, late: LateSteps) -> None:

@@ -29,10 +29,10 @@ def read_chunks(endpoint: Endpoint, content_type: str, content_encoding: str, ch
     plain: list[Chunk] = []
     try:
         decoder = Decoder(content_encoding)
-        plain.extend((at, decoder.feed(chunk)) for at, chunk in chunks)
+        plain.extend(((at, decoder.feed(chunk)) for at, chunk in chunks) if content_encoding else chunks)
     except UnreadableError as error:
         captured.unreadable = str(error)
-    captured.body = b"".join(chunk for _, chunk in plain)
+    captured.body = b"".join([chunk for _, chunk in plain])
     if not captured.body:
         return captured
     if endpoint.is_model_call and is_event_stream(content_type, captured.body[:64]):

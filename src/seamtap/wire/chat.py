@@ -1,6 +1,7 @@
 """OpenAI Chat Completions, which most other providers and local servers speak too."""
 
 import time
+from operator import itemgetter
 from typing import Any
 
 from seamtap.wire import jsonio
@@ -46,6 +47,7 @@ _GROWING_FIELDS = {
     "data",
     *_THINKING_FIELDS,
 }
+_has_value = itemgetter(1)
 _DONE = Event.parse(b"data: [DONE]\n\n")
 _FUNCTION: StringMap = {"name": None, "arguments": JSON}
 _STRINGS: dict[str, StringMap] = {
@@ -99,14 +101,17 @@ class Chat(OpenAI):
         choices: dict[int, Json] = {}
         texts = Joiner()
         for event in events:
-            body.update({key: value for key, value in event.data.items() if value})
+            body.update(filter(_has_value, event.data.items()))
             for update in as_objects(event.data.get("choices")):
                 index = as_count(update.get("index")) or 0
-                if index not in choices:
+                if (choice := choices.get(index)) is None:
                     message = {"role": "assistant", "content": None}
-                    choices[index] = {"index": index, "message": message, "finish_reason": None}
-                choices[index].update({k: v for k, v in update.items() if v and k not in ("index", "delta", "message")})
-                _merge(choices[index]["message"], as_object(update.get("delta")), texts)
+                    choice = choices[index] = {"index": index, "message": message, "finish_reason": None}
+                for key, value in update.items():
+                    if key == "delta":
+                        _merge(choice["message"], as_object(value), texts)
+                    elif value and key not in ("index", "message"):
+                        choice[key] = value
         texts.finish()
         for choice in choices.values():
             for call in as_objects(choice["message"].get("tool_calls")):

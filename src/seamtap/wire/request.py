@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
 
+from propcache.api import cached_property
+
 from seamtap.wire import jsonio
 from seamtap.wire.format import Format
 from seamtap.wire.jsonio import Raw
@@ -17,21 +19,19 @@ from seamtap.wire.view import Message
 _GAP = b"\0"  # no JSON holds this
 
 
-@dataclass(slots=True)
+@dataclass
 class Part:
     """The tools, the system prompt, or one message."""
 
     field: str
     raw: Raw
     listed: bool = False  # one element of its field, not the whole of it
-    _digest: bytes = b""
     # What it became when its blocks last took these forms. A part that is sent again is the same object.
     rebuilt: "tuple[Format, list[bytes], Part] | None" = dataclasses.field(default=None, init=False, compare=False)
 
-    @property
+    @cached_property
     def digest(self) -> bytes:
-        self._digest = self._digest or sha256(self.raw).digest()
-        return self._digest
+        return sha256(self.raw).digest()
 
     def holding(self, value: Any) -> "Part":
         return Part(self.field, jsonio.dumps(value), self.listed)
@@ -129,7 +129,7 @@ class Request:
 
     def unhashed_size(self) -> int:
         """The bytes of the parts that nothing has looked at yet."""
-        return sum(len(part.raw) for part in self.parts if not part._digest)
+        return sum(len(part.raw) for part in self.parts if "digest" not in vars(part))
 
     def encode(self) -> bytes:
         heads = {part.field: part.raw for part in self.parts if not part.listed}
