@@ -26,6 +26,7 @@ _NO_MATCH = "no call was made in that time. `seamtap log` lists them all."
 def run(args: argparse.Namespace) -> int:
     since = None if args.since is None else parse_since(args.since)
     with read_calls() as reader:
+        reader.expect_sums()
         only = Filter(session=chosen_session(reader, args.session), since=since)
         if not (matches := any(reader.calls(only, 1))):
             notice(_NO_MATCH if reader.last_seq() else NOTHING_RECORDED)

@@ -73,9 +73,13 @@ class Spent(NamedTuple):
 class CallReader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
-        db.executescript("PRAGMA cache_size = -4000; PRAGMA threads = 2")  # for the sorting behind grouped sums
+        db.execute("PRAGMA cache_size = -4000")
         self._last_parts: dict[int, bytes | None] = {}  # neighbouring calls share nearly all of theirs
         db.create_function("matches", 2, lambda text, glob: fnmatchcase(text or "", glob), deterministic=True)
+
+    def expect_sums(self) -> None:
+        """Spend memory on reading and sorting every call, which saves a quarter of the time. Not for a tap."""
+        self.db.executescript(f"PRAGMA mmap_size = {2**31}; PRAGMA cache_size = -40000")
 
     def calls(self, only: Filter, limit: int | None = None) -> Iterator[CallRow]:
         """Oldest first. With a limit, the newest that many."""

@@ -56,6 +56,7 @@ def usage(reader: CallReader, query: Query) -> Answer:
     session = find(reader, name) if name else None
     since = None if session or days == "all" else time.time() - int(days) * 86400
     only = Filter(session=session.id if session else None, since=since)
+    reader.expect_sums()
     grouping: Any = by
     groups = {} if by == "tool" else summarize_by(reader, only, grouping)
     rows = list(groups.items())[:: -1 if by == "day" else 1]
