@@ -67,3 +67,11 @@ def test_a_known_value_is_found_once_where_a_long_text_is_cut(before):
     known, value = KnownValues(), "Kx9-made-up-value-77"
     known.add({value: "secret"})
     assert [found[:2] for found in known.find("é" * before + value + " end")] == [(before, before + len(value))]
+
+
+@given(st.lists(st.lists(st.sampled_from([SECRET, SECRET[:5], SECRET[5:], "kim", "é", "\0", " "])).map("".join)))
+@settings(derandomize=True, deadline=None)
+def test_searching_many_texts_finds_what_searching_each_does(texts):
+    known = KnownValues()
+    known.add({SECRET: "secret", "kim": "term"}, everyday_too=True)
+    assert known.find_in_each(texts) == [known.find(text) for text in texts]

@@ -29,6 +29,15 @@ def test_geminis_count_of_tokens_is_cloaked_and_gets_no_note(tap, upstream):
     assert (sent(upstream).count(secret), upstream.seen[1].json["generateContentRequest"]["contents"][1]) == (1, signed)
 
 
+def test_a_number_in_geminis_result_of_a_tool_is_cloaked(tap, upstream):
+    card, rest = 4539_1488_0343_6467, {"rows": 2, "max_tokens": 32000, "created": 1798761600, "paid": True}
+    result = {"functionResponse": {"name": "query", "response": {"found": [{"card": card} | rest]}}}
+    tap.post(Gemini().path, {"contents": [{"role": "user", "parts": [result]}]})
+    (found,) = upstream.seen[-1].json["contents"][0]["parts"][0]["functionResponse"]["response"]["found"]
+    assert found.pop("card").startswith("PII_CARD_")
+    assert found == rest
+
+
 def test_a_placeholder_from_earlier_in_an_anthropic_thread_is_restored(tap, upstream):
     secret, first, second = password(), Anthropic(), Anthropic()
     first.extra = {"thread": {"type": "create"}}

@@ -4,6 +4,7 @@ import os
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeVar, get_args
 
 import msgspec
@@ -131,10 +132,10 @@ class Finder:
         with self._lock:
             known = self._known
             (known if aside is None else aside).add({value: learnt[value] for value in learnt if value not in known})
-        private = []
-        for (value, _, _), findings, spans in zip(texts, detected, alike, strict=True):
-            found = [*findings, *known.find(value), *(aside.find(value) if aside else ())]
-            found = [each for each in found if value[each[0] : each[1]] not in self._allowed]
+        private, values = [], [text.value for text in texts]
+        recognised = [each.find_in_each(values) for each in (known, aside) if each]
+        for value, spans, *findings in zip(values, alike, detected, *recognised, strict=True):
+            found = [each for each in chain(*findings) if value[each[0] : each[1]] not in self._allowed]
             private.append(outside(joined(found), spans) if found else [])
         return Found(private, alike, learnt)
 

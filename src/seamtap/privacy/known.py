@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -16,6 +16,7 @@ import re2
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from seamtap.privacy.detect import Finding, is_everyday_word
+from seamtap.privacy.detect.helpers import in_runs
 from seamtap.privacy.placeholders import pieces
 
 SHORTEST = 3
@@ -116,6 +117,20 @@ class KnownValues:
         if len(text) > 60 and "\n" in text:
             for block in _WRAPPED.finditer(text.encode("ascii", "replace")):
                 found += self._across_lines(text, *block.span())
+        return found
+
+    def find_in_each(self, texts: Sequence[str]) -> list[list[Finding]]:
+        return in_runs(self._find_in_run, texts) if self._automata else [[] for _ in texts]
+
+    def _find_in_run(self, texts: Sequence[str]) -> list[list[Finding]]:
+        """The plain ones in one go. One letter beyond ASCII would slow the search of them all."""
+        found = [[] if text.isascii() else self.find(text) for text in texts]
+        plain = [text if text.isascii() else "" for text in texts]
+        starts = list(accumulate([len(text) + 1 for text in plain], initial=0))
+        for start, end, kind in self.find("\0".join(plain)):
+            index = bisect_right(starts, start) - 1
+            if end < starts[index + 1]:
+                found[index].append(Finding(start - starts[index], end - starts[index], kind))
         return found
 
     def _matches(self, text: str) -> Iterator[tuple[int, int, _Spelling]]:

@@ -19,7 +19,7 @@ from seamtap.wire.format import (
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
-from seamtap.wire.strings import StringMap, keep
+from seamtap.wire.strings import DATA, StringMap, keep
 from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 
 # Google's word for a call that has no signature of its own. Without it, the first call of a message is refused.
@@ -33,11 +33,12 @@ _MEDIA_STRINGS: dict[str, StringMap] = {
     **dict.fromkeys(("inlineData", "inline_data"), keep("data")),
     **dict.fromkeys(("fileData", "file_data"), keep("fileUri", "file_uri")),
 }
+_RESULT_STRINGS: StringMap = keep("id") | {"parts": _MEDIA_STRINGS, "response": DATA}
 _PART_STRINGS: StringMap = {
     **keep("role", "thoughtSignature", "thought_signature"),
     **_MEDIA_STRINGS,
     **dict.fromkeys(("functionCall", "function_call"), keep("id")),
-    **dict.fromkeys(("functionResponse", "function_response"), keep("id") | {"parts": _MEDIA_STRINGS}),
+    **dict.fromkeys(("functionResponse", "function_response"), _RESULT_STRINGS),
     "text": None,
 }
 

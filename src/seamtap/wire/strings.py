@@ -16,9 +16,10 @@ from seamtap.wire import jsonio
 class Leaf(Enum):
     KEEP = "an id, binary or signed data, or something that the provider itself must use"
     JSON = "JSON inside a string"
+    DATA = "a tool's own JSON, in which a whole number is text too, and becomes a string if it changes"
 
 
-KEEP, JSON = Leaf.KEEP, Leaf.JSON
+KEEP, JSON, DATA = Leaf.KEEP, Leaf.JSON, Leaf.DATA
 StringMap = Leaf | dict[str, "StringMap"] | Callable[[Any], "StringMap"] | None
 Change = Callable[[str, str | None], str]  # takes a string and the key that holds it
 
@@ -44,12 +45,15 @@ def map_strings(value: Any, change: Change, where: StringMap = None, key: str | 
     if isinstance(value, str):
         changed = _in_json(value, change, key) if where is JSON else change(value, key)
         return value if changed == value else changed
+    if where is DATA and type(value) is int:
+        changed = change(digits := str(value), key)
+        return value if changed == digits else changed
     if not isinstance(value, dict):
         return value
-    named = where if isinstance(where, dict) else {}
+    named, unnamed = (where, None) if isinstance(where, dict) else ({}, DATA if where is DATA else None)
     fields, same = {}, True
     for name, old in value.items():
-        new_name, inner = (name, named[name]) if name in named else (change(name, None), None)
+        new_name, inner = (name, named[name]) if name in named else (change(name, None), unnamed)
         new = fields[new_name] = old if inner is KEEP else map_strings(old, change, inner, name)
         same = same and new is old and new_name == name
     return value if same else fields

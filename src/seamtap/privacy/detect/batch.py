@@ -54,15 +54,6 @@ class Batch:
         return shares
 
 
-def batches(texts: Sequence[str]) -> Iterator[Batch]:
-    first = size = 0
-    for index, text in enumerate(texts, 1):
-        size += len(text) + 16
-        if size >= _STEP or index == len(texts):
-            yield Batch(texts[first:index])
-            first, size = index, 0
-
-
 def _encode(text: str) -> bytes:
     if len(text) <= _STEP:
         return text.encode("utf-8", "surrogatepass")

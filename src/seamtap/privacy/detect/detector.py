@@ -2,16 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect.accounts import find_accounts
 from seamtap.privacy.detect.assignments import find_assignments
-from seamtap.privacy.detect.batch import Batch, Finding, batches
+from seamtap.privacy.detect.batch import Batch, Finding
 from seamtap.privacy.detect.commands import COMMANDS
 from seamtap.privacy.detect.custom import Custom
 from seamtap.privacy.detect.emails import find_emails
 from seamtap.privacy.detect.files import CREDENTIAL_FILES
+from seamtap.privacy.detect.helpers import in_runs
 from seamtap.privacy.detect.machines import find_addresses, find_users
 from seamtap.privacy.detect.nearby import find_nearby
 from seamtap.privacy.detect.phones import find_phones
@@ -27,8 +27,6 @@ _PHRASES = Phrases(*COMMANDS, *SENTENCES, *CREDENTIAL_FILES, *URL_PHRASES)
 _BY_CONTEXT = (find_assignments, find_url_credentials, _PHRASES.find, find_in_tables)
 _PERSONAL = {"email": find_emails, "phone": find_phones, "ip": find_addresses, "user": find_users}
 _PLACEHOLDERS = Cue(r"PII_[A-Z][A-Z0-9_]{0,40}?_\d{12}")
-_WORTH_THREADS = 256 * 1024
-_helpers = ThreadPoolExecutor(2, "detectors")  # RE2 and Kingfisher, which take most of the time, free the GIL
 
 
 class Detector:
@@ -43,9 +41,7 @@ class Detector:
 
     def find(self, texts: Sequence[str], vendor_tokens_only: bool = False) -> list[list[Finding]]:
         """For each text, its findings in order. They never overlap."""
-        each_of = _helpers.map if sum(map(len, texts)) > _WORTH_THREADS else map
-        shares = each_of(lambda batch: self._share_of(batch, vendor_tokens_only), batches(texts))
-        return [found for share in shares for found in share]
+        return in_runs(lambda run: self._share_of(Batch(run), vendor_tokens_only), texts)
 
     def _share_of(self, batch: Batch, vendor_tokens_only: bool) -> list[list[Finding]]:
         wanted = [
