@@ -36,6 +36,9 @@ class Describer:
     def mask_body(self, body: bytes) -> bytes:
         return self._mask.body(self._private.body(body))
 
+    def all_written(self) -> None:
+        self._private.drop_unclaimed()
+
     def warm_up(self) -> None:
         PriceList({}).cost(Usage(1, 1), "warm", "", time.time())
         self.mask_body(b"warm")

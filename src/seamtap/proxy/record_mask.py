@@ -48,7 +48,7 @@ class RecordMask:
             self._has_failed = True
             return None
         if self._ready_bytes > _MOST_READY:
-            self._ready, self._ready_bytes = {}, 0
+            self.drop_unclaimed()
         for old, new in zip([*usual[1:], *uncloaked], masked, strict=True):
             self._ready_bytes += 0 if old in self._ready else len(old)
             self._ready[old] = new
@@ -59,6 +59,10 @@ class RecordMask:
             self._ready_bytes -= len(data)
             return ready
         return self._mask().bodies([data])[0]
+
+    def drop_unclaimed(self) -> None:
+        """The writer never asks for a part that it has stored before."""
+        self._ready, self._ready_bytes = {}, 0
 
     def _new_in(self, request: Request | bytes | None) -> list[bytes]:
         if not isinstance(request, Request):

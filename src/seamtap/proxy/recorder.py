@@ -162,6 +162,7 @@ class Recorder:
             self._write_log()
         self._bytes_since_prune += self._unwritten_bytes
         self._unwritten.clear()
+        self._describer.all_written()
         self._unwritten_bytes, self._failing_since = 0, None
 
     def _write_log(self) -> None:
