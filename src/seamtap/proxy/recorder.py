@@ -23,6 +23,7 @@ _MAX_UNWRITTEN_BYTES = 64 * 2**20
 _MAX_CALLS = 20_000
 # This thread and the loop share one interpreter, so it waits for a lull, within these bounds.
 _LULL, _LONGEST_WAIT, _BATCH_BYTES = 0.02, 0.2, 16 * 2**20
+_BATCH_CALLS = 50  # written at once, while other instances wait for the store
 _RETRY_EVERY, _PATIENCE = 1.0, 2.0
 _PRUNE_EVERY = 3600.0
 
@@ -144,6 +145,8 @@ class Recorder:
                 self.after_each_call()
             except Exception as error:
                 self._fault(error)
+            if len(self._unwritten) >= _BATCH_CALLS and not self._failing_since:
+                self._write()
 
     def _write(self, last_chance: bool = False) -> None:
         if not self._unwritten:

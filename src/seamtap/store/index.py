@@ -16,7 +16,7 @@ from seamtap.wire.request import Request
 from seamtap.wire.typed import typed_text
 
 _NEIGHBOURS = 200  # how far back in its session a call looks for the one before it
-_TWINS = 20  # how many sessions with the same prompt and the same answer it tells apart
+_TWINS = 50  # how many calls with the same prompt and the same answer it tells apart
 _TITLE_LENGTH, _LONGEST_NAME = 120, 256
 _ADD_TO_SESSION = f"""
     INSERT INTO sessions
@@ -103,9 +103,9 @@ def _call_before(
     if echo:
         # In any session, since resume and fork change a session's id.
         query = f"""
-            SELECT seq, conversation FROM (
-                SELECT * FROM calls WHERE opening = ? AND answer = ? AND {alike} ORDER BY seq DESC LIMIT {_TWINS}
-            ) ORDER BY session = ? DESC, seq DESC
+            SELECT seq, conversation
+            FROM (SELECT * FROM calls WHERE opening = ? AND answer = ? ORDER BY seq DESC LIMIT {_TWINS})
+            WHERE {alike} ORDER BY session = ? DESC, seq DESC
         """
         if found := db.execute(query, (row.opening, echo, row.agent, row.purpose, row.session)).fetchone():
             return found[0], found[1]
