@@ -66,6 +66,18 @@ def test_retention_caps_the_bodies_and_keeps_the_figures(seamtap, upstream):
     assert noise(59, 200_000) in seamtap.run("show", "last", "--request").stdout
 
 
+@pytest.mark.parametrize(("oldest", "left"), [(30.5, 4), (31.5, 2)])
+def test_old_bodies_go_in_one_sweep_once_one_is_a_day_overdue(seamtap, tap, upstream, oldest, left):
+    for _ in range(3):
+        ANTHROPIC.post(tap)
+    tap.stop()
+    with closing(sqlite3.connect(seamtap.state / "calls.db", isolation_level=None)) as db:
+        db.executemany("UPDATE calls SET time = time - ? * 86400 WHERE seq = ?", [(oldest, 1), (30.2, 2), (29, 3)])
+        ANTHROPIC.post(tap := seamtap.serve(upstream.url))
+        tap.stop()
+        assert db.execute("SELECT count(*) FROM bodies").fetchone() == (left,)
+
+
 def test_prune_deletes_one_session_and_nothing_of_the_users(seamtap, tap):
     for session in ("kept", "gone"):
         ANTHROPIC.post(tap, text="Shared by both.", headers={"x-claude-code-session-id": session})

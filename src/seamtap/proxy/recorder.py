@@ -25,7 +25,7 @@ _MAX_CALLS = 20_000
 _LULL, _LONGEST_WAIT, _BATCH_BYTES = 0.02, 0.2, 16 * 2**20
 _BATCH_CALLS = 50  # written at once, while other instances wait for the store
 _RETRY_EVERY, _PATIENCE = 1.0, 2.0
-_PRUNE_EVERY = 3600.0
+_PRUNE_EVERY, _PRUNE_SLACK = 3600.0, 1 / 30
 
 
 class Recorder:
@@ -182,7 +182,7 @@ class Recorder:
         if not self._failing_since and (grown or time.monotonic() - self._pruned_at > _PRUNE_EVERY):
             self._pruned_at, self._bytes_since_prune = time.monotonic(), 0
             with suppress(UserError):  # the next write tells of it
-                prune(retention.days, retention.max_gb)
+                prune(retention.days, retention.max_gb, _PRUNE_SLACK)
 
     def _fault(self, error: Exception) -> None:
         """One odd call must not end all recording."""

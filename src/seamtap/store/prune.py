@@ -22,15 +22,17 @@ class Pruned:
     freed_bytes: int = 0
 
 
-def prune(days: float | None, max_gb: float | None) -> Pruned:
-    """Remove the bodies of calls older than `days`, then the oldest until the store is under `max_gb`."""
+def prune(days: float | None, max_gb: float | None, slack: float = 0) -> Pruned:
+    """Remove the bodies of calls older than `days`, then the oldest until the store is under `max_gb`.
+
+    A sweep reads every manifest, however little it removes. So none begins until one is overdue by `slack` of `days`.
+    """
     if not calls_path().exists():
         return Pruned()
     with explained(calls_path()), closing(open_calls()) as db:
         before, removed = _size(db), 0
-        if days is not None:
-            query = "SELECT call FROM bodies JOIN calls ON seq = call WHERE time < ?"
-            removed += _remove(db, "bodies", "call", db.execute(query, (time.time() - days * _DAY,)).fetchall())
+        if days is not None and _older_than(db, days * (1 + slack)):
+            removed += _remove(db, "bodies", "call", _older_than(db, days))
         if max_gb is not None and _size(db) > max_gb * 1e9:
             while (excess := 1 - max_gb * 1e9 * _HEADROOM / _size(db)) > 0:
                 query = "SELECT call FROM bodies ORDER BY call LIMIT 1 + CAST(? * (SELECT count(*) FROM bodies) AS INT)"
@@ -54,6 +56,11 @@ def prune_session(session: str) -> Pruned:
         )
         logs = delete_logs_of(db, session)
         return Pruned(removed, max(0, before - _size(db)) + logs)
+
+
+def _older_than(db: sqlite3.Connection, days: float) -> list[tuple[int]]:
+    query = "SELECT call FROM bodies JOIN calls ON seq = call WHERE time < ?"
+    return db.execute(query, (time.time() - days * _DAY,)).fetchall()
 
 
 def _size(db: sqlite3.Connection) -> int:
