@@ -6,7 +6,7 @@ from fractions import Fraction
 from benchmarks.arena import Arena
 from benchmarks.result import Result
 
-_ROUNDS = 15
+_ROUNDS = 30  # the system counts CPU time in steps of 10 ms
 
 
 def measure(arena: Arena) -> Iterator[Result]:
