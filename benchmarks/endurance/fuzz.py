@@ -15,7 +15,7 @@ import atheris
 
 with atheris.instrument_imports(include=["seamtap"]):
     from seamtap.config.rules import Replace
-    from seamtap.pins.shapes import Shapes, shape_of
+    from seamtap.pins.shapes import KnownShapes, Shapes, shape_of
     from seamtap.privacy.restore import Restorer
     from seamtap.rules.reply import Replacing
     from seamtap.wire import jsonio
@@ -57,7 +57,7 @@ def requests(choice: int, data: bytes) -> None:
     format = KINDS[choice % len(KINDS)]
     with suppress(jsonio.UnreadableError):
         request = Request.parse(format, data)
-        request.model("/"), request.has_tools(), request.held_state(), Shapes().of(request)
+        request.model("/"), request.has_tools(), request.held_state(), Shapes(KnownShapes()).of(request)
         assert json.dumps(jsonio.loads(request.encode())) == json.dumps(jsonio.loads(data))
         for part in request.parts:
             opened = OpenPart(format, part)

@@ -13,7 +13,6 @@ from dataclasses import replace
 from seamtap.errors import UserError
 from seamtap.proxy.call import Call
 from seamtap.proxy.describe import Describer
-from seamtap.proxy.heap import Heap
 from seamtap.proxy.live_log import LiveLog
 from seamtap.proxy.settings import Settings
 from seamtap.store.prune import prune
@@ -36,7 +35,6 @@ class Recorder:
         self._describer = Describer(run_id, settings)
         self._writer = CallWriter(self._describer.mask_body)
         self._log = LiveLog(settings, self._notice)
-        self._heap = Heap()
         self._changed = threading.Condition()
         self._waiting: deque[Call | LateSteps] = deque()
         self._waiting_bytes = 0
@@ -168,7 +166,6 @@ class Recorder:
         self._bytes_since_prune += self._unwritten_bytes
         self._unwritten.clear()
         self._describer.all_written()
-        self._heap.freed(self._unwritten_bytes)
         self._unwritten_bytes, self._failing_since = 0, None
 
     def _write_log(self) -> None:
