@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from seamtap.report.brought import echoes, new_pieces, turnover
 from seamtap.report.calls import reply_blocks
 from seamtap.report.pieces import readable, text_of, what_is
-from seamtap.store.reader import CallReader, Filter
+from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
 
@@ -26,16 +26,6 @@ class Hit:
     before: str
     match: str
     after: str
-
-
-def search(reader: CallReader, text: str, only: Filter) -> Iterator[Hit]:
-    """Newest first."""
-    return filter(None, scan(reader, text, only))
-
-
-def scan(reader: CallReader, text: str, only: Filter) -> Iterator[Hit | None]:
-    """As `search`, with None for each call that has no hit, so that the caller can stop at any time."""
-    return map(Finder(reader, text).hit_in, reader.newest_first(only))
 
 
 class Finder:
