@@ -73,7 +73,7 @@ class RecordMask:
             new.append(bytes(part.raw))
             return True
 
-        self._seen.of([Part("", request.with_parts([]).encode()), *request.parts], see)
+        self._seen.of(request.every_part(), see)
         return new
 
     def _mask(self) -> "Mask":

@@ -102,7 +102,7 @@ class CallWriter:
     def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:
         if isinstance(request, bytes):
             return Manifest([self._part_id(db, Part("", request))])
-        ids = self._part_ids.of([Part("", request.with_parts([]).encode()), *request.parts], partial(self._store, db))
+        ids = self._part_ids.of(request.every_part(), partial(self._store, db))
         steps = [this - before for before, this in zip([0, *ids], ids, strict=False)]
         return Manifest(steps, [part.field for part in request.parts if not part.listed])
 

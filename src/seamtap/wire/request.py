@@ -82,6 +82,10 @@ class Request:
     def with_parts(self, parts: list[Part]) -> "Request":
         return replace(self, parts=parts)
 
+    def every_part(self) -> list[Part]:
+        """As it is stored: first the fields that are no part, as one more."""
+        return [Part("", self.with_parts([]).encode()), *self.parts]
+
     def head(self, name: str) -> Any:
         """A field that is one part."""
         return next(
