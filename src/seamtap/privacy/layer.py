@@ -12,6 +12,7 @@ import msgspec
 
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
+from seamtap.faults import report_fault
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer, NewBlock
 from seamtap.pins.places import make_room, place_of_insertion
@@ -91,7 +92,7 @@ class Cloaking:
         except UserError as error:
             raise NotCloakedError(str(error)) from None
         except Exception as error:
-            raise NotCloakedError(f"seamtap failed ({type(error).__name__}). Please report this.") from None
+            raise NotCloakedError(f"seamtap failed with {report_fault(error)}") from None
         finally:
             step.duration_ms = milliseconds(time.perf_counter() - started)
         step.result, step.parts = "changed" if self._changed_parts else "unchanged", sorted(self._changed_parts)

@@ -7,6 +7,7 @@ import msgspec
 
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
+from seamtap.faults import report_fault
 from seamtap.proxy.call import Call
 from seamtap.proxy.settings import Settings
 from seamtap.store.records import Exchange
@@ -43,7 +44,7 @@ class RecordMask:
         except Exception as error:  # the call's figures are still kept
             self._seen.clear()
             if not self._has_failed:
-                cause = error if isinstance(error, UserError) else f"{type(error).__name__}. Please report this."
+                cause = error if isinstance(error, UserError) else report_fault(error)
                 self._settings.notify(f"a call is recorded without its bodies, since they cannot be masked: {cause}")
             self._has_failed = True
             return None

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from seamtap.errors import UserError
+from seamtap.faults import report_fault
 from seamtap.proxy.call import Call
 from seamtap.proxy.describe import Describer
 from seamtap.proxy.live_log import LiveLog
@@ -186,7 +187,7 @@ class Recorder:
 
     def _fault(self, error: Exception) -> None:
         """One odd call must not end all recording."""
-        self._notice("fault", f"a call could not be recorded ({type(error).__name__}). Please report this.")
+        self._notice("fault", f"a call could not be recorded: {report_fault(error)}")
 
     def _notice(self, topic: str, notice: str) -> None:
         if topic not in self._noticed:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from seamtap.errors import UserError
+from seamtap.faults import report_fault
 from seamtap.proxy import control
 from seamtap.proxy.path import CallPath
 from seamtap.proxy.recorder import Recorder
@@ -94,7 +95,7 @@ def _quiet_logger(notify: Notify) -> logging.Logger:
         def emit(self, record: logging.LogRecord) -> None:
             error = record.exc_info[1] if record.exc_info else None
             if error and not type(error).__module__.startswith("aiohttp"):
-                notify(f"a call failed inside seamtap ({type(error).__name__}). Please report this.")
+                notify(f"a call failed inside seamtap with {report_fault(error)}")
 
     logger = logging.Logger("seamtap", logging.ERROR)
     logger.addHandler(Notices())
