@@ -12,7 +12,7 @@ EVERY_KIND = ["secret", "email", "phone", "card", "iban", "ssn", "ip", "user"]
 
 
 def hidden(text, **settings):
-    return [(kind, text[start:end]) for start, end, kind in Detector(Privacy(**settings)).find([text])[0]]
+    return [(kind, text[start:end]) for start, end, kind, *_ in Detector(Privacy(**settings)).find([text])[0]]
 
 
 def test_kinds_choose_the_detectors():
@@ -84,6 +84,6 @@ def test_any_text_gives_ordered_findings_whatever_it_is_batched_with(seed):
         alone = list(pool.map(lambda text: detector.find([text])[0], texts))
     for text, findings, together in zip(texts, alone, detector.find(texts), strict=True):
         assert findings == together, text
-        assert all(0 <= start < end <= len(text) for start, end, _ in findings)
+        assert all(0 <= start < end <= len(text) for start, end, *_ in findings)
         assert all(first.end <= second.start for first, second in pairwise(findings))
     assert any(alone)

@@ -11,7 +11,7 @@ LABELLED = Path(__file__).parents[3] / "shared" / "pii" / "presidio_synth.jsonl"
 
 
 def hidden(text):
-    return [(kind, text[start:end]) for start, end, kind in DETECTOR.find([text])[0]]
+    return [(kind, text[start:end]) for start, end, kind, *_ in DETECTOR.find([text])[0]]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ DETECTOR = Detector(Privacy())
 
 
 def hidden(text, **options):
-    return [text[start:end] for start, end, _ in DETECTOR.find([text], **options)[0]]
+    return [text[start:end] for start, end, *_ in DETECTOR.find([text], **options)[0]]
 
 
 def run_of(length, alphabet=string.ascii_letters + string.digits):

@@ -10,7 +10,8 @@ from seamtap.cli.cloak_input import read_text
 from seamtap.cli.terminal import notice, one_line
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, Finder
+from seamtap.privacy.detectors import Detectors
+from seamtap.privacy.finder import Finder
 from seamtap.privacy.text import Text
 
 _CONTEXT = 40
@@ -23,7 +24,7 @@ def scan(privacy: Privacy, files: list[Path], as_json: bool) -> int:
         finder.catch_up()
     private = finder.search(texts, Detectors(privacy).find(texts, notices)).private
     for path, text, found in zip(paths, texts, private, strict=True):
-        for (start, end, kind), line, column, before in _placed(text.value, found):
+        for (start, end, kind, *_), line, column, before in _placed(text.value, found):
             name = str(path or "-")
             if as_json:
                 print(json.dumps({"file": name, "line": line, "column": column, "length": end - start, "kind": kind}))

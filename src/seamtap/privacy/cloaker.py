@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, finder_for, in_pieces, joined, once_for_each, replaced
+from seamtap.privacy.detectors import Detectors
+from seamtap.privacy.finder import finder_for, in_pieces, joined, once_for_each, replaced
 from seamtap.privacy.placeholders import LOOKALIKE_KIND, placeholder
 from seamtap.privacy.text import Text
 from seamtap.wire import jsonio
@@ -57,7 +58,7 @@ class Cloaker:
         private, alike, learnt = self._finder.search(texts, self._detectors.find(texts, notices))
         learnt = {value: kind for value, kind in learnt.items() if value not in contents.known}
         spans, counts, unnamed = [], [], dict[str, str]()
-        for (value, place, _), found, lookalike in zip(texts, private, alike, strict=True):
+        for (value, place, *_), found, lookalike in zip(texts, private, alike, strict=True):
             counts.append(Counter(each.kind for each in found) if found else _NOTHING)
             # A file that holds a placeholder must come back holding it. Elsewhere, one of ours means its value.
             found += [
@@ -66,7 +67,7 @@ class Cloaker:
                 if place == "tool_result" or value[start:end] not in contents.values
             ]
             spans.append(hidden := in_pieces(value, joined(found)) if found else [])
-            for start, end, kind in hidden:
+            for start, end, kind, *_ in hidden:
                 if value[start:end] not in contents.placeholders:
                     unnamed.setdefault(value[start:end], kind)
         names = contents.placeholders

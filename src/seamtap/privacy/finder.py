@@ -11,10 +11,8 @@ import msgspec
 from cachetools import LRUCache, cached
 
 from seamtap.config.privacy import Kind, Privacy
-from seamtap.errors import UserError
 from seamtap.home import state_dir
-from seamtap.privacy.cloakpipe import CloakPipe, CloakPipeError
-from seamtap.privacy.detect import Detector, Finding
+from seamtap.privacy.detect import Finding
 from seamtap.privacy.known import KnownValues
 from seamtap.privacy.placeholders import lookalikes, pieces
 from seamtap.privacy.text import Text
@@ -22,75 +20,13 @@ from seamtap.store.vault import Contents, Vault
 
 T = TypeVar("T")
 
-_LONGEST_MEMBER = 4000
-_LONGEST_CLEAN, _MOST_CLEAN = 500, 5000
 _PASSING_KINDS = {"date", "amount", "percentage"}  # of CloakPipe's: the same figure elsewhere is another fact
-_KEYS_OF_PRINTED = frozenset((None, "text", "content", "output", "stdout"))
-_KEYS_OF_PROSE = _KEYS_OF_PRINTED | {"description", "role", "type", "command", "input"}
 
 
 class Found(NamedTuple):
     private: list[list[Finding]]  # of each text, in order and apart
     lookalikes: list[list[tuple[int, int]]]  # which no finding overlaps
     learnt: dict[str, str]  # the kind of each value that was detected
-
-
-class Detectors:
-    """Seamtap's own, and a CloakPipe server if the user named one. Safe for several threads."""
-
-    def __init__(self, privacy: Privacy) -> None:
-        self._privacy, self._detector = privacy, Detector(privacy)
-        self._server = CloakPipe(privacy.cloakpipe) if privacy.cloakpipe else None
-        self._clean: set[Text] = set()  # keys, headers and settings, which come again with every call
-
-    def warm(self) -> None:
-        self._detector.warm()
-
-    def find(self, texts: Sequence[Text], notices: list[str]) -> list[list[Finding]]:
-        """Raises UserError, or adds a notice, where CloakPipe fails."""
-        found: list[list[Finding]] = [[] for _ in texts]
-        fresh = [(text, found[n]) for n, text in enumerate(texts) if text not in self._clean]
-        for narrowly in (False, True):
-            self._find_own([each for each in fresh if self._is_spared(each[0]) == narrowly], narrowly)
-        if len(self._clean) > _MOST_CLEAN:
-            self._clean.clear()
-        self._clean.update(text for text, findings in fresh if not findings and len(text.value) < _LONGEST_CLEAN)
-        if self._server:
-            try:
-                self._ask(
-                    self._server, [each for each in zip(texts, found, strict=True) if not self._is_spared(each[0])]
-                )
-            except CloakPipeError as error:
-                if self._privacy.strict:
-                    advice = 'Start it, or set "strict": false under "privacy" to go on without it'
-                    raise UserError(f"{error}. {advice}.") from None
-                notices.append(f"{error}, so only seamtap's own detectors ran.")
-        return found
-
-    def _is_spared(self, text: Text) -> bool:
-        return text.place == "tool_definition" and not self._privacy.tool_definitions
-
-    def _find_own(self, jobs: list[tuple[Text, list[Finding]]], narrowly: bool) -> None:
-        # One random word alone is a secret in what a tool printed, and an id in a field. The space tells them apart.
-        readings = [
-            (text.value, 0, text, found) if text.key in _KEYS_OF_PRINTED else (f" {text.value}", 1, text, found)
-            for text, found in jobs
-        ]
-        readings += [
-            (f'"{text.key}": "{text.value}"', len(text.key) + 5, text, found)
-            for text, found in jobs
-            if text.key and not narrowly and text.key not in _KEYS_OF_PROSE and len(text.value) < _LONGEST_MEMBER
-        ]
-        results = self._detector.find([each[0] for each in readings], vendor_tokens_only=narrowly) if readings else []
-        for (_, lead, text, found), findings in zip(readings, results, strict=True):
-            shifted = (Finding(max(0, a - lead), min(len(text.value), b - lead), kind) for a, b, kind in findings)
-            found += [each for each in shifted if each.start < each.end]
-
-    def _ask(self, server: CloakPipe, jobs: list[tuple[Text, list[Finding]]]) -> None:
-        named = KnownValues()
-        named.add(server.detect([text.value for text, _ in jobs], patiently=self._privacy.strict), everyday_too=True)
-        for text, found in jobs:
-            found += named.find(text.value)
 
 
 class Finder:
@@ -127,7 +63,7 @@ class Finder:
         learnt = self._wanted(
             (text.value[start:end], kind)
             for text, findings in zip(texts, detected, strict=True)
-            for start, end, kind in findings
+            for start, end, kind, *_ in findings
         )
         with self._lock:
             known = self._known
@@ -181,7 +117,7 @@ def in_pieces(text: str, found: Iterable[Finding]) -> list[Finding]:
 def outside(found: Iterable[Finding], spans: Sequence[tuple[int, int]]) -> list[Finding]:
     """What is left of the findings without the spans, which are in order and apart."""
     left = []
-    for start, end, kind in found:
+    for start, end, kind, *_ in found:
         index = bisect_right(spans, start, key=lambda span: span[1])
         while index < len(spans) and spans[index][0] < end:
             left.append(Finding(start, spans[index][0], kind))
@@ -192,7 +128,7 @@ def outside(found: Iterable[Finding], spans: Sequence[tuple[int, int]]) -> list[
 
 def replaced(text: str, found: Iterable[Finding], new: Callable[[str], str]) -> str:
     parts, done = list[str](), 0
-    for start, end, _ in found:
+    for start, end, *_ in found:
         parts += text[done:start], new(text[start:end])
         done = end
     return "".join((*parts, text[done:])) if parts else text

@@ -127,7 +127,7 @@ class KnownValues:
         found = [[] if text.isascii() else self.find(text) for text in texts]
         plain = [text if text.isascii() else "" for text in texts]
         starts = list(accumulate([len(text) + 1 for text in plain], initial=0))
-        for start, end, kind in self.find("\0".join(plain)):
+        for start, end, kind, *_ in self.find("\0".join(plain)):
             index = bisect_right(starts, start) - 1
             if end < starts[index + 1]:
                 found[index].append(Finding(start - starts[index], end - starts[index], kind))

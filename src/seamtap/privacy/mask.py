@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.finder import Detectors, finder_for, replaced
+from seamtap.privacy.detectors import Detectors
+from seamtap.privacy.finder import finder_for, replaced
 from seamtap.privacy.known import KnownValues
 from seamtap.privacy.text import Text
 from seamtap.wire import jsonio

@@ -9,3 +9,4 @@ class Text(NamedTuple):
     value: str
     place: Place = "other"
     key: str | None = None  # the name of the JSON member that holds it, which may give it away
+    source: str | None = None  # the path of the file that it comes from, or the command that printed it

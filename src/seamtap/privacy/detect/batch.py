@@ -20,6 +20,8 @@ class Finding(NamedTuple):
     start: int
     end: int
     kind: str
+    reason: str = ""  # why it is hidden, for the user; it quotes no value
+    only_here: bool = False  # its own file also uses it as a name, so it must not become a known value
 
 
 class Batch:
@@ -37,7 +39,7 @@ class Batch:
         """Turns sorted places in the data into places in each text."""
         shares: list[list[Finding]] = [[] for _ in self._texts]
         current = byte = char = -1
-        for start, end, kind in found:
+        for start, end, kind, *_ in found:
             index = bisect_right(self.starts, start) - 1
             encoded, offset = self.encoded[index], self.starts[index]
             start, end = start - offset, min(end - offset, len(encoded))

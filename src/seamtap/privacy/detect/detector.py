@@ -90,7 +90,7 @@ def _merged(findings: list[Finding]) -> Iterator[Finding]:
 def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterator[Finding]:
     taken = list(_PLACEHOLDERS.spans(data))
     ends = [end for _, end in taken]
-    for start, end, kind in findings:
+    for start, end, kind, *_ in findings:
         index = bisect_right(ends, start)
         if index == len(taken) or taken[index][0] >= end:
             yield Finding(start, end, kind)
