@@ -1,7 +1,7 @@
 """Replacing private values by placeholders, each of which is in the vault before anyone sees it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -20,6 +20,13 @@ class Cloaked(NamedTuple):
     texts: list[str]
     hidden: list[Counter[str]]  # how many values of each kind, in each text
     notices: list[str]
+
+
+class Original(NamedTuple):
+    """What a placeholder stands for."""
+
+    value: str
+    kind: str
 
 
 class Cloaker:
@@ -52,8 +59,18 @@ class Cloaker:
         """By placeholder."""
         return self._vault.read().values
 
-    def cloak(self, texts: Sequence[Text]) -> Cloaked:
-        """Learns from all of the texts before it cloaks any."""
+    def original(self, placeholder: str) -> Original | None:
+        """Looks up a placeholder, spelled as it was issued. It waits for no lock that a writer holds."""
+        value = self._vault.read().values.get(placeholder)
+        return None if value is None else Original(value, placeholder[4:-13].lower())
+
+    def mark_restored(self, placeholders: Collection[str]) -> None:
+        """Keeps searching for the values that a reply got back, since they can now turn up without their context."""
+        originals = filter(None, map(self.original, placeholders))
+        self._vault.store({}, {value: kind for value, kind in originals if kind != LOOKALIKE_KIND}, placeholder)
+
+    def cloak(self, texts: Sequence[Text], project: str | None = None, session: str | None = None) -> Cloaked:
+        """Learns from all of the texts before it cloaks any. Without a project, every project's values are hidden."""
         contents, notices = self._finder.catch_up(), list[str]()
         private, alike, learnt = self._finder.search(texts, self._detectors.find(texts, notices))
         learnt = {value: kind for value, kind in learnt.items() if value not in contents.known}
@@ -74,7 +91,7 @@ class Cloaker:
         if unnamed or learnt:
             stored = self._vault.store(unnamed, learnt, placeholder)
             if stored is not contents:  # the user forgot something meanwhile
-                return self.cloak(texts)
+                return self.cloak(texts, project, session)
         cloaked = [replaced(text.value, found, names.__getitem__) for text, found in zip(texts, spans, strict=True)]
         return Cloaked(cloaked, counts, notices)
 
