@@ -24,6 +24,7 @@ from seamtap.wire.credentials import is_credential
 from seamtap.wire.formats import CHATGPT_ACCOUNT
 from seamtap.wire.http import Headers, HttpRequest
 from seamtap.wire.request import Request
+from seamtap.wire.string_maps import STRING_MAPS
 from seamtap.wire.strings import StringMap, keep, map_strings
 from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Block
@@ -128,7 +129,7 @@ class Cloaking:
         fields = [
             _Piece(
                 {name: jsonio.loads(raw) for name, raw in each.items()},
-                type(prompt.format).field_strings,
+                STRING_MAPS[prompt.format.name].fields,
                 "a field" if is_first else None,
             )
             for each in (prompt.fields, prompt.outer)
@@ -197,7 +198,9 @@ def _pieces_of(prompt: Request, blocks: list[tuple[NewBlock, Block]], note_place
     for new, block in blocks:
         part, index = prompt.parts[new.part], new.part - heads + (note_place is not None and new.part >= note_place)
         where = f"{part.field}[{index}] {block.kind.replace('_', ' ')}" if part.listed else part.field
-        pieces.append(_Piece(block.node, prompt.format.strings(block), where, _PLACES.get(block.kind, "other")))
+        pieces.append(
+            _Piece(block.node, STRING_MAPS[prompt.format.name].block(block), where, _PLACES.get(block.kind, "other"))
+        )
     return pieces
 
 
