@@ -24,7 +24,6 @@ from seamtap.wire.format import (
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
-from seamtap.wire.strings import KEEP, StringMap, by_type, keep
 from seamtap.wire.view import Block, Message, Reply, Role, StopReason, ToolCall, Usage
 
 _STOP_REASONS: dict[str, StopReason] = {
@@ -37,27 +36,6 @@ _ERROR_TYPES = {403: "permission_error", 413: "request_too_large", 429: "rate_li
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
 _OPENING_FIELDS = ("id", "type", "role", "model", "usage")
 _STREAMED_FIELDS = {"text": ("text",), "thinking": ("thinking", "signature")}
-_SOURCE = by_type(
-    {
-        "base64": keep("data", "media_type"),
-        "url": keep("url"),
-        "file": keep("file_id"),
-        "content": {"content": lambda node: _strings(node)},
-    }
-)
-_BLOCK_STRINGS = by_type(
-    {
-        "text": {"text": None, "citations": keep("encrypted_index", "file_id")},
-        "image": {"source": _SOURCE},
-        "document": {"source": _SOURCE},
-        "web_search_result": keep("encrypted_content"),
-        "web_fetch_result": {"content": lambda node: _strings(node)},
-        "advisor_redacted_result": keep("encrypted_content"),
-        "encrypted_code_execution_result": keep("encrypted_stdout"),
-        "compaction": keep("encrypted_content", "signature"),
-        "container_upload": keep("file_id"),
-    }
-)
 
 
 class Anthropic(Format):
@@ -72,11 +50,6 @@ class Anthropic(Format):
     caches_up_to_markers = True
     key_header = "x-api-key"
     refusal_status = 451  # on 400 and 403, Claude Code tries again with other models
-    field_strings = keep("model", "container", "fallback_credit_token") | {
-        "mcp_servers": keep("url", "authorization_token"),
-        "resumption": keep("token"),
-        "thread": keep("previous_message_id"),
-    }
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith("/messages") and "/threads/" not in path
@@ -195,9 +168,6 @@ class Anthropic(Format):
             },
         }
 
-    def strings(self, block: Block) -> StringMap:
-        return _strings
-
     def frame(self, field: str, value: Any) -> Json:
         return {} if field == "system" else super().frame(field, value)
 
@@ -285,15 +255,6 @@ def _started_blocks(data: Json) -> list[Json]:
     if data.get("type") == "content_block_start":
         return [as_object(data.get("content_block"))]
     return as_objects(as_object(data.get("message")).get("content"))
-
-
-def _strings(node: Any) -> StringMap:
-    kind = as_text(as_object(node).get("type"))
-    if kind.endswith("tool_use"):
-        return {"type": KEEP, "id": KEEP, "caller": keep("tool_id"), "name": None, "input": None}
-    if kind.endswith("tool_result"):
-        return {"type": KEEP, "tool_use_id": KEEP, "caller": keep("tool_id"), "content": _strings}
-    return _BLOCK_STRINGS(node)
 
 
 def _block(node: Any) -> Block:

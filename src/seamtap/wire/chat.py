@@ -21,10 +21,9 @@ from seamtap.wire.format import (
 )
 from seamtap.wire.gemini import NO_SIGNATURE
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
-from seamtap.wire.openai import CONTENT_STRINGS, OpenAI, content_block, read_usage, role_of, write_usage
+from seamtap.wire.openai import OpenAI, content_block, read_usage, role_of, write_usage
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
-from seamtap.wire.strings import JSON, KEEP, StringMap, keep
 from seamtap.wire.view import Block, Message, Reply, StopReason, ToolCall, Usage
 
 _STOP_REASONS: dict[str, StopReason] = {
@@ -49,12 +48,6 @@ _GROWING_FIELDS = {
 }
 _has_value = itemgetter(1)
 _DONE = Event.parse(b"data: [DONE]\n\n")
-_FUNCTION: StringMap = {"name": None, "arguments": JSON}
-_STRINGS: dict[str, StringMap] = {
-    "tool_call": keep("id", "type") | {"function": _FUNCTION, "extra_content": {"google": keep("thought_signature")}},
-    "tool_result": keep("role", "tool_call_id") | {"content": CONTENT_STRINGS},
-    "frame": {"role": KEEP, "reasoning_details": KEEP, "audio": keep("id"), "function_call": _FUNCTION},
-}
 
 
 class Chat(OpenAI):
@@ -64,7 +57,6 @@ class Chat(OpenAI):
     answer_field = "choices"
     content_fields = ("content", "tool_calls", *_THINKING_FIELDS)
     keep_alive = Event.parse(b": keep-alive\n\n")
-    field_strings = keep("model", "prompt_cache_key")
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith("/chat/completions")
@@ -151,9 +143,6 @@ class Chat(OpenAI):
             "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}],
             "usage": write_usage(usage, "prompt_tokens", "completion_tokens"),
         }
-
-    def strings(self, block: Block) -> StringMap:
-        return _STRINGS.get(block.kind, CONTENT_STRINGS)
 
     def frame(self, field: str, value: Any) -> Json:
         return {} if _is_result(as_object(value)) else super().frame(field, value)

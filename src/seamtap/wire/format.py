@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 from seamtap.wire import jsonio
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
 from seamtap.wire.sse import Event
-from seamtap.wire.strings import StringMap
 from seamtap.wire.view import Block, Failure, Message, Reply, ToolCall, Usage
 
 if TYPE_CHECKING:
@@ -75,7 +74,6 @@ class Format(ABC):
     key_header: ClassVar[str] = "authorization"
     refusal_status: ClassVar[int] = 400  # the one that no harness retries
     keep_alive: ClassVar[Event] = Event.of({"type": "ping"}, "ping")
-    field_strings: ClassVar[StringMap]  # of the fields that are no part
 
     @abstractmethod
     def is_model_call(self, path: str) -> bool: ...
@@ -132,10 +130,6 @@ class Format(ABC):
         """An unstreamed reply that says this."""
 
     # Changing blocks. Nothing is changed in place.
-
-    @abstractmethod
-    def strings(self, block: Block) -> StringMap:
-        """Which strings of a block are no text."""
 
     def frame(self, field: str, value: Any) -> Json:
         """What a message has besides its blocks."""

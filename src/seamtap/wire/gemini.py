@@ -19,7 +19,6 @@ from seamtap.wire.format import (
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
-from seamtap.wire.strings import DATA, StringMap, keep
 from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 
 # Google's word for a call that has no signature of its own. Without it, the first call of a message is refused.
@@ -28,19 +27,6 @@ NO_SIGNATURE = "skip_thought_signature_validator"
 _MODEL_IN_PATH = re.compile(r"/(?:models|tunedModels)/([^/:]+):")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\['([^']*)'\]")
 _ERROR_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
-# The API takes each name in camel case and in snake case.
-_MEDIA_STRINGS: dict[str, StringMap] = {
-    **dict.fromkeys(("inlineData", "inline_data"), keep("data")),
-    **dict.fromkeys(("fileData", "file_data"), keep("fileUri", "file_uri")),
-}
-_RESULT_STRINGS: StringMap = keep("id") | {"parts": _MEDIA_STRINGS, "response": DATA}
-_PART_STRINGS: StringMap = {
-    **keep("role", "thoughtSignature", "thought_signature"),
-    **_MEDIA_STRINGS,
-    **dict.fromkeys(("functionCall", "function_call"), keep("id")),
-    **dict.fromkeys(("functionResponse", "function_response"), _RESULT_STRINGS),
-    "text": None,
-}
 
 
 class Gemini(Format):
@@ -57,9 +43,6 @@ class Gemini(Format):
     counts_instructions = False
     key_header = "x-goog-api-key"
     keep_alive = Event.of({})  # Gemini CLI breaks on pings and on comments
-    field_strings = keep("model", "project", *state_fields) | {
-        "generateContentRequest": keep("model", *state_fields) | {"contents": {"parts": _PART_STRINGS}}
-    }
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith((":generateContent", ":streamGenerateContent"))
@@ -147,9 +130,6 @@ class Gemini(Format):
             "responseId": new_id(""),
         }
         return self._wrap(body, {})
-
-    def strings(self, block: Block) -> StringMap:
-        return _PART_STRINGS
 
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
         parts = [block.node for block in blocks]

@@ -4,23 +4,9 @@ from typing import Any
 
 from seamtap.wire.format import Format, other, special_tier
 from seamtap.wire.jsonio import Json, as_count, as_object, as_text
-from seamtap.wire.strings import KEEP, by_type, keep
 from seamtap.wire.view import Block, Role, Usage
 
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system", "developer": "system"}
-CONTENT_STRINGS = by_type(
-    {
-        "text": {"text": None},
-        "input_text": {"text": None},
-        "output_text": {"text": None, "annotations": keep("file_id", "container_id")},
-        "image_url": {"image_url": lambda url: KEEP if isinstance(url, str) else keep("url")},
-        "input_image": keep("image_url", "file_id"),
-        "computer_screenshot": keep("image_url", "file_id"),
-        "input_audio": keep("audio_url", "file_id") | {"input_audio": keep("data")},
-        "input_file": keep("file_data", "file_id", "file_url"),
-        "file": {"file": keep("file_data", "file_id")},
-    }
-)
 
 
 class OpenAI(Format):

@@ -19,10 +19,9 @@ from seamtap.wire.format import (
     urls_of,
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
-from seamtap.wire.openai import CONTENT_STRINGS, OpenAI, content_block, read_usage, role_of, write_usage
+from seamtap.wire.openai import OpenAI, content_block, read_usage, role_of, write_usage
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
-from seamtap.wire.strings import JSON, StringMap, by_type, keep
 from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 
 _FINAL = ("response.completed", "response.incomplete", "response.failed")
@@ -42,18 +41,6 @@ _INPUT_EVENTS = {
 _ONE_BLACK_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 _BLANK_SCREEN = {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{_ONE_BLACK_PIXEL}"}
 _TEXT_KINDS = {"output_text": "text", "reasoning_text": "thinking"}
-_IDS = keep("type", "role", "id", "call_id", "approval_request_id", "container_id")
-_ITEMS_WITH_IDS = ("_call", "_output", "_request", "_response", "_reference", "_tools")
-_TOOL_STRINGS = by_type({"mcp": keep("server_url", "authorization", "headers")})
-_ITEM_STRINGS: dict[str, dict[str, StringMap]] = {
-    "function_call": {"arguments": JSON},
-    "image_generation_call": keep("result"),
-    "program": keep("fingerprint"),
-    "compaction": keep("encrypted_content"),
-    "compaction_summary": keep("encrypted_content"),
-    "agent_message": {"content": by_type({"encrypted_content": keep("encrypted_content")})},
-    "additional_tools": {"tools": _TOOL_STRINGS},
-}
 
 
 class Responses(OpenAI):
@@ -63,7 +50,6 @@ class Responses(OpenAI):
     answer_field = "output"
     state_fields = ("previous_response_id", "conversation")
     ties_thinking = True
-    field_strings = keep("model", "prompt_cache_key", *state_fields)
 
     def is_model_call(self, path: str) -> bool:
         return path.endswith(("/responses", "/responses/compact"))
@@ -159,14 +145,6 @@ class Responses(OpenAI):
             "output": output,
             "usage": write_usage(usage, "input_tokens", "output_tokens"),
         }
-
-    def strings(self, block: Block) -> StringMap:
-        if isinstance(block.node, list):
-            return _TOOL_STRINGS
-        own = _ITEM_STRINGS.get(kind := as_text(as_object(block.node).get("type")), {})
-        if block.kind == "other" and not own and not kind.endswith(_ITEMS_WITH_IDS):
-            return CONTENT_STRINGS  # nobody knows it, so what it calls `id` may be anything
-        return CONTENT_STRINGS(block.node) or _IDS | {"output": CONTENT_STRINGS} | own
 
     def frame(self, field: str, value: Any) -> Json:
         return super().frame(field, value) if _is_message(value) else {}
