@@ -70,7 +70,15 @@ def warm_up(privacy: Privacy) -> None:
 class Cloaking:
     """Blocking."""
 
-    def __init__(self, privacy: Privacy, request: HttpRequest, conversation: Conversation | None) -> None:
+    def __init__(
+        self,
+        privacy: Privacy,
+        request: HttpRequest,
+        conversation: Conversation | None,
+        project: str | None = None,
+        session: str | None = None,
+    ) -> None:
+        self._project, self._session = project, session
         self._privacy, self._request, self._conversation = privacy, request, conversation
         self.layer: Layer | None = None
         self.hidden: list[Hidden] = []
@@ -177,7 +185,7 @@ class Cloaking:
         for piece in pieces:
             _collect(piece)
         texts = list(dict.fromkeys(text for piece in pieces for text in piece.texts))
-        cloaked = self._cloaker.cloak([Text(*text) for text in texts])
+        cloaked = self._cloaker.cloak([Text(*text) for text in texts], self._project, self._session)
         self._notices += cloaked.notices
         changed = {text: new for text, new in zip(texts, cloaked.texts, strict=True) if new != text[0]}
         counts = dict(zip(texts, cloaked.hidden, strict=True))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 
 from seamtap.privacy.cloaker import Cloaker
 from seamtap.privacy.placeholders import LONGEST, UNFINISHED, WRITTEN, as_issued, lookalikes
@@ -24,13 +24,10 @@ class Restorer:
     def stream(self) -> TextFilter:
         return _Stream(self)
 
-    @cached_property
-    def _values(self) -> dict[str, str]:
-        return self._cloaker.values()
-
     def _value(self, written: str) -> str | None:
         name = as_issued(written)
-        return self._values.get(name) if self._sent is None or name in self._sent() else None
+        original = self._cloaker.original(name) if self._sent is None or name in self._sent() else None
+        return original.value if original else None
 
     def _replace(self, found: re.Match[str]) -> str:
         if (value := self._value(found[0])) is None:
