@@ -17,6 +17,7 @@ def run(args: argparse.Namespace) -> int:
     sockets = listen(0)
     port = sockets[0].getsockname()[1]
     plan = Plan(["pi"], os.environ, port, target=None, cloak=args.cloak, config_cloaks=loaded.config.privacy.is_on)
+    plan.harness_root = os.getppid()
     point_other_harnesses(plan)
     print(json.dumps({name: value for name, value in plan.env.items() if os.environ.get(name) != value}), flush=True)
 

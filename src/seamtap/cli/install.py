@@ -5,6 +5,7 @@ import os
 
 from seamtap.cli.terminal import notice
 from seamtap.launch import pi_install
+from seamtap.launch.agent_shell import refuse_in_agent_shell
 from seamtap.launch.plan import EXTENSION
 
 
@@ -12,6 +13,8 @@ def run(args: argparse.Namespace) -> int:
     if args.print_path:
         print(EXTENSION)
         return 0
+    if args.no_cloak:
+        refuse_in_agent_shell("install --no-cloak")
     link = pi_install.install(pi_install.agent_dir(os.environ), cloak=not args.no_cloak)
     notice(f"linked {link}. From its next start, pi's calls are recorded.")
     if args.no_cloak:

@@ -9,6 +9,7 @@ from socket import socket
 from seamtap.cli.terminal import notice
 from seamtap.config.load import LoadedConfig, load_config
 from seamtap.errors import UserError
+from seamtap.launch.agent_shell import refuse_in_agent_shell
 from seamtap.launch.plan import Plan
 from seamtap.launch.process import Harness, exit_like
 from seamtap.launch.recipes import filled_in
@@ -16,6 +17,8 @@ from seamtap.proxy.listen import listen
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.cloak is False:
+        refuse_in_agent_shell("run --no-cloak")
     loaded = load_config(args.config)
     sockets = listen(0)
     port = sockets[0].getsockname()[1]

@@ -5,9 +5,11 @@ import os
 
 from seamtap.cli.terminal import notice
 from seamtap.launch import pi_install
+from seamtap.launch.agent_shell import refuse_in_agent_shell
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_in_agent_shell("uninstall")
     folder = pi_install.agent_dir(os.environ)
     if pi_install.uninstall(folder):
         notice(f"removed from {folder}. From its next start, pi's calls are neither recorded nor cloaked.")

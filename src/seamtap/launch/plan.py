@@ -53,6 +53,7 @@ class Plan:
         )
         self.files: list[Path] = []  # removed when the run ends
         self.calls_models = True  # False for errands such as `login`, which run with no tap
+        self.harness_root = os.getpid()  # every process below this one is the agent's
         self.target = target
         is_inside_cloaking = json.loads(environ.get(CONTROL) or "{}").get("cloak")
         self.cloak = True if cloak is None and is_inside_cloaking else cloak  # None leaves it to the config

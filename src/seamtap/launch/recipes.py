@@ -19,13 +19,13 @@ _CLAUDE_VERSIONS = os.path.join("claude", "versions")
 
 
 def filled_in(plan: Plan) -> Plan:
-    import_module(f"seamtap.launch.{_recipe(plan.program)}").prepare(plan)
+    import_module(f"seamtap.launch.{recipe_for(plan.program)}").prepare(plan)
     if plan.calls_models:
         point_other_harnesses(plan)
     return plan
 
 
-def _recipe(program: str) -> str:
+def recipe_for(program: str) -> str:
     folder, name = os.path.split(program)
     if folder.endswith(_CLAUDE_VERSIONS):
         return "claude"

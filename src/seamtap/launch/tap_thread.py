@@ -8,6 +8,7 @@ from socket import socket
 
 from seamtap.config.load import LoadedConfig
 from seamtap.launch.plan import Plan
+from seamtap.proxy.running_taps import listed
 from seamtap.proxy.settings import Notify, Settings
 
 _MAX_HELD = 64 * 1024
@@ -29,7 +30,7 @@ class TapThread(threading.Thread):
             token=plan.token,
             notify=notify,
         )
-        self._sockets = sockets
+        self._sockets, self._harness_root = sockets, plan.harness_root
         self._on_failure = on_failure
         self._finished = threading.Event()
         self._outcome: str | Exception = ""
@@ -57,10 +58,11 @@ class TapThread(threading.Thread):
         from seamtap.proxy.server import Tap
 
         tap = Tap(self._settings)
-        await tap.start(self._sockets)
-        self._outcome = tap.run_id
-        await asyncio.to_thread(self._finished.wait)
-        await tap.stop()
+        with listed(self._sockets[0].getsockname()[1], self._harness_root):
+            await tap.start(self._sockets)
+            self._outcome = tap.run_id
+            await asyncio.to_thread(self._finished.wait)
+            await tap.stop()
 
 
 class HeldText(io.StringIO):
