@@ -32,7 +32,7 @@ def score(detector: Detector, path: Path) -> dict[str, Score]:
         }
         labelled.update(kind for _, _, kind in labels)
         found.update(finding.kind for finding in findings)
-        right.update(kind for _, _, kind in labels.intersection(findings))
+        right.update(kind for _, _, kind in labels.intersection(finding[:3] for finding in findings))
     return {
         kind: Score(labelled[kind], right[kind] / max(labelled[kind], 1), right[kind] / max(found[kind], 1))
         for kind in _KINDS.values()

@@ -63,7 +63,10 @@ class Detectors:
         ]
         results = self._detector.find([each[0] for each in readings], vendor_tokens_only=narrowly) if readings else []
         for (_, lead, text, found), findings in zip(readings, results, strict=True):
-            shifted = (Finding(max(0, a - lead), min(len(text.value), b - lead), kind) for a, b, kind, *_ in findings)
+            shifted = (
+                each._replace(start=max(0, each.start - lead), end=min(len(text.value), each.end - lead))
+                for each in findings
+            )
             found += [each for each in shifted if each.start < each.end]
 
     def _ask(self, server: CloakPipe, jobs: list[tuple[Text, list[Finding]]]) -> None:

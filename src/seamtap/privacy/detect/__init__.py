@@ -2,6 +2,7 @@
 
 from seamtap.privacy.detect.batch import Finding
 from seamtap.privacy.detect.detector import Detector
+from seamtap.privacy.detect.values import is_code_or_word, looks_random
 from seamtap.privacy.detect.words import is_everyday_word
 
-__all__ = ["Detector", "Finding", "is_everyday_word"]
+__all__ = ["Detector", "Finding", "is_code_or_word", "is_everyday_word", "looks_random"]

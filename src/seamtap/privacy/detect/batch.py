@@ -39,7 +39,7 @@ class Batch:
         """Turns sorted places in the data into places in each text."""
         shares: list[list[Finding]] = [[] for _ in self._texts]
         current = byte = char = -1
-        for start, end, kind, *_ in found:
+        for start, end, kind, reason, only_here in found:
             index = bisect_right(self.starts, start) - 1
             encoded, offset = self.encoded[index], self.starts[index]
             start, end = start - offset, min(end - offset, len(encoded))
@@ -52,7 +52,7 @@ class Batch:
                 byte, char = end, first + _characters(encoded, start, end)
                 start, end = first, char
             if start < end:
-                shares[index].append(Finding(start, end, kind))
+                shares[index].append(Finding(start, end, kind, reason, only_here))
         return shares
 
 

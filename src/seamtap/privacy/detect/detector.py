@@ -55,7 +55,10 @@ class Detector:
         """Where two find the same text, the earlier names its kind."""
         data = batch.unescaped()
         if "secret" in self._kinds:
-            yield from (Finding(start, end, "secret") for start, end in _secrets(data, vendor_tokens_only))
+            yield from (
+                Finding(start, end, "secret", "looks like a secret")
+                for start, end in _secrets(data, vendor_tokens_only)
+            )
         if vendor_tokens_only:
             return
         if not self._kinds.isdisjoint(("card", "iban", "ssn")):
@@ -90,14 +93,15 @@ def _merged(findings: list[Finding]) -> Iterator[Finding]:
 def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterator[Finding]:
     taken = list(_PLACEHOLDERS.spans(data))
     ends = [end for _, end in taken]
-    for start, end, kind, *_ in findings:
+    for finding in findings:
+        start, end = finding[:2]
         index = bisect_right(ends, start)
         if index == len(taken) or taken[index][0] >= end:
-            yield Finding(start, end, kind)
+            yield finding
             continue
         # What is left beside a placeholder is kept only if it could be a secret by itself.
         while start < end:
             stop, resume = taken[index] if index < len(taken) else (end, end)
             if min(stop, end) - start >= 6:
-                yield Finding(start, min(stop, end), kind)
+                yield finding._replace(start=start, end=min(stop, end))
             start, index = resume, index + 1

@@ -72,6 +72,9 @@ _MADE_UP = re.compile(
     r"(?:some|bad|good|test|wrong|other|new|old|user|the|db|auth|my|.)_?(?:pass(?:word|wd)?|pw|secret|token)"
 )
 _BOASTS = word_set("super very top ultra mega really strong")
+_CODE = re.compile(
+    rb"^[&*.:\[$@]|[(\[|]|::|->|[a-z]\.[A-Za-z]{2}|^[a-z]+(?:_[a-z]+)+$|^[a-z]+(?:[A-Z][a-z]+)+$|\w/\w|@\d+\."
+)
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
 
@@ -169,3 +172,17 @@ def _could_be_a_word(piece: str) -> bool:
         return True
     vowels = sum(map(piece.lower().count, "aeiouy"))
     return vowels * (5 if len(piece) > 11 else 7) >= len(piece) and not _UNSPEAKABLE.search(piece)
+
+
+def looks_random(value: str) -> bool:
+    """Whether the value is so unlike any word or name that it, or a long piece of it, means the same anywhere."""
+    return shape_of(value.encode("utf-8", "replace")) >= Shape.RANDOM
+
+
+def is_code_or_word(value: str) -> bool:
+    """Whether a value that was once taken for a secret is plainly a piece of code, a path or an everyday word."""
+    data = value.encode("utf-8", "replace")
+    is_a_word = is_everyday_word(value.strip(".,:;!?"))
+    return (
+        is_a_word or (shape := shape_of(data)) <= Shape.PROSE or (shape < Shape.INVENTED and bool(_CODE.search(data)))
+    )
