@@ -15,6 +15,10 @@ class StoreError(UserError):
     pass
 
 
+class BusyError(StoreError):
+    """Another program holds the file's lock, so the same call may well succeed later."""
+
+
 def connect(path: Path, migrations: Sequence[str], timeout: float = 5.0) -> sqlite3.Connection:
     """A connection in autocommit mode. `migrations` only ever grows: the nth script leads to version n."""
     with explained(path):
@@ -50,7 +54,7 @@ def explained(path: Path) -> Iterator[None]:
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             advice = "The file is damaged. Move it aside, and seamtap starts a new one."
         elif name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            advice = "Close the program that holds it open."
+            raise BusyError(f"cannot use {path}: {error}. Try again, or close the program that holds it.") from error
         else:
             advice = "Check that the disk has room and the folder is writable, or set SEAMTAP_HOME to another folder."
         raise StoreError(f"cannot use {path}: {error}. {advice}") from error
