@@ -25,6 +25,7 @@ _MAX_CALLS = 20_000
 # This thread and the loop share one interpreter, so it waits for a lull, within these bounds.
 _LULL, _LONGEST_WAIT, _BATCH_BYTES = 0.02, 0.2, 16 * 2**20
 _BATCH_CALLS = 50  # written at once, while other instances wait for the store
+_LONGEST_FLUSH = 3.0  # the first record loads the detectors and the price list
 _RETRY_EVERY, _PATIENCE = 1.0, 2.0
 _PRUNE_EVERY, _PRUNE_SLACK = 3600.0, 1 / 30
 
@@ -81,6 +82,10 @@ class Recorder:
             self._flushes.append(done)
             self._changed.notify()
         return done
+
+    async def caught_up(self) -> None:
+        """Wait for `flush`, though never long: a slow store or a long sweep must not hold up a call."""
+        await asyncio.wait([asyncio.wrap_future(self.flush())], timeout=_LONGEST_FLUSH)
 
     def close(self) -> None:
         """Returns once every pending record is written, or the store has had a few seconds to take them."""

@@ -90,6 +90,7 @@ class Step(msgspec.Struct, omit_defaults=True):
     duration_ms: float = 0
     detail: str | None = None
     parts: list[int] = []  # the places, in the request as it was sent, of the parts that it changed in this call
+    restored_in: list[str] = []  # of `restore`: the files and commands that got a secret's real value, never a value
 
 
 class Hidden(msgspec.Struct):
