@@ -25,7 +25,8 @@ with atheris.instrument_imports(include=["seamtap"]):
     from seamtap.wire.live_text import LiveText
     from seamtap.wire.request import Request
     from seamtap.wire.sse import EventParser
-    from seamtap.wire.strings import map_strings
+    from seamtap.wire.string_maps import STRING_MAPS
+from seamtap.wire.strings import map_strings
 
 KINDS = list(FORMATS.values())
 PLACEHOLDER = "PII_SECRET_204719385560"
@@ -62,7 +63,10 @@ def requests(choice: int, data: bytes) -> None:
         for part in request.parts:
             opened = OpenPart(format, part)
             cloaked = [
-                replace(block, node=map_strings(block.node, lambda text, _: text + "x", format.strings(block)))
+                replace(
+                    block,
+                    node=map_strings(block.node, lambda text, _: text + "x", STRING_MAPS[format.name].block(block)),
+                )
                 for block in opened.blocks
             ]
             opened.with_blocks(cloaked), opened.with_blocks([changed(format, block) for block in opened.blocks])

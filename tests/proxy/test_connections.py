@@ -3,6 +3,7 @@ import signal
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -101,3 +102,16 @@ def test_a_signal_cuts_a_call_that_does_not_finish_and_records_it(seamtap, tap, 
     with pytest.raises((http.client.IncompleteRead, ConnectionError)):
         response.read()
     assert [(call["outcome"], call["input_tokens"]) for call in seamtap.calls()] == [("aborted", 100)]
+
+
+@pytest.mark.parametrize(("rules", "tries"), [([], 2), ([{"onError": {"retry": 2, "backoffMs": 1}}], 4)])
+def test_a_pool_of_connections_that_drop_costs_one_more_try_which_is_recorded(seamtap, upstream, rules, tries):
+    tap, together = seamtap.serve(upstream.url, config={"rules": rules}), threading.Barrier(8)
+    upstream.script = lambda call: (together.wait(20), call.reply())
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda _: ANTHROPIC.post(tap), range(8)))
+    pooled, upstream.script = {seen.port for seen in upstream.seen}, lambda call: call.hang_up()
+    assert ANTHROPIC.post(tap).status == 502
+    assert [seen.port in pooled for seen in upstream.seen[8:]] == [True] + [False] * (tries - 1)
+    tap.stop()
+    assert seamtap.run("show").stdout.count("closed the connection without a reply") >= tries

@@ -5,7 +5,8 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from seamtap.store.records import Attempt, Hidden, Outcome, Step
+from seamtap.config.load import LoadedConfig
+from seamtap.store.records import Attempt, Hidden, Outcome, Step, milliseconds
 from seamtap.wire.captured import CapturedReply, Chunk, read_chunks
 from seamtap.wire.encoding import MAX_BODY
 from seamtap.wire.http import Headers, HttpReply, HttpRequest
@@ -17,6 +18,7 @@ class Call:
     id: str = field(default_factory=lambda: os.urandom(6).hex())
     time: float = field(default_factory=time.time)
     started: float = field(default_factory=lambda: time.perf_counter())
+    loaded: LoadedConfig | None = None  # the config in force when it began
     ended: float = 0.0
     status: int | None = None
     reply_headers: Headers = field(default_factory=Headers)
@@ -35,11 +37,20 @@ class Call:
     cloaked: bool = False  # and `request` has been through it
     hidden: list[Hidden] = field(default_factory=list)
     rewrote_history: str | None = None
+    reuses_connections: bool = True  # until a pooled one fails it, since the others are then likely dead too
 
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
         return len(self.request.body) + self.reply_size + 4096
+
+    def start_attempt(self, rule: str | None = None) -> None:
+        self.attempts.append(Attempt(self.request.url, milliseconds(time.perf_counter() - self.started), rule=rule))
+
+    def end_attempt(self, status: int | None = None, error: str | None = None) -> None:
+        attempt = self.attempts[-1]
+        attempt.duration_ms = round(milliseconds(time.perf_counter() - self.started) - attempt.start_ms, 1)
+        attempt.status, attempt.error = status, error
 
     def capture(self, reply: HttpReply) -> HttpReply:
         """The same reply, with a copy of each chunk kept for the record."""

@@ -12,7 +12,9 @@ from contextlib import AsyncExitStack
 from functools import partial
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
+from seamtap.faults import report_fault
 from seamtap.pins.shelf import Shelf
 from seamtap.privacy.layer import NotCloakedError, warm_up
 from seamtap.proxy.admit import RefusedError, admit, with_body
@@ -26,13 +28,15 @@ from seamtap.proxy.sending import send_until_answered
 from seamtap.proxy.settings import Settings
 from seamtap.proxy.turn import Turn
 from seamtap.proxy.turns import Turns
-from seamtap.proxy.upstream import BrokeOffError, UnreachableError, Upstream, chunks_of
+from seamtap.proxy.upstream import BrokeOffError, StaleConnectionError, UnreachableError, Upstream, chunks_of
 from seamtap.proxy.way_back import WayBack
 from seamtap.proxy.way_out import WayOut
 from seamtap.rules.budget import check_budgets, has_budget
 from seamtap.rules.hooks import Hooks
 from seamtap.rules.matching import Stages
 from seamtap.rules.outcomes import BlockedError
+from seamtap.store.database import BusyError
+from seamtap.store.records import Outcome
 from seamtap.wire.formats import endpoint_of
 from seamtap.wire.http import HttpReply, end_to_end
 from seamtap.wire.jsonio import LimitError
@@ -61,6 +65,11 @@ class CallPath:
         except asyncio.CancelledError:
             call.ending = call.ending or "aborted"
             raise
+        except Exception as error:  # the reply has begun, so all that is left is to cut it
+            call.ending, call.error = "error", self._on_fault(error)
+            if incoming.transport:
+                incoming.transport.close()
+            return web.Response()
         finally:
             self._record(call)
 
@@ -75,9 +84,11 @@ class CallPath:
         call.cloaks = self._settings.cloaks
         call.request = await with_body(call.request, incoming)
         await self._reloader.refresh()
+        call.loaded = self._settings.loaded
         turn = await self._turns.begin(call)
         if turn is None:
             closing.callback(self._turns.passed_untouched, call)
+            call.start_attempt()
             return await self._send(call, closing)
         closing.callback(self._afterwards.start, turn)
 
@@ -91,6 +102,7 @@ class CallPath:
 
     async def _reply_or_refusal(self, call: Call, incoming: web.Request, closing: AsyncExitStack) -> HttpReply:
         format = call.request.endpoint.format
+        ending: Outcome = "blocked"
         try:
             return await self._reply_to(call, incoming, closing)
         except UnreachableError as error:
@@ -99,18 +111,41 @@ class CallPath:
             status, message = 413, f"the request is refused: {error}."
         except NotCloakedError as error:
             status, message = format.refusal_status, f"the request was not sent, since it cannot be cloaked: {error}"
+        except BusyError as error:
+            status, message, ending = 503, f"the request was not sent, since it cannot be cloaked yet: {error}", "error"
         except BlockedError as block:
             is_answered = 200 <= (call.status or 0) < 300
             status, message = (
                 format.refusal_status,
                 block.sentence("this reply was" if is_answered else "this call was"),
             )
-        call.ending, call.error = "blocked", message
-        refusal = HttpReply.error(format, status, unretried(message, call.client))
+        except (ConnectionError, HttpProcessingError, web.RequestPayloadError):  # the harness broke off its request
+            status, message, ending = 400, "the request did not arrive whole.", "aborted"
+        except Exception as error:
+            status, message, ending = 500, self._on_fault(error), "error"
+        call.ending, call.error = ending, message
+        refusal = HttpReply.error(format, status, unretried(message, call.client) if status < 500 else message)
+        if status == 500:  # it would fail again, perhaps after the provider has been paid again
+            refusal.headers["x-should-retry"] = "false"
         return refusal if call.status else call.capture(refusal)  # what a provider said was paid for, and is kept
 
+    def _on_fault(self, error: Exception) -> str:
+        self._settings.notify(message := f"a call failed inside seamtap with {report_fault(error)}")
+        return message
+
     async def _send(self, call: Call, closing: AsyncExitStack) -> HttpReply:
-        response = await closing.enter_async_context(await self._upstream.send(call.request))
+        try:
+            response = await closing.enter_async_context(
+                await self._upstream.send(call.request, call.reuses_connections)
+            )
+        except UnreachableError as error:
+            call.end_attempt(error=str(error))
+            if not isinstance(error, StaleConnectionError):
+                raise
+            call.reuses_connections = False
+            call.start_attempt()
+            return await self._send(call, closing)
+        call.end_attempt(response.status)
         self._recorder.expect_calls()
         reply = HttpReply(response.status, end_to_end(response.headers), chunks_of(response), response.reason)
         reply = call.capture(reply)
@@ -120,7 +155,7 @@ class CallPath:
 
     async def _check_budgets(self, turn: Turn) -> None:
         if has_budget(turn.ruling):
-            await asyncio.wrap_future(self._recorder.flush())
+            await self._recorder.caught_up()
             await asyncio.to_thread(check_budgets, turn.ruling, turn.route.request)
 
     async def _before_the_end(self, turn: Turn) -> None:
@@ -128,7 +163,7 @@ class CallPath:
         await turn.saved()
         if has_budget(turn.ruling):
             self._record(turn.call)
-            await asyncio.wrap_future(self._recorder.flush())
+            await self._recorder.caught_up()
 
     def _record(self, call: Call) -> None:
         if not call.ended:

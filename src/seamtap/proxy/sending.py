@@ -1,7 +1,6 @@
 """Sending a turn's request, and again for as long as its rules ask."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -11,8 +10,7 @@ from seamtap.proxy.lookahead import Lookahead
 from seamtap.proxy.turn import Turn
 from seamtap.proxy.upstream import UnreachableError
 from seamtap.rules.http_envelopes import WholeReply
-from seamtap.rules.recovery import PASSING_STATUSES, Recovery, Retry, Setback
-from seamtap.store.records import Attempt, milliseconds
+from seamtap.rules.recovery import Recovery, Retry, Setback
 from seamtap.wire import jsonio
 from seamtap.wire.http import HttpReply, HttpRequest, without_framing
 from seamtap.wire.refusals import with_advice
@@ -28,28 +26,21 @@ async def send_until_answered(
     call, recovery, rule = turn.call, Recovery(turn.ruling), None
     while True:
         call.request = await prepare()
-        started = time.perf_counter()
-        call.attempts.append(attempt := Attempt(call.request.url, milliseconds(started - call.started), rule=rule))
+        call.start_attempt(rule)
         this_try = await closing.enter_async_context(AsyncExitStack())
         outcome: HttpReply | UnreachableError
         try:
-            outcome = await send(call, this_try)
-            attempt.duration_ms, attempt.status = milliseconds(time.perf_counter() - started), outcome.status
-            outcome, setback = await _judge(turn, outcome, this_try)
+            outcome, setback = await _judge(turn, await send(call, this_try), this_try)
         except UnreachableError as error:
-            attempt.duration_ms, outcome, setback = (
-                milliseconds(time.perf_counter() - started),
-                error,
-                Setback(str(error)),
-            )
-        attempt.error = setback.error if setback else None
+            outcome, setback = error, Setback(str(error))
+        call.attempts[-1].error = setback.error if setback else None
         decision = await recovery.after(setback, turn.route) if setback else None
         if decision is None:
             if isinstance(outcome, UnreachableError):
                 raise outcome
             if setback is None and outcome.status < 300:
                 turn.taken()
-            return _advised(turn, outcome, setback.reply) if setback and setback.reply else outcome
+            return _advised(turn, outcome, setback) if setback else outcome
         await this_try.aclose()
         if not isinstance(decision, Retry):
             return call.capture(decision.as_http())
@@ -78,9 +69,10 @@ async def _judge(turn: Turn, reply: HttpReply, closing: AsyncExitStack) -> tuple
     return ahead.again(), Setback(broke_off) if ahead.broke_off else None
 
 
-def _advised(turn: Turn, reply: HttpReply, whole: WholeReply) -> HttpReply:
+def _advised(turn: Turn, reply: HttpReply, setback: Setback) -> HttpReply:
     """A provider that a rule chose may refuse for good what the harness's own would take."""
-    if not turn.route.rules or not 400 <= reply.status < 500 or reply.status in PASSING_STATUSES:
+    whole = setback.reply
+    if not (whole and turn.route.rules and 400 <= reply.status < 500) or reply.status == 429 or setback.is_temporary:
         return reply
     sent = turn.call.request
     if reply.status in (401, 403):

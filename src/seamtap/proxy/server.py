@@ -16,10 +16,11 @@ from seamtap.errors import UserError
 from seamtap.faults import report_fault
 from seamtap.proxy import control
 from seamtap.proxy.path import CallPath
+from seamtap.proxy.pools import MAX_HEADER
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.relay import drop_invented_headers
 from seamtap.proxy.settings import Notify, Settings
-from seamtap.proxy.upstream import MAX_HEADER, Upstream
+from seamtap.proxy.upstream import Upstream
 from seamtap.wire.encoding import MAX_BODY
 from seamtap.wire.urls import is_http_url, is_loopback, origin_of
 

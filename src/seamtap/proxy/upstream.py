@@ -5,17 +5,14 @@ import os
 import re
 import ssl
 from collections.abc import AsyncIterator
-from contextvars import ContextVar
 from functools import cached_property
-from typing import Any
-from weakref import WeakSet
 
 import aiohttp
 from aiohttp.abc import AbstractStreamWriter
-from aiohttp.connector import Connection
 from yarl import URL
 
 from seamtap.proxy.network import proxy_for, tls_context
+from seamtap.proxy.pools import Pools, SocksError, on_reused_connection
 from seamtap.proxy.settings import Notify
 from seamtap.rules.outcomes import HookError
 from seamtap.wire.encoding import MAX_BODY
@@ -23,13 +20,7 @@ from seamtap.wire.formats import endpoint_of
 from seamtap.wire.http import Headers, HttpRequest
 from seamtap.wire.urls import origin_of
 
-# A model may think in silence for many minutes, so only connecting has a deadline.
-_TIMEOUT = aiohttp.ClientTimeout(total=None, connect=30)
-_NOT_INVENTED = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
 _COPIED_UP_TO = 64 * 1024
-MAX_HEADER = 64 * 1024
-
-_on_reused_connection = ContextVar("on_reused_connection", default=False)
 
 
 class UnreachableError(Exception):
@@ -40,37 +31,21 @@ class BrokeOffError(Exception):
     """The reply began and did not end."""
 
 
-class _Pool(aiohttp.TCPConnector):
-    def __init__(self) -> None:
-        super().__init__(limit=0, keepalive_timeout=60)
-        self._used: WeakSet[Any] = WeakSet()
-
-    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
-        _on_reused_connection.set(False)
-        connection = await super().connect(*args, **kwargs)
-        _on_reused_connection.set(connection.protocol in self._used)
-        self._used.add(connection.protocol)
-        return connection
+class StaleConnectionError(UnreachableError):
+    """A pooled connection ended with no reply. Most likely the provider had closed it just as it was used again."""
 
 
 class Upstream:
     def __init__(self, notify: Notify) -> None:
         self._notify = notify
-        self._session = aiohttp.ClientSession(
-            connector=_Pool(),
-            timeout=_TIMEOUT,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=_NOT_INVENTED,
-            max_line_size=MAX_HEADER,
-            max_field_size=MAX_HEADER,
-        )
+        self._pools = Pools()
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         return tls_context(self._notify)
 
-    async def send(self, request: HttpRequest) -> aiohttp.ClientResponse:
+    async def send(self, request: HttpRequest, reuse: bool = True) -> aiohttp.ClientResponse:
+        """Sends it once. With `reuse` off, on a new connection."""
         origin, headers = origin_of(request.target), request.headers
         if not "".join(headers.values()).isascii():
             headers = Headers((name, _as_utf8(value)) for name, value in headers.items())
@@ -80,22 +55,22 @@ class Upstream:
             login = base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()
             headers.setdefault("Authorization", f"Basic {login}")
             url = url.with_user(None)
-        while True:
-            try:
-                return await self._session.request(
-                    request.method,
-                    url,
-                    headers=headers,
-                    data=_payload(request.body),
-                    allow_redirects=False,
-                    proxy=proxy_for(origin),
-                    ssl=self._tls if url.scheme == "https" else True,
-                )
-            except (aiohttp.ClientError, OSError, ValueError) as error:
-                # A provider may close a pooled connection just as it is used again.
-                dropped = isinstance(error, aiohttp.ServerDisconnectedError | OSError)
-                if not (dropped and _on_reused_connection.get()):
-                    raise UnreachableError(_explain(origin, error)) from error
+        proxy = proxy_for(origin)
+        is_socks = bool(proxy and proxy.lower().startswith("socks"))
+        on_reused_connection.set(False)
+        try:
+            return await self._pools.session(proxy if is_socks else None, reuse).request(
+                request.method,
+                url,
+                headers=headers,
+                data=_Body(request.body) if request.body else None,
+                allow_redirects=False,
+                proxy=None if is_socks else proxy,
+                ssl=self._tls if url.scheme == "https" else True,
+            )
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            is_stale = isinstance(error, aiohttp.ServerDisconnectedError | OSError) and on_reused_connection.get()
+            raise (StaleConnectionError if is_stale else UnreachableError)(_explain(origin, error)) from error
 
     async def post_to_hook(self, url: str, envelope: bytes) -> tuple[int, bytes]:
         address, headers = URL(url), Headers({"content-type": "application/json"})
@@ -104,7 +79,11 @@ class Upstream:
         request = HttpRequest("POST", target, address.raw_path_qs, headers, envelope, endpoint, own_target=True)
         answer = bytearray()
         try:
-            async with await self.send(request) as response:
+            try:
+                response = await self.send(request)
+            except StaleConnectionError:
+                response = await self.send(request, reuse=False)
+            async with response:
                 async for chunk in chunks_of(response):
                     answer += chunk
                     if len(answer) > MAX_BODY:
@@ -114,7 +93,7 @@ class Upstream:
             raise HookError(str(error).removesuffix(".") or "its answer broke off") from None
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._pools.close()
 
 
 async def chunks_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
@@ -122,8 +101,9 @@ async def chunks_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         while chunk := await response.content.readany():
             yield chunk
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-        # aiohttp reports the break ahead of bytes that came before it, and has no public way to get those.
-        if last := response.content._read_nowait(-1):
+        # aiohttp reports the break ahead of bytes that came before it, and gives those only once it is cleared.
+        response.content.set_exception(None)  # type: ignore[arg-type]
+        if last := response.content.read_nowait():
             yield last
         raise BrokeOffError from error
 
@@ -133,34 +113,40 @@ def _as_utf8(value: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), value)
 
 
-class _Body(aiohttp.BytesPayload):
-    """aiohttp warns of large bytes, for fear of compressing them on the loop, which is never done here."""
+class _Body(aiohttp.Payload):
+    """aiohttp's own payload warns of large bytes, and copies them to join them to the headers."""
 
     def __init__(self, body: bytes) -> None:
-        super().__init__(b"")
-        self._value, self._size = body, len(body)
+        super().__init__(body)
+        self._body = body
 
-    async def write_with_length(self, writer: AbstractStreamWriter, content_length: int | None) -> None:
-        if len(self._value) > _COPIED_UP_TO:
-            writer.send_headers()  # or aiohttp copies the body, to join it to them
-        await super().write_with_length(writer, content_length)
+    @property
+    def size(self) -> int:
+        return len(self._body)
 
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return self._body.decode(encoding, errors)
 
-def _payload(body: bytes) -> aiohttp.Payload | None:
-    return _Body(body) if body else None
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        if len(self._body) > _COPIED_UP_TO:
+            writer.send_headers()
+        await writer.write(self._body)
 
 
 def _explain(origin: str, error: Exception) -> str:
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
+    if isinstance(error, ssl.SSLCertVerificationError):
+        unwrapped = getattr(error, "certificate_error", error)
+        reason = getattr(unwrapped, "verify_message", unwrapped)
         cause = (
             f"its certificate is not trusted ({reason}). If your network inspects TLS, set SSL_CERT_FILE to its root"
         )
     elif isinstance(error, aiohttp.ClientHttpProxyError):
         cause = f"the proxy answered {error.status}"
+    elif isinstance(error, SocksError):
+        cause = f"the SOCKS proxy failed ({error})"
     elif isinstance(error, aiohttp.ClientConnectorDNSError):
         cause = f"the name {error.host} is not known"
-    elif isinstance(error, aiohttp.ClientSSLError):
+    elif isinstance(error, aiohttp.ClientSSLError | ssl.SSLError):
         cause = f"TLS failed ({error.strerror})"
     elif isinstance(error, TimeoutError):
         cause = "connecting took too long"

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -21,7 +22,6 @@ from seamtap.rules.ruling import Ruling, encoded
 from seamtap.wire import jsonio
 from seamtap.wire.http import Headers
 
-PASSING_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 PATIENCE = 50.0  # seconds from the first try; Gemini CLI gives up on headers after 60
 _USUAL_RETRIES, _MOST_HOOK_RETRIES = 3, 10
 
@@ -33,6 +33,18 @@ class Setback:
     error: str
     status: int | None = None  # None where no reply began; for an error inside a 200, the one that it stands for
     reply: WholeReply | None = None
+
+    @property
+    def provider_wants_retry(self) -> bool | None:
+        """None where the provider does not say."""
+        return {"true": True, "false": False}.get(self.reply.headers.get("x-should-retry", "")) if self.reply else None
+
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the vendors' SDKs would try again."""
+        if (wanted := self.provider_wants_retry) is not None:
+            return wanted
+        return self.status is None or self.status in (408, 409, 429) or self.status >= 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,8 +114,10 @@ class Recovery:
         operation = ruled.operation
         if isinstance(operation, ErrorOperation):
             most = operation.retry
+        elif setback.provider_wants_retry is False:
+            most = 0
         elif operation.retry_on is None:
-            most = (operation.max or 0) if setback.status in PASSING_STATUSES else 0
+            most = (operation.max or 0) if setback.is_temporary else 0
         else:
             # Beside a hook, `retryOn` only says what the hook is for.
             most = operation.max if operation.max is not None else 0 if operation.address else _USUAL_RETRIES
@@ -162,6 +176,7 @@ def _asked_wait(setback: Setback, route: Route) -> float | None:
             if (wait := float(headers.get(name, "")) * unit) >= 0:
                 return wait
     with suppress(ValueError, OverflowError):
-        return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
+        date = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())  # asctime names no zone
     failure = route.request.endpoint.format.failure(jsonio.as_object(setback.reply.body)) if setback.reply else None
     return failure.wait if failure else None
