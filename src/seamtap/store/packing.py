@@ -4,6 +4,7 @@ from typing import TypeVar
 
 import msgspec
 
+from seamtap.store.database import StoreError
 from seamtap.wire.encoding import zstd
 from seamtap.wire.jsonio import Raw
 
@@ -12,12 +13,22 @@ T = TypeVar("T")
 _LEVEL = 9  # a tenth smaller than the default, and still under a millisecond for a usual message
 
 
+class DamagedError(StoreError):
+    """One stored value cannot be read. The rest of the store is still good."""
+
+    def __init__(self) -> None:
+        super().__init__("a stored value is damaged, and cannot be read.")
+
+
 def compress(data: Raw) -> bytes:
     return zstd.compress(data, _LEVEL)
 
 
 def decompress(blob: bytes) -> bytes:
-    return zstd.decompress(blob)
+    try:
+        return zstd.decompress(blob)
+    except (zstd.ZstdError, TypeError) as error:
+        raise DamagedError from error
 
 
 def pack(value: msgspec.Struct) -> bytes:
@@ -25,4 +36,7 @@ def pack(value: msgspec.Struct) -> bytes:
 
 
 def unpack(blob: bytes, kind: type[T]) -> T:
-    return msgspec.json.decode(decompress(blob), type=kind)
+    try:
+        return msgspec.json.decode(decompress(blob), type=kind)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise DamagedError from error

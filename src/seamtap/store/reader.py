@@ -60,6 +60,15 @@ class StoredBodies:
         return self.prompt.encode() if self.prompt else self.raw_request
 
 
+class CallKind(NamedTuple):
+    """All that a rule's `match` looks at."""
+
+    client: str | None
+    protocol: str
+    asked_model: str | None
+    purpose: str
+
+
 class Spent(NamedTuple):
     """The model calls that no rule's `match` can tell apart."""
 
@@ -108,6 +117,11 @@ class CallReader:
             FROM calls WHERE {where} GROUP BY 1, 2, 3, 4
         """
         return [Spent(*row) for row in self.db.execute(query, values)]
+
+    def callers(self, project: str | None = None) -> list[CallKind]:
+        """Each kind of call that is recorded, in one project or in all."""
+        query = "SELECT DISTINCT client, protocol, asked_model, purpose FROM calls WHERE ?1 IS NULL OR project = ?1"
+        return [CallKind(*row) for row in self.db.execute(query, (project,))]
 
     def last_seq(self) -> int:
         """0 for an empty store."""
