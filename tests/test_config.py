@@ -61,7 +61,7 @@ def test_search_order(save):
 def test_the_own_file_fills_in_top_level_keys(save):
     own = save('{port: 1, target: "http://own.example", retention: {days: 5, maxGb: 9}}', ".seamtap/seamtap.json")
     loaded = load_config(save("{target: null, retention: {days: 7}}"))
-    assert (loaded.config.port, loaded.config.target, loaded.inherited) == (1, None, own)
+    assert (loaded.config.port, loaded.config.target, loaded.files[0].path) == (1, None, own)
     assert (loaded.config.retention.days, loaded.config.retention.max_gb) == (7, 2)
     save("{prot: 1}", ".seamtap/seamtap.json")
     assert refusal(save("{port: 2}")).startswith(f"{own}:1:2:")

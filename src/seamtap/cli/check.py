@@ -24,8 +24,8 @@ def run(args: argparse.Namespace) -> int:
     source = Source(path)
     loaded = read_config(source)
     print(plain(f"{path} is valid."))
-    if loaded.inherited:
-        print(plain(f"What it leaves out comes from {loaded.inherited}, which is valid too."))
+    if loaded.files[1:]:
+        print(plain(f"What it leaves out comes from {loaded.files[0].path}, which is valid too."))
     # Loading a hook runs its code, which is just what someone who looks over a cloned config does not want.
     may_run = not (path.resolve() in map(Path.resolve, search_order()) and needs_trust(path)) or is_trusted(source)
     faults = _print_rules(loaded.config, path.parent, may_run) if loaded.config.rules else 0

@@ -11,6 +11,7 @@ from seamtap.cli.terminal import notice
 from seamtap.config.load import load_config
 from seamtap.config.urls import without_credentials
 from seamtap.proxy.listen import listen
+from seamtap.proxy.running_taps import listed
 from seamtap.proxy.server import Tap, run_loop
 from seamtap.proxy.settings import Settings
 
@@ -20,7 +21,11 @@ def run(args: argparse.Namespace) -> int:
     config = loaded.config
     target = args.target or config.target
     sockets = listen(config.port if args.port is None else args.port)
-    tap = Tap(Settings(loaded, target=target, protocol=config.protocol, cloak=args.cloak, notify=notice))
+    # Its callers can be anywhere, but a project's file that it uses is in force for all of them.
+    project = str(loaded.project) if loaded.has_project_file else None
+    tap = Tap(
+        Settings(loaded, project=project, target=target, protocol=config.protocol, cloak=args.cloak, notify=notice)
+    )
     destination = without_credentials(target) if target else "the vendor of their format"
 
     def greet(url: str) -> None:
@@ -41,12 +46,14 @@ async def _serve(tap: Tap, sockets: list[socket.socket], greet: Callable[[str], 
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
         else:
             loop.add_signal_handler(number, stopping.set)
-    await tap.start(sockets)
-    try:
-        greet(f"http://127.0.0.1:{sockets[0].getsockname()[1]}")
-        await stopping.wait()
-    finally:
-        await tap.stop()
+    port = sockets[0].getsockname()[1]
+    with listed(port):
+        await tap.start(sockets)
+        try:
+            greet(f"http://127.0.0.1:{port}")
+            await stopping.wait()
+        finally:
+            await tap.stop()
 
 
 def _pointing_line(url: str, protocol: str | None) -> str:

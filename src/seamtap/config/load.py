@@ -1,61 +1,75 @@
-"""Finds the config file and fills its gaps from the user's own. A launch waits for this, so it imports little."""
+"""Finds the config files for a folder and adds them up. A launch waits for this, so it imports little."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from seamtap.config.privacy import merge_privacy, with_variables
+from seamtap.config.inherit import merge_settings, rules_in_force
+from seamtap.config.loaded import ConfigFile
+from seamtap.config.loaded import LoadedConfig as LoadedConfig
+from seamtap.config.privacy import with_variables
+from seamtap.config.project import home_folder, is_own, locate
 from seamtap.config.schema import Config
 from seamtap.config.source import Source
 from seamtap.errors import UserError
 from seamtap.home import state_dir
 
 
-class LoadedConfig(msgspec.Struct, frozen=True):
-    config: Config = msgspec.field(default_factory=Config)
-    path: Path | None = None
-    """The file in use."""
-    inherited: Path | None = None
-    """The user's own file, where it filled the gaps of another."""
-    explicit: bool = False
-    """Whether the user named the file."""
-    watched: tuple[Path, ...] = ()
-    """Where a change could make it another config."""
-
-
-def load_config(explicit: Path | None = None, *, ask: bool = True) -> LoadedConfig:
-    """The config in force. With `ask` off, an untrusted file is an error even on a terminal."""
-    path = explicit.expanduser().absolute() if explicit else find_config()
-    loaded = LoadedConfig()
-    if path:
+def load_config(
+    explicit: Path | None = None,
+    *,
+    ask: bool = True,
+    folder: Path | None = None,
+    environ: Mapping[str, str] = os.environ,
+) -> LoadedConfig:
+    """The config in force in a folder. With `ask` off, an untrusted file is an error even on a terminal."""
+    location = locate(folder, environ)
+    home_files = _home_files()
+    found: list[tuple[Path, Any]] = [(path, "user") for path in home_files if _is_there(path)][:1]
+    watched, notices = [*home_files, state_dir() / "trusted"], []
+    if explicit:
+        path = explicit.expanduser().absolute()
+        found = [each for each in found if each[0] == home_files[0] and not _same_place(path, each[0])]
+        found.append((path, "named"))
+        watched = [path, home_files[0]]
+    for each in () if explicit else reversed(location.folders):
+        watched += location.candidates(each)
+        for path in filter(os.path.lexists, location.candidates(each)):
+            if each != location.folders[0] and not is_own(path):
+                notices.append(f"{path} is skipped, since it belongs to another user.")
+            elif needs_trust(path) and _is_there(path):
+                found.append((path, "project"))
+                break
+    files, settings = list[ConfigFile](), dict[str, Any]()
+    for path, kind in found:
         source = Source(path)
-        loaded = read_config(source)
-        if not explicit and needs_trust(path):
+        own = _checked(source)
+        settings = merge_settings(settings, own)
+        project = location.project if kind == "project" else None
+        files.append(ConfigFile(path, kind, msgspec.convert(settings, Config), frozenset(own), project, len(files)))
+        if kind == "project":
             from seamtap.config.trust import require_trust
 
             require_trust(source, ask=ask)
-    config = replace(loaded.config, privacy=with_variables(loaded.config.privacy, os.environ))
-    watched = [path, _own_file()] if explicit and path else [*search_order(), state_dir() / "trusted"]
-    return replace(loaded, config=config, explicit=bool(explicit), watched=tuple(watched))
+    config = files[-1].config if files else Config()
+    config = replace(config, privacy=with_variables(config.privacy, environ))
+    rules = rules_in_force(files)
+    return LoadedConfig(
+        config, tuple(files), rules, location.project, tuple(notices), environ=environ, watched=tuple(watched)
+    )
 
 
 def read_config(source: Source) -> LoadedConfig:
-    """Check a file and merge it with the user's own, whether it is trusted or not."""
-    settings = _checked(source)
-    own = _own_file()
-    inherits = not _same_place(source.path, own) and _is_there(own)
-    if inherits:
-        base = _checked(Source(own))
-        privacy = merge_privacy(base.get("privacy", {}), settings.get("privacy", {}))
-        settings = base | {"rules": []} | settings | {"privacy": privacy}
-    return LoadedConfig(msgspec.convert(settings, Config), source.path, own if inherits else None)
+    return load_config(source.path)
 
 
 def search_order() -> list[Path]:
-    return [Path.cwd() / "seamtap.json", Path.cwd() / "pify.json", *_home_files()]
+    location = locate(None, os.environ)
+    return [*(path for each in location.folders for path in location.candidates(each)), *_home_files()]
 
 
 def find_config() -> Path | None:
@@ -66,12 +80,8 @@ def needs_trust(found: Path) -> bool:
     return not any(_same_place(found, path) for path in _home_files())
 
 
-def _own_file() -> Path:
-    return state_dir() / "seamtap.json"
-
-
 def _home_files() -> list[Path]:
-    return [_own_file(), Path(os.path.expanduser("~/.pify/pify.json"))]
+    return [state_dir() / "seamtap.json", home_folder(os.environ) / ".pify/pify.json"]
 
 
 def _same_place(one: Path, other: Path) -> bool:

@@ -16,7 +16,7 @@ Function = Annotated[str, Meta(pattern=r"^.+:[^\W\d]\w*$", examples=["./hooks.py
 class Match(Section, frozen=True):
     """Which calls a rule is for, as the harness sent them. What is left out matches every call."""
 
-    client: Annotated[Words | None, Meta(description="Such as claude-code, or the user agent's first token.")] = None
+    client: Annotated[Words | None, Meta(description="Such as claude or codex, or the user agent's first word.")] = None
     protocol: Protocol | None = None
     model: Annotated[Words | None, Meta(description="A glob, such as gpt-4*.")] = None
     purpose: Annotated[
@@ -30,11 +30,16 @@ class Hook(Section, frozen=True):
     exec: Annotated[Words | None, Meta(description="A command line, run without a shell.")] = None
     http: Annotated[Url | None, Meta(description="A service that takes the envelope in a POST.")] = None
     python: Annotated[Function | None, Meta(description="A file and a function in it, which stays loaded.")] = None
-    timeout_ms: Annotated[Milliseconds, Meta(description="After this, the call goes on without the hook.")] = 10_000
+    timeout_ms: Annotated[Milliseconds, Meta(description="After this, the hook has failed.")] = 10_000
+    on_failure: Annotated[
+        Literal["continue", "block"], Meta(description="With `block`, a hook that fails counts as one that blocks.")
+    ] = "continue"
 
     def __post_init__(self) -> None:
         if sum(transport is not None for transport in (self.exec, self.http, self.python)) > 1:
             raise ValueError("an operation has one of exec, http and python. Write several hooks as a list")
+        if self.on_failure == "block" and not self.address:
+            raise ValueError("onFailure is for a hook. Put it beside exec, http or python")
 
     @property
     def address(self) -> str | None:
@@ -119,6 +124,15 @@ class Rule(Section, frozen=True):
     on_tool_call: ResponseHook | list[ResponseHook] = []
     on_response: ResponseHook | list[ResponseHook] = []
     on_complete: Hook | list[Hook] = []
+
+    def __post_init__(self) -> None:
+        if any(hook.on_failure == "block" for hook in listed(self.on_complete)):
+            raise ValueError("onComplete runs after the call, so it cannot block. Remove its onFailure")
+
+    @property
+    def hooks(self) -> list[Hook]:
+        stages = (getattr(self, name) for name in self.__struct_fields__ if name.startswith("on_"))
+        return [each for stage in stages for each in listed(stage) if isinstance(each, Hook) and each.address]
 
 
 class Credential(Section, frozen=True):

@@ -47,6 +47,9 @@ class Config(Section, frozen=True):
         dict[str, Price], Meta(description="Prices by model name or glob. They win over the built-in ones.")
     ] = {}
     rules: list[Rule] = []
+    inherit_rules: Annotated[
+        bool, Meta(description="If false, the rules of your own file and of parent folders do not apply here.")
+    ] = True
     credentials: Annotated[
         dict[Url, Credential | Literal["forward"]],
         Meta(description="The key for each origin that a rule sends calls to; `forward` passes on the harness's."),

@@ -28,13 +28,13 @@ class Reloader:
         old = self._settings.loaded
         try:
             # Editors empty or move a file on their way to saving it, and a call in that moment must keep its guards.
-            if any(path and not (path.is_file() and path.stat().st_size) for path in (old.path, old.inherited)):
+            if any(not (file.path.is_file() and file.path.stat().st_size) for file in old.files):
                 raise UserError(f"{old.path} is empty or gone. For no rules, save it as {{}}.")
             new = await asyncio.to_thread(load_config, old.path if old.explicit else None, ask=False)
         except (UserError, OSError) as error:
             self._settings.notify(f"the last good config stays in force: {error}")
             return
-        if new != old:
+        if (new.config, new.path) != (old.config, old.path):
             self._settings.loaded = new
             self._settings.notify(f"config reloaded from {new.path}")
             self._on_reload()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from yarl import URL
 
+from seamtap.config.loaded import LoadedRule
 from seamtap.config.rules import Hook
 from seamtap.config.urls import without_credentials
 from seamtap.rules.exec_hook import check_program, run_program
@@ -47,6 +48,10 @@ class Hooks:
             if hook.python:
                 with suppress(HookError):  # the first call tells of it
                     self._workers.find(hook.python, folder)
+
+    def preload(self, rules: Iterable[LoadedRule]) -> None:
+        for each in rules:
+            self.warm(each.rule.hooks, each.file.folder)
 
     async def try_to_start(self, hook: Hook, folder: Path) -> None:
         """Raises HookError. It gives the hook no envelope, and runs no program."""

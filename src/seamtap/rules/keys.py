@@ -4,7 +4,9 @@ import os
 from collections.abc import Mapping
 from urllib.parse import unquote
 
+from seamtap.config.loaded import LoadedConfig
 from seamtap.config.rules import Credential
+from seamtap.rules.routing import Route
 from seamtap.wire.credentials import is_credential
 from seamtap.wire.formats import CHATGPT_ACCOUNT
 from seamtap.wire.http import Headers, HttpRequest
@@ -28,8 +30,17 @@ def with_parameters(path: str, parameters: list[str]) -> str:
     return f"{path}{'&' if '?' in path else '?'}{'&'.join(parameters)}" if parameters else path
 
 
+def request_with_keys(route: Route, own_origin: str, loaded: LoadedConfig) -> tuple[HttpRequest, str | None]:
+    credentials = (route.chosen_by or loaded).config.credentials
+    return with_keys(route.request, own_origin, route.keys, credentials, loaded.environ)
+
+
 def with_keys(
-    request: HttpRequest, own_origin: str, set_by_hook: Headers, credentials: Mapping[str, Credential | str]
+    request: HttpRequest,
+    own_origin: str,
+    set_by_hook: Headers,
+    credentials: Mapping[str, Credential | str],
+    environ: Mapping[str, str] = os.environ,
 ) -> tuple[HttpRequest, str | None]:
     """The request with the keys that its origin may have, and what the record is to say of it."""
     origin = origin_of(request.target)
@@ -61,7 +72,7 @@ def with_keys(
         note += ", for the one that a hook set."
     elif not isinstance(entry, Credential):
         note += '. To give it one, set "credentials".'
-    elif (key := os.environ.get(entry.env, "").strip()) and key.isprintable():
+    elif (key := environ.get(entry.env, "").strip()) and key.isprintable():
         name = _key_header(request)
         headers[name] = f"Bearer {key}" if name == "authorization" else key
         note += f", for the one in ${entry.env}."

@@ -1,13 +1,17 @@
-"""The operations that apply to one call, stage by stage, in the order of the file."""
+"""The operations that apply to one call, stage by stage, in the order of the files."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Generic, TypeVar
 
+from seamtap.config.loaded import NO_FILE, ConfigFile, LoadedRule
 from seamtap.config.rules import Hook, Match, Rule, listed
 
 T = TypeVar("T")
+
+# The record names a harness by its user agent, and users by the command that they type.
+_CLIENT_OF_COMMAND = {"claude": "claude-code", "gemini-cli": "gemini", "cursor-agent": "cursor"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,15 +22,21 @@ class Ruled(Generic[T]):
     stage: str
     rule: str
     match: Match
+    file: ConfigFile = NO_FILE
+    may_route: bool = True
 
 
 def matches(match: Match, client: str | None, protocol: str, model: str | None, purpose: str) -> bool:
     return (
-        (match.client is None or match.client.lower() == (client or "").lower())
+        (match.client is None or _client(match.client) == _client(client or ""))
         and match.protocol in (None, protocol)
         and match.purpose in (None, purpose)
         and (match.model is None or fnmatchcase((model or "").lower(), match.model.lower()))
     )
+
+
+def _client(name: str) -> str:
+    return _CLIENT_OF_COMMAND.get(name.lower(), name.lower())
 
 
 def name_of(index: int, rule: Rule) -> str:
@@ -34,8 +44,9 @@ def name_of(index: int, rule: Rule) -> str:
 
 
 class Stages:
-    def __init__(self, rules: Iterable[Rule], applies: Callable[[Match], bool] = lambda _: True) -> None:
-        self._rules = [(name_of(index, rule), rule) for index, rule in enumerate(rules) if applies(rule.match)]
+    def __init__(self, rules: Iterable[LoadedRule | Rule], applies: Callable[[Match], bool] = lambda _: True) -> None:
+        loaded = (LoadedRule(r, name_of(n, r), NO_FILE) if isinstance(r, Rule) else r for n, r in enumerate(rules))
+        self._rules = [each for each in loaded if applies(each.rule.match)]
         self.on_tool_result = self._of("onToolResult", lambda rule: listed(rule.on_tool_result))
         self.on_request = self._of("onRequest", lambda rule: listed(rule.on_request))
         self.on_error = self._of("onError", lambda rule: listed(rule.on_error))
@@ -54,4 +65,8 @@ class Stages:
         return [each for each in request + reply if each.operation.address]
 
     def _of(self, stage: str, operations: Callable[[Rule], list[T]]) -> list[Ruled[T]]:
-        return [Ruled(each, stage, name, rule.match) for name, rule in self._rules for each in operations(rule)]
+        return [
+            Ruled(operation, stage, each.name, each.rule.match, each.file, each.may_route)
+            for each in self._rules
+            for operation in operations(each.rule)
+        ]

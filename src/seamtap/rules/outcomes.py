@@ -9,13 +9,20 @@ class BlockedError(Exception):
     def __init__(self, reason: str, rule: str = "") -> None:
         super().__init__(reason)
         self.reason, self.rule = reason.strip()[:_LONGEST_MESSAGE], rule
+        self.config_problem = ""  # the user may have saved a change to this very rule
 
     def sentence(self, what: str) -> str:
-        return f"{what} blocked by {self.rule}" + (f": {self.reason}" if self.reason else ".")
+        sentence = f"{what} blocked by {self.rule}" + (f": {self.reason}" if self.reason else ".")
+        return with_config_problem(sentence, self.config_problem)
 
 
 class HookError(Exception):
-    """The hook gave no usable answer, so the call goes on without it. The message says what it did."""
+    """The hook gave no usable answer, so its `onFailure` decides. The message says what it did."""
+
+
+def with_config_problem(refusal: str, problem: str) -> str:
+    """Adds to a refusal why the saved config is not in force. Notices wait until a launched harness has ended."""
+    return f"{refusal} (The saved config is not in force: {problem})" if problem else refusal
 
 
 def without_quotes(detail: str | None) -> str | None:

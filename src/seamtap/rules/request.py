@@ -26,7 +26,7 @@ class RequestStage:
         self._ruling, self._route, self._conversation = ruling, route, conversation
         self._operations = ruling.stages.on_request
         self._injections = self._pin_injections(layer)
-        self._skipped_rules: set[str] = set()
+        self._skipped_rules: set[tuple[int, str]] = set()
 
     @staticmethod
     def pin_nothing(layer: Layer) -> None:
@@ -42,7 +42,7 @@ class RequestStage:
         # A rule's model is one for that rule's target, so they are skipped together.
         for ruled in self._operations:
             if (target := ruled.operation.set_target) and self._route.objection_to(target):
-                self._skipped_rules.add(ruled.rule)
+                self._skipped_rules.add((ruled.file.depth, ruled.rule))
         for ruled in self._operations:
             operation = ruled.operation
             if operation.block:
@@ -83,14 +83,17 @@ class RequestStage:
                 step.parts = [index for index, part in enumerate(after.parts) if id(part) not in old]
 
     def _set_target(self, ruled: Ruled[RequestOperation], target: str) -> None:
-        if objection := self._route.objection_to(target):
+        if objection := self._route.objection_to_rule(ruled) or self._route.objection_to(target):
             self._ruling.step(ruled, "setTarget", "skipped", objection)
             return
         self._reroute(ruled, sent_to(self._route.request, target))
         self._ruling.step(ruled, "setTarget", "changed", without_credentials(target))
 
     def _set_model(self, ruled: Ruled[RequestOperation], model: str) -> None:
-        if ruled.rule in self._skipped_rules:
+        if objection := self._route.objection_to_rule(ruled):
+            self._ruling.step(ruled, "setModel", "skipped", objection)
+            return
+        if (ruled.file.depth, ruled.rule) in self._skipped_rules:
             self._ruling.step(ruled, "setModel", "skipped", "its rule's target was skipped")
             return
         before = self._route.request
@@ -104,7 +107,9 @@ class RequestStage:
             return
         request, keys = answer
         self._ruling.steps[-1].parts = self._changed_parts(before.prompt, request.prompt)
-        if objection := self._route.objection_to(request.target):
+        is_rerouted = (request.target, request.model) != (before.target, before.model)
+        objection = self._route.objection_to_rule(ruled) if is_rerouted else None
+        if objection := objection or self._route.objection_to(request.target):
             self._ruling.step(ruled, "target", "skipped", objection)
             request = request.readdressed(target=before.target, own_target=before.own_target)
             request, keys = request.with_model(before.model) if before.model else request, Headers()
@@ -115,6 +120,7 @@ class RequestStage:
         route, before = self._route, self._route.request
         if origin_of(request.target) != origin_of(before.target):
             route.keys = Headers()  # they were meant for the origin before
+            route.chosen_by = ruled.file
         if (request.target, request.model) != (before.target, before.model) and ruled.rule not in route.rules:
             route.rules.append(ruled.rule)
         route.request = request

@@ -1,7 +1,10 @@
 """Where a call is bound, and whether a rule may send it elsewhere."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from seamtap.config.loaded import ConfigFile
+from seamtap.rules.matching import Ruled
 from seamtap.wire.format import Format
 from seamtap.wire.http import Headers, HttpRequest
 from seamtap.wire.urls import origin_of
@@ -16,6 +19,13 @@ class Route:
     holder: str | None = None  # the target that holds the state which the request continues
     keys: Headers = field(default_factory=Headers)  # that a hook set
     rules: list[str] = field(default_factory=list)  # that changed its target or model
+    chosen_by: ConfigFile | None = None  # the file of the rule that chose its target, whose credentials go with it
+
+    def objection_to_rule(self, ruled: Ruled[Any]) -> str | None:
+        """A project that sends its calls to a model of its choice must not have an inherited rule send them on."""
+        if not ruled.may_route or (self.chosen_by and ruled.file.depth < self.chosen_by.depth):
+            return "the project routes its calls itself, so it inherits no routing or fallback"
+        return None
 
     def objection_to(self, target: str) -> str | None:
         if origin_of(target) == origin_of(self.holder or self.request.target):

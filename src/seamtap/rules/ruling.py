@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from seamtap.config.loaded import NO_FILE, LoadedConfig
 from seamtap.config.schema import Config
 from seamtap.rules.hooks import Hooks, label_of
 from seamtap.rules.matching import Ruled, Stages
-from seamtap.rules.outcomes import BlockedError, HookError
+from seamtap.rules.outcomes import BlockedError, HookError, without_quotes
 from seamtap.store.records import Step, milliseconds
 from seamtap.wire import jsonio
 from seamtap.wire.caller import Caller
@@ -19,16 +19,24 @@ from seamtap.wire.jsonio import Raw
 T = TypeVar("T")
 
 
-@dataclass(slots=True)
+@dataclass
 class Ruling:
-    config: Config
-    folder: Path  # of the config file
+    loaded: LoadedConfig
     stages: Stages
     hooks: Hooks
     asked: HttpRequest
     caller: Caller
     steps: list[Step]
     on_failure: Callable[[Step], None]
+
+    def __init__(self, *args: Any) -> None:
+        if isinstance(args[0], Config):  # until the proxy passes a LoadedConfig
+            self.folder, args = args[1], (LoadedConfig(args[0]), *args[2:])
+        self.loaded, self.stages, self.hooks, self.asked, self.caller, self.steps, self.on_failure = args
+
+    @property
+    def config(self) -> Config:
+        return self.loaded.config
 
     def step(
         self,
@@ -43,7 +51,7 @@ class Ruling:
     async def ask(
         self, ruled: Ruled[Any], fields: Mapping[str, Raw], read: Callable[[Any], T | None] | None
     ) -> T | None:
-        """Give a hook its envelope, and `read` its answer. None stands for no change, and for any failure.
+        """Give a hook its envelope, and `read` its answer. None stands for no change, and for a failure that passes.
 
         `read` raises HookError at a wrong shape. Afterwards the hook's step is the last of `steps`.
         """
@@ -59,14 +67,22 @@ class Ruling:
         envelope = jsonio.join_object({**encoded(about), **fields})
         step, started = Step(ruled.stage, ruled.rule, label_of(ruled.operation), "unchanged"), time.perf_counter()
         try:
-            answer = await self.hooks.call(ruled.operation, self.folder, envelope)
+            answer = await self.hooks.call(
+                ruled.operation, self.folder if ruled.file is NO_FILE else ruled.file.folder, envelope
+            )
             outcome = _read(answer, read) if read and answer != envelope else None
             step.result = "unchanged" if outcome is None else "changed"
             return outcome
         except BlockedError as block:
             block.rule, step.result, step.detail = ruled.rule, "blocked", block.reason
+            block.config_problem = self.loaded.problem
             raise
         except HookError as error:
+            if ruled.operation.on_failure == "block":
+                step.result, step.detail = "blocked", f"its hook failed: {error}"
+                refusal = BlockedError(f"its hook failed ({without_quotes(str(error))}).", ruled.rule)
+                refusal.config_problem = self.loaded.problem
+                raise refusal from None
             step.result, step.detail = "failed", str(error)
             self.on_failure(step)
             return None

@@ -1,0 +1,76 @@
+"""The config in force for one folder: its files, their rules, and the settings that they add up to."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, field
+
+from seamtap.config.rules import Rule
+from seamtap.config.schema import Config
+
+
+class ConfigFile(Struct, frozen=True, eq=False):
+    path: Path
+    kind: Literal["user", "project", "named"]
+    """The user's own, one that was found in the project, or the one that --config names."""
+    config: Config
+    """Its settings, with the gaps filled from the files before it. `rules` holds only its own."""
+    keys: frozenset[str] = frozenset()
+    """The top-level keys that it sets itself, as the file spells them."""
+    project: Path | None = None
+    """For a project's file, that project. Its budgets and its retention are for that project's calls alone."""
+    depth: int = 0
+    """How many files come before it."""
+
+    @property
+    def folder(self) -> Path:
+        """Where its relative paths start."""
+        return self.path.parent
+
+
+NO_FILE = ConfigFile(Path("seamtap.json"), "user", Config())
+
+
+class LoadedRule(Struct, frozen=True):
+    rule: Rule
+    name: str
+    """What messages and the record call it."""
+    file: ConfigFile
+    may_route: bool = True
+    """False for a rule that is inherited by a file which routes calls itself."""
+
+
+class LoadedConfig(Struct, frozen=True):
+    config: Config = field(default_factory=Config)
+    """The settings of all files together. For the rules in force, see `rules`."""
+    files: tuple[ConfigFile, ...] = ()
+    """The user's own first, the nearest last."""
+    rules: tuple[LoadedRule, ...] = ()
+    project: Path | None = None
+    """The project of the folder, whether or not it has a file."""
+    notices: tuple[str, ...] = ()
+    """What to tell the user at the start."""
+    problem: str = ""
+    """Why the files as they are saved now are not in force, and what to do about it."""
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    watched: tuple[Path, ...] = ()
+    """Where a change could make it another config."""
+
+    @property
+    def path(self) -> Path | None:
+        """The nearest file."""
+        return self.files[-1].path if self.files else None
+
+    @property
+    def explicit(self) -> bool:
+        return any(file.kind == "named" for file in self.files)
+
+    @property
+    def has_project_file(self) -> bool:
+        return any(file.kind == "project" for file in self.files)
+
+    def file_of(self, key: str) -> ConfigFile | None:
+        """The file whose value for a top-level key, such as "retention" or "logDir", is in force."""
+        return next((file for file in reversed(self.files) if key in file.keys), None)
