@@ -64,7 +64,9 @@ class Cloaker:
         value = self._vault.read().values.get(placeholder)
         return None if value is None else Original(value, placeholder[4:-13].lower())
 
-    def mark_restored(self, placeholders: Collection[str]) -> None:
+    def mark_restored(
+        self, placeholders: Collection[str], project: str | None = None, session: str | None = None
+    ) -> None:
         """Keeps searching for the values that a reply got back, since they can now turn up without their context."""
         originals = filter(None, map(self.original, placeholders))
         self._vault.store({}, {value: kind for value, kind in originals if kind != LOOKALIKE_KIND}, placeholder)

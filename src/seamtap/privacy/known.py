@@ -148,6 +148,13 @@ class KnownValues:
                 yield from (Finding(left, right, spelling.kind) for left, right in touched)
 
 
+def find_values(kinds: Mapping[str, str], texts: Sequence[str]) -> list[list[Finding]]:
+    """Finds these values, given with their kinds, in each text."""
+    known = KnownValues()
+    known.add(kinds, everyday_too=True)
+    return known.find_in_each(texts)
+
+
 def _encodable(text: str) -> str:
     """With a question mark for each lone surrogate, which keeps every offset."""
     return text if text.isascii() else text.encode(errors="replace").decode()
