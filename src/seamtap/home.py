@@ -1,11 +1,16 @@
 """Where seamtap keeps its state. Folders there are 0700 and files 0600."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 
-def state_dir() -> Path:
-    return Path(os.environ.get("SEAMTAP_HOME") or "~/.seamtap").expanduser().absolute()
+def home_folder(environ: Mapping[str, str] = os.environ) -> Path:
+    return Path(environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~"))
+
+
+def state_dir(environ: Mapping[str, str] = os.environ) -> Path:
+    return Path(environ.get("SEAMTAP_HOME") or home_folder(environ) / ".seamtap").expanduser().absolute()
 
 
 def private_dir(path: Path) -> Path:

@@ -1,28 +1,59 @@
 """One call's place in a conversation, and the pins that it adds."""
 
+import re
 from concurrent.futures import Future
 from hashlib import sha256
+from typing import NamedTuple
 
 from seamtap.pins.layer import Layer
 from seamtap.pins.shapes import KnownShapes, Shape, Shapes, shape_of
 from seamtap.pins.shelf import Book, Page, Shelf
+from seamtap.store.pins import Owner
 from seamtap.wire.request import Request
 from seamtap.wire.view import Block
 
+_PROJECT = b"project"
+_UNIQUE_ID = re.compile(r"[A-Za-z0-9]{20}")  # the vendors' ids of tool calls, but not `call_0` or `functions.bash:0`
+
+
+class _Name(NamedTuple):
+    opening: bytes = b""
+    answer: bytes = b""
+    is_unique: bool = False
+
 
 class Conversation:
-    """Known by its opening messages and the model's first answer, since resume and fork change a session's id."""
+    """Known by its opening messages and the model's first answer, since resume and fork change a session's id.
 
-    def __init__(self, shelf: Shelf, known: KnownShapes, request: Request, purpose: str) -> None:
+    Many conversations begin alike, so each project has its own. One that this project has never seen is another
+    project's only if it has the same session, or a first tool call whose id is unique: it was resumed in a new folder.
+    """
+
+    def __init__(self, shelf: Shelf, known: KnownShapes, request: Request, purpose: str, owner: Owner) -> None:
         self.request, self.shapes = request, Shapes(known)
-        self._shelf, self._purpose = shelf, purpose
+        self._shelf, self._purpose, self._session = shelf, purpose, owner.session
+        self.project = owner.project or b""  # where it began
         self.own_shapes = self.shapes.of(request)
         self._layers: dict[str, Layer] = {}
         self._notes: dict[bytes, bytes] = {}
-        self.name = _name(self.own_shapes)
+        self._name = _name(self.own_shapes)
         self._afresh = self.name is None
-        self.book = shelf.book(self._book_name()) if self.name else Book()
+        self._is_from_version_1 = False
+        self.is_known = True  # seamtap has seen it before, in this project or on its way here
+        self.book = self._find_book() if self.name else Book()
         self.has_changes = False  # whether any form, now or earlier, differs from the harness's
+
+    @property
+    def name(self) -> bytes | None:
+        return self._name.opening + self._name.answer or None
+
+    @property
+    def first_answer(self) -> bytes:
+        return self._name.answer
+
+    @property
+    def has_summary(self) -> bool:
+        return any(shape.is_summary for shape in self.own_shapes)
 
     def layer(self, name: str, request: Request, *, role: str) -> Layer:
         """A later layer in the same role, as for another try, takes the place of this one."""
@@ -41,37 +72,60 @@ class Conversation:
 
     def answered(self, given: list[Block]) -> None:
         """With the reply as the harness got it, a conversation that has just begun gets its name."""
-        self.name = self.name or _name([*self.own_shapes, shape_of(self.request.format, "assistant", given)])
+        if not self.name:
+            self._name = _name([*self.own_shapes, shape_of(self.request.format, "assistant", given)])
 
-    def save(self) -> Future[None] | None:
+    def save(self) -> Future[bool] | None:
         """For when the provider has taken the request."""
         if self.name is None:
             return None
         page = Page(has_changes=self.has_changes)
         for layer in self._layers.values():
             layer.add_to(page, afresh=self._afresh)
+        if self._is_from_version_1:
+            self._notes[_PROJECT] = self.note(_PROJECT) or self.project
         if notes := {key: value for key, value in self._notes.items() if self.note(key) != value}:
             page.notes[""] = notes
         self._notes = {}
-        return self._shelf.add(self._book_name(), page) if page.pins or page.notes else None
+        owner = Owner(self.project, self._session, None if self._is_from_version_1 else self.name)
+        return self._shelf.add(self._book_name(), page, owner) if page.pins or page.notes else None
+
+    def _find_book(self) -> Book:
+        if (own := self._shelf.book(self._book_name())).layers:
+            return own
+        projects = self._shelf.projects_with(self.name or b"", self._session)
+        if any(project == self.project for project, _ in projects):
+            pass  # for another purpose so far
+        elif resumed := [project for project, is_same_session in projects if is_same_session or self._name.is_unique]:
+            self.project = resumed[0]
+        else:
+            self.is_known = False
+        if (book := self._shelf.book(self._book_name())).layers:
+            return book
+        # Version 1 kept one book for all projects. It becomes that of the first project to go on with it.
+        self._is_from_version_1 = True
+        old = self._shelf.book(self._book_name())
+        is_ours = self._name.is_unique or old.layers.get("", {}).get(_PROJECT) in (None, self.project)
+        self._is_from_version_1 = bool(old.layers) and is_ours
+        return old if self._is_from_version_1 else book
 
     def _book_name(self) -> bytes:
         # An errand that quotes a conversation shares no cache with it, and rules may be told to leave it alone.
-        return b"conversation %b %b" % (self.name or b"", self._purpose.encode())
+        name = b"conversation %b %b" % (self.name or b"", self._purpose.encode())
+        return name if self._is_from_version_1 else b"%b in %b" % (name, self.project)
 
 
-def _name(shapes: list[Shape]) -> bytes | None:
+def _name(shapes: list[Shape]) -> _Name:
     opening, texts = sha256(), []
     for shape in shapes:
         if shape.role == "assistant":
-            # A tool call's id is unique, where two conversations may well begin with the same words.
             for mark in shape.marks:
                 if mark.kind == "tool_call" and mark.answer:
-                    return opening.digest() + mark.answer
+                    return _Name(opening.digest(), mark.answer, bool(_UNIQUE_ID.search(mark.id or "")))
                 if mark.kind == "text" and mark.answer:
                     texts.append(mark.answer)
         elif texts:
             break
         elif shape.role == "user":
             opening.update(b"".join(mark.identity for mark in shape.marks if mark.kind != "frame"))
-    return opening.digest() + texts[0] if texts else None
+    return _Name(opening.digest(), texts[0]) if texts else _Name()

@@ -5,10 +5,11 @@ Rules make one such pass, and cloaking makes one for each origin.
 
 from dataclasses import dataclass, replace
 
+from seamtap.pins.deltas import as_delta, echoed_text, from_delta, is_delta
 from seamtap.pins.shapes import Mark, Shapes, shape_of
 from seamtap.pins.shelf import Book, Page
 from seamtap.wire import jsonio
-from seamtap.wire.blocks import OpenPart, with_markers_of, without_markers
+from seamtap.wire.blocks import OpenPart, content_of, with_markers_of, without_markers
 from seamtap.wire.format import Format
 from seamtap.wire.request import Part, Request
 from seamtap.wire.view import Block
@@ -54,7 +55,7 @@ class Layer:
         block = _as_written(self._format, judged or original, new.written) if new.written else judged or original
         if block.node is original.node or block.node == original.node:
             return False
-        self._pins[new.key] = form = jsonio.dumps(without_markers(block.node))
+        self._pins[new.key] = form = as_delta(jsonio.dumps(without_markers(block.node)), content_of(original.node))
         self._set_form(new.part, new.position, form)
         return True
 
@@ -85,7 +86,7 @@ class Layer:
                 self._answers[mark.answer] += 1
                 source = pairs.get(id(block))
                 if source and (unchanged_too or source.node != block.node or key in self._pinned):
-                    self._notes[key] = _writing(source)
+                    self._notes[key] = as_delta(_writing(source), echoed_text(block))
         return written != given
 
     def add_to(self, page: Page, *, afresh: bool) -> None:
@@ -116,6 +117,8 @@ class Layer:
                     answers[answer] = answers.get(answer, 0) + 1
                 if (form := pinned(key)) is None:
                     written = pinned(b"%b %d" % (answer, answers[answer] - 1)) if answer else None
+                    if written and is_delta(written):
+                        written = from_delta(written, echoed_text(self.open(index).blocks[position]))
                     self.new.append(NewBlock(index, position, key, shape.marks[position], written))
                     self._pins[key] = AS_IT_IS
                 elif form:
@@ -129,10 +132,16 @@ class Layer:
     def _rebuild(self, index: int, forms: list[bytes]) -> Part:
         opened = self.open(index)
         blocks = [
-            replace(block, node=with_markers_of(block.node, jsonio.loads(form))) if form else block
+            replace(block, node=with_markers_of(block.node, jsonio.loads(_whole(form, block)))) if form else block
             for block, form in zip(opened.blocks, forms, strict=True)
         ]
         return opened.with_blocks(blocks) or self._request.parts[index]
+
+
+def _whole(form: bytes, original: Block) -> bytes:
+    whole = from_delta(form, content_of(original.node)) if is_delta(form) else form
+    assert whole  # a pin's key is a hash of that very content
+    return whole
 
 
 def _pairs(written: list[Block], given: list[Block]) -> dict[int, Block]:

@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -14,7 +13,7 @@ from cachetools import LRUCache
 
 from seamtap.errors import UserError
 from seamtap.store.packing import compress, decompress
-from seamtap.store.pins import PinFile, changes_mark
+from seamtap.store.pins import Owner, PinFile, changes_mark
 
 if TYPE_CHECKING:
     from seamtap.store.secrecy import Keys
@@ -23,7 +22,6 @@ Layers = dict[str, dict[bytes, bytes]]
 
 _MAX_BYTES = 4 * 2**20  # a large book counts for an eighth of this, so that several in use always fit
 _PIN_BYTES, _BOOK_BYTES = 100, 1000  # what Python spends around the data
-_EXPIRE_EVERY = 86_400
 
 
 class Page(msgspec.Struct, array_like=True):
@@ -42,6 +40,8 @@ class Book:
     has_changes: bool = False
     size: int = _BOOK_BYTES
     read_up_to: int = 0
+    has_gaps: bool = False  # a page of it is damaged
+    is_complete: bool = False  # it has been read from the store, so what it lacks was never there
 
     def add(self, page: Page) -> None:
         self.has_changes |= page.has_changes
@@ -60,40 +60,66 @@ class Shelf:
 
     def __init__(self, notify: Callable[[str], None], *, stored: bool = True) -> None:
         self._notify = notify
-        self._stored = stored
+        self.is_stored = stored
         self._books: LRUCache[bytes, Book] = LRUCache(_MAX_BYTES, lambda book: min(book.size, _MAX_BYTES // 8))
         self._lock = threading.Lock()
         self._reader, self._writer = PinFile(timeout=0.05), PinFile(timeout=2)
         self._writing = ThreadPoolExecutor(1, "pins")
-        self._unsaved: list[tuple[bytes, Page]] = []
+        self._unsaved: list[tuple[bytes, Page, Owner]] = []
         self._keys: Keys | None = None
         self._mark = str(changes_mark())
         self._has_changes = False
-        self._expired_at = 0.0
         self._noticed = False
 
     def has_changes(self) -> bool:
         """Whether any conversation, in any instance, was ever sent in another form than the harness's."""
-        return self._has_changes or (self._stored and os.access(self._mark, os.F_OK))
+        return self._has_changes or (self.is_stored and os.access(self._mark, os.F_OK))
 
     def book(self, name: bytes) -> Book:
         with self._lock:
             book = self._books.get(name) or Book()
             try:
                 self._catch_up(name, book)
+                book.is_complete = not book.has_gaps
             except UserError as error:
+                self._reader.close()  # the user may put another file in its place
                 self._fail(error)
             self._books[name] = book
             return book
 
-    def add(self, name: bytes, page: Page) -> Future[None]:
-        """In force at once. The future tells when it is stored, or could not be."""
+    def is_readable(self) -> bool:
+        return self.book(b"").is_complete
+
+    def projects_with(self, conversation: bytes, session: bytes | None) -> list[tuple[bytes, bool]]:
+        """As `PinFile.projects_with`."""
+        with self._lock, suppress(UserError):  # reading a book tells of it
+            if self.is_stored:
+                return self._reader.projects_with(self._load_keys().hash(conversation)[:16], session)
+        return []
+
+    def add(self, name: bytes, page: Page, owner: Owner) -> Future[bool]:
+        """In force at once. The future tells whether it is stored."""
         with self._lock:
             book = self._books.get(name) or Book()
             book.add(page)
             self._books[name] = book
             self._has_changes |= page.has_changes
-        return self._writing.submit(self._save, name, page)
+        try:
+            return self._writing.submit(self._save, name, page, owner)
+        except RuntimeError:  # the shelf is closed
+            done: Future[bool] = Future()
+            done.set_result(False)
+            return done
+
+    def recall(self, name: bytes) -> bytes | None:
+        """A single fact. It is empty where there is none, and None where the store cannot be read."""
+        book = self.book(name)
+        return book.layers.get("", {}).get(b"fact", b"" if book.is_complete else None)
+
+    def remember(self, name: bytes, fact: bytes, *, forever: bool = False) -> Future[bool] | None:
+        if self.recall(name) == fact:
+            return None
+        return self.add(name, Page(notes={"": {b"fact": fact}}, has_changes=True), Owner(forever=forever))
 
     def close(self) -> None:
         self._writing.shutdown()
@@ -101,30 +127,32 @@ class Shelf:
         self._writer.close()
 
     def _catch_up(self, name: bytes, book: Book) -> None:
-        if self._stored:
+        if self.is_stored:
             keys = self._load_keys()
             for number, sealed in self._reader.pages(keys.hash(name)[:16], book.read_up_to):
-                book.read_up_to = number
-                book.add(msgspec.msgpack.decode(decompress(keys.unseal(sealed)), type=Page))
+                book.read_up_to = number  # the pages after a damaged one still count
+                try:
+                    book.add(msgspec.msgpack.decode(decompress(keys.unseal(sealed)), type=Page))
+                except UserError as error:
+                    book.has_gaps = True
+                    self._fail(error)
 
-    def _save(self, name: bytes, page: Page) -> None:
-        if not self._stored:
-            return
-        self._unsaved = [*self._unsaved[-1000:], (name, page)]
+    def _save(self, name: bytes, page: Page, owner: Owner) -> bool:
+        if not self.is_stored:
+            return True
+        self._unsaved = [*self._unsaved[-1000:], (name, page, owner)]
         try:
             keys = self._load_keys()
             while self._unsaved:
-                name, page = self._unsaved[0]
+                name, page, owner = self._unsaved[0]
                 sealed = keys.seal(compress(msgspec.msgpack.encode(page)))
-                self._writer.append(keys.hash(name)[:16], sealed, page.has_changes)
+                owner = owner._replace(conversation=owner.conversation and keys.hash(owner.conversation)[:16])
+                self._writer.append(keys.hash(name)[:16], sealed, page.has_changes, owner)
                 del self._unsaved[0]
         except UserError as error:
             self._writer.close()
             self._fail(error)
-        if not self._unsaved and time.time() - self._expired_at > _EXPIRE_EVERY:
-            self._expired_at = time.time()
-            with suppress(UserError):
-                self._writer.expire()
+        return not self._unsaved
 
     def _load_keys(self) -> "Keys":
         if self._keys is None:

@@ -19,6 +19,7 @@ class Call:
     time: float = field(default_factory=time.time)
     started: float = field(default_factory=lambda: time.perf_counter())
     loaded: LoadedConfig | None = None  # the config in force when it began
+    project: str | None = None
     ended: float = 0.0
     status: int | None = None
     reply_headers: Headers = field(default_factory=Headers)

@@ -33,8 +33,7 @@ from seamtap.proxy.way_back import WayBack
 from seamtap.proxy.way_out import WayOut
 from seamtap.rules.budget import check_budgets, has_budget
 from seamtap.rules.hooks import Hooks
-from seamtap.rules.matching import Stages
-from seamtap.rules.outcomes import BlockedError
+from seamtap.rules.outcomes import BlockedError, with_config_problem
 from seamtap.store.database import BusyError
 from seamtap.store.records import Outcome
 from seamtap.wire.formats import endpoint_of
@@ -84,7 +83,7 @@ class CallPath:
         call.cloaks = self._settings.cloaks
         call.request = await with_body(call.request, incoming)
         await self._reloader.refresh()
-        call.loaded = self._settings.loaded
+        call.loaded, call.project = self._settings.loaded, self._settings.project
         turn = await self._turns.begin(call)
         if turn is None:
             closing.callback(self._turns.passed_untouched, call)
@@ -111,9 +110,11 @@ class CallPath:
             status, message = 413, f"the request is refused: {error}."
         except NotCloakedError as error:
             status, message = format.refusal_status, f"the request was not sent, since it cannot be cloaked: {error}"
+            message = with_config_problem(message, self._settings.loaded.problem)
         except BusyError as error:
             status, message, ending = 503, f"the request was not sent, since it cannot be cloaked yet: {error}", "error"
         except BlockedError as block:
+            block.config_problem = self._settings.loaded.problem
             is_answered = 200 <= (call.status or 0) < 300
             status, message = (
                 format.refusal_status,
@@ -176,7 +177,7 @@ class CallPath:
         """For the config now in force, so that its first call need not wait."""
         config = self._settings.loaded.config
         self._turns.drafts.clear()
-        self._hooks.warm((each.operation for each in Stages(config.rules).hooks()), self._turns.folder)
+        self._hooks.preload(self._settings.loaded.rules)
         if self._settings.cloaks:
             warm_up(config.privacy)
 

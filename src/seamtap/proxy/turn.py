@@ -5,10 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
+from seamtap.pins.cloaked import CloakHistory
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.history import History
 from seamtap.pins.layer import Layer
-from seamtap.pins.memory import recall, remember
 from seamtap.pins.shelf import Shelf
 from seamtap.proxy.call import Call
 from seamtap.rules.http_envelopes import WholeReply
@@ -35,9 +35,11 @@ async def off_the_loop(request: HttpRequest, work: Callable[[], T]) -> T:
 
 
 class Turn:
-    def __init__(self, call: Call, ruling: Ruling, shelf: Shelf, conversation: Conversation | None) -> None:
+    def __init__(
+        self, call: Call, ruling: Ruling, shelf: Shelf, cloaked: CloakHistory, conversation: Conversation | None
+    ) -> None:
         self.call, self.ruling, self.conversation = call, ruling, conversation
-        self._shelf = shelf
+        self._shelf, self._cloaked = shelf, cloaked
         asked = ruling.asked
         self.own_origin = origin_of(asked.target)
         self.route = Route(asked)
@@ -47,25 +49,22 @@ class Turn:
         self.given: WholeReply | None = None  # the reply as the harness got it
         self.is_taken = False  # a provider answered 2xx
         self.owed_results: list[Json] = []  # for calls that the provider holds and the harness never got
-        self._saving: list[Future[None] | None] = []
-        self._known_as: list[bytes] = []  # the names under which "this is cloaked" is remembered
-        if asked.prompt and (state := asked.prompt.held_state()):
-            self.route.holder = recall(shelf, _named("holder", state)).decode() or asked.target
-            self._known_as.append(_named("cloaked", state))
-            self.owed_results = jsonio.loads(recall(shelf, _named("owed", state)) or b"[]")
+        self._saving: list[Future[bool] | None] = []
+        self._state = asked.prompt.held_state() if asked.prompt else None
+        if self._state:
+            self.route.holder = (shelf.recall(_named("holder", self._state)) or b"").decode() or asked.target
+            self.owed_results = jsonio.loads(shelf.recall(_named("owed", self._state)) or b"[]")
 
-    def decide_cloaking(self, flag: bool | None, configured: bool, session: str | None) -> None:
-        """What was cloaked stays cloaked, until --no-cloak. The session carries that past a compaction."""
-        self._known_as += [_named("cloaked session", session)] if session else []
-        self._known_as += (
-            [b"cloaked %b" % self.conversation.name] if self.conversation and self.conversation.name else []
-        )
-        if flag is not None or configured:
-            self.call.cloaks = flag is not False
-        elif self._shelf.has_changes():
-            self.call.cloaks = any(recall(self._shelf, name) for name in self._known_as)
-        if self.call.cloaks or flag is False:
-            self._saving += [remember(self._shelf, name, b"1" * self.call.cloaks) for name in self._known_as]
+    def decide_cloaking(self, flag: bool | None, configured: bool, session: str | None) -> bool:
+        """What was cloaked stays cloaked, until --no-cloak. Tells whether it cloaks only for want of knowing."""
+        if flag or (configured and flag is None):
+            before: bool | None = True
+        else:
+            before = self._cloaked.was_cloaked(self.conversation, session, self._state)
+        self.call.cloaks = flag is not False and before is not False
+        if before is not False:
+            self._saving += self._cloaked.note(self.call.cloaks, self.conversation, session, self._state)
+        return self.call.cloaks and before is None
 
     def open_rule_layer(self) -> None:
         if self.conversation:
@@ -111,10 +110,11 @@ class Turn:
         owed = list(filter(None, (request.endpoint.format.failure_of(call, _NOT_RUN) for call in dropped)))
         facts = {
             "holder": origin_of(request.target) != self.own_origin and request.target.encode(),
-            "cloaked": self.call.cloaks and b"1",
             "owed": bool(owed) and jsonio.dumps(owed),
         }
-        self._saving += [remember(self._shelf, _named(topic, state), fact) for topic, fact in facts.items() if fact]
+        self._saving += [self._shelf.remember(_named(topic, state), fact) for topic, fact in facts.items() if fact]
+        if self.call.cloaks:
+            self._saving += self._cloaked.note(True, None, None, state)
 
     def _save_with(self, given: Reply) -> None:
         assert self.conversation
@@ -122,7 +122,7 @@ class Turn:
         self.conversation.answered(given.blocks)
         self._saving.append(self.conversation.save())
         if self.call.cloaks and self.conversation.name and not was_named:
-            self._saving.append(remember(self._shelf, b"cloaked %b" % self.conversation.name, b"1"))
+            self._saving += self._cloaked.note(True, self.conversation, None, None)
 
 
 def _named(topic: str, name: str) -> bytes:

@@ -4,10 +4,10 @@ import asyncio
 import threading
 from collections import deque
 from contextlib import suppress
-from pathlib import Path
 
 from cachetools import TTLCache
 
+from seamtap.pins.cloaked import CloakHistory
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.history import History
 from seamtap.pins.shapes import KnownShapes
@@ -21,30 +21,32 @@ from seamtap.rules.outcomes import without_quotes
 from seamtap.rules.request import RequestStage
 from seamtap.rules.ruling import Ruling
 from seamtap.rules.tool_results import Drafts
+from seamtap.store.pins import Owner, short_hash
 from seamtap.store.records import Step
-from seamtap.wire.caller import identify
+from seamtap.wire.caller import Caller, identify
 from seamtap.wire.http import HttpRequest
 from seamtap.wire.jsonio import LimitError, UnreadableError
 from seamtap.wire.urls import origin_of
+
+_IN_DOUBT = (
+    "seamtap cannot tell whether it was cloaked before: pins.db is damaged, was replaced, or has another key. "
+    "To send real values, give --no-cloak."
+)
 
 
 class Turns:
     def __init__(self, settings: Settings, run_id: str, hooks: Hooks, shelf: Shelf) -> None:
         self._settings, self._run_id, self._hooks, self._shelf = settings, run_id, hooks, shelf
-        self._shapes = KnownShapes()
+        self._shapes, self._cloaked = KnownShapes(), CloakHistory(shelf)
         self.drafts: Drafts = TTLCache(8, 300)
         self._untouched: deque[Call] = deque(maxlen=64)
         self._pinning = threading.Lock()
         self._noticed: set[tuple[str, str]] = set()
 
-    @property
-    def folder(self) -> Path:
-        return path.parent if (path := self._settings.loaded.path) else Path()
-
     async def begin(self, call: Call) -> Turn | None:
         """None where the call is to cross untouched."""
         settings = self._settings
-        if not (settings.loaded.config.rules or settings.cloaks or self._shelf.has_changes()):
+        if not (settings.loaded.rules or settings.cloaks or self._cloaked.may_know_any()):
             return None
         if self._untouched or self._pinning.locked():
             await asyncio.to_thread(self.pin_untouched)
@@ -60,7 +62,7 @@ class Turns:
             while self._untouched:
                 call = self._untouched.popleft()
                 with suppress(UnreadableError):
-                    if conversation := self._conversation(call.request, identify(call.request, "").purpose):
+                    if conversation := self._conversation(call.request, identify(call.request, self._run_id)):
                         origin = origin_of(call.request.target)
                         RequestStage.pin_nothing(conversation.layer("rules", conversation.request, role="rules"))
                         History(conversation, conversation.request, origin, origin, cloaked=False)
@@ -70,17 +72,20 @@ class Turns:
 
     def _begin(self, call: Call) -> Turn | None:
         settings, asked = self._settings, call.request
-        config, caller, protocol = settings.loaded.config, identify(asked, self._run_id), asked.endpoint.format.protocol
+        loaded, caller, protocol = settings.loaded, identify(asked, self._run_id), asked.endpoint.format.protocol
         stages = Stages(
-            config.rules, lambda match: matches(match, caller.client, protocol, caller.model, caller.purpose)
+            loaded.rules, lambda match: matches(match, caller.client, protocol, caller.model, caller.purpose)
         )
-        # A token count is of the conversation itself, and must show no more of it than a turn does.
-        conversation = self._conversation(asked, caller.purpose if asked.endpoint.is_model_call else "turn")
-        ruling = Ruling(config, self.folder, stages, self._hooks, asked, caller, call.steps, self._notice)
-        turn = Turn(call, ruling, self._shelf, conversation)
+        conversation = self._conversation(asked, caller)
+        ruling = Ruling(loaded, stages, self._hooks, asked, caller, call.steps, self._notice)
+        turn = Turn(call, ruling, self._shelf, self._cloaked, conversation)
         # A process that `run` did not start may serve many harnesses, so its life is no session to go by.
-        session = caller.session if caller.session != self._run_id or settings.project else None
-        turn.decide_cloaking(settings.cloak, config.privacy.is_on, session)
+        session = caller.session if caller.session != self._run_id or settings.is_launched else None
+        if turn.decide_cloaking(settings.cloak, loaded.config.privacy.is_on, session):
+            call.notes.append(f"It was cloaked because {_IN_DOUBT}")
+            if ("cloaking", "") not in self._noticed:
+                self._noticed.add(("cloaking", ""))
+                settings.notify(f"a conversation is cloaked because {_IN_DOUBT}")
         has_changed_state = turn.route.holder not in (None, asked.target) or turn.owed_results
         if not (stages or call.cloaks or has_changed_state or (conversation and conversation.book.has_changes)):
             return None
@@ -89,9 +94,14 @@ class Turns:
         turn.open_rule_layer()
         return turn
 
-    def _conversation(self, request: HttpRequest, purpose: str) -> Conversation | None:
+    def _conversation(self, request: HttpRequest, caller: Caller) -> Conversation | None:
+        # A token count is of the conversation itself, and must show no more of it than a turn does.
+        purpose = caller.purpose if request.endpoint.is_model_call else "turn"
+        settings = self._settings
+        project = settings.project or (str(settings.loaded.project) if settings.loaded.explicit else "")
+        owner = Owner(short_hash(project), short_hash(caller.session))
         try:
-            return Conversation(self._shelf, self._shapes, request.prompt, purpose) if request.prompt else None
+            return Conversation(self._shelf, self._shapes, request.prompt, purpose, owner) if request.prompt else None
         except LimitError:
             raise
         except UnreadableError:

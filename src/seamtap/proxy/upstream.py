@@ -134,9 +134,8 @@ class _Body(aiohttp.Payload):
 
 
 def _explain(origin: str, error: Exception) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        unwrapped = getattr(error, "certificate_error", error)
-        reason = getattr(unwrapped, "verify_message", unwrapped)
+    if isinstance(error.__cause__, ssl.SSLCertVerificationError):
+        reason = error.__cause__.verify_message
         cause = (
             f"its certificate is not trusted ({reason}). If your network inspects TLS, set SSL_CERT_FILE to its root"
         )
@@ -146,8 +145,8 @@ def _explain(origin: str, error: Exception) -> str:
         cause = f"the SOCKS proxy failed ({error})"
     elif isinstance(error, aiohttp.ClientConnectorDNSError):
         cause = f"the name {error.host} is not known"
-    elif isinstance(error, aiohttp.ClientSSLError | ssl.SSLError):
-        cause = f"TLS failed ({error.strerror})"
+    elif isinstance(error.__cause__, ssl.SSLError):
+        cause = f"TLS failed ({error.__cause__.strerror})"
     elif isinstance(error, TimeoutError):
         cause = "connecting took too long"
     elif isinstance(error, aiohttp.ServerDisconnectedError):

@@ -8,7 +8,7 @@ from seamtap.pins.places import make_room
 from seamtap.privacy.layer import Cloaking
 from seamtap.privacy.reply import Restoring
 from seamtap.proxy.turn import Turn, off_the_loop
-from seamtap.rules.keys import with_keys
+from seamtap.rules.keys import request_with_keys
 from seamtap.rules.request import RequestStage
 from seamtap.rules.routing import sent_to
 from seamtap.rules.tool_results import Drafts, on_tool_results
@@ -65,14 +65,14 @@ class WayOut:
 
     def _prepare(self) -> HttpRequest:
         turn, call, config = self._turn, self._turn.call, self._turn.ruling.config
-        request, note = with_keys(turn.route.request, turn.own_origin, turn.route.keys, config.credentials)
+        request, note = request_with_keys(turn.route, turn.own_origin, turn.ruling.loaded)
         if note and note not in call.notes:
             call.notes.append(note)
         if turn.conversation:
             turn.conversation.forget_try()
         is_widened = False
         if call.cloaks:
-            cloaking = Cloaking(config.privacy, request, turn.conversation)
+            cloaking = Cloaking(config.privacy, request, turn.conversation, call.project, turn.ruling.caller.session)
             request, is_widened = cloaking.run(call.steps), cloaking.is_widened
             turn.cloak_layer, self.restoring = cloaking.layer, cloaking.restoring(request)
             call.cloaked, call.hidden = True, self._hidden_ahead + cloaking.hidden

@@ -145,7 +145,8 @@ class Recovery:
         asked = self._ruling.asked
         request = route.request.readdressed(target=asked.target, own_target=asked.own_target)
         fresh = Route(request.with_model(asked.model) if asked.model else request, route.holder, rules=[ruled.rule])
-        objection = fresh.objection_to(target)
+        fresh.chosen_by = ruled.file
+        objection = route.objection_to_rule(ruled) or fresh.objection_to(target)
         self._ruling.step(
             ruled, "fallback", "skipped" if objection else "changed", objection or without_credentials(target)
         )

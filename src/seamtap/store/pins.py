@@ -2,7 +2,11 @@
 
 import sqlite3
 import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from seamtap.home import state_dir, write_private
 from seamtap.store.database import connect, explained, transaction
@@ -25,7 +29,34 @@ MIGRATIONS = [
     );
     CREATE INDEX pages_by_book ON pages (book);
     """,
+    # Of version 1's books, only those that say "this was cloaked" have nothing but pages this small.
+    """
+    ALTER TABLE books ADD COLUMN conversation BLOB;
+    ALTER TABLE books ADD COLUMN project BLOB;
+    ALTER TABLE books ADD COLUMN forever INTEGER NOT NULL DEFAULT 0;
+    UPDATE books SET forever = has_changes AND (SELECT max(length(data)) FROM pages WHERE book = books.id) < 80;
+    CREATE INDEX books_by_conversation ON books (conversation) WHERE conversation NOT NULL;
+    CREATE INDEX books_by_use ON books (used) WHERE NOT forever;
+    CREATE TABLE book_sessions (
+        book INTEGER NOT NULL REFERENCES books (id) ON DELETE CASCADE,
+        session BLOB NOT NULL,
+        PRIMARY KEY (book, session)
+    ) WITHOUT ROWID;
+    """,
 ]
+
+
+class Owner(NamedTuple):
+    """Whose book it is, which decides who finds it and when it is deleted."""
+
+    project: bytes | None = None  # as `short_hash` gives them
+    session: bytes | None = None
+    conversation: bytes | None = None
+    forever: bool = False
+
+
+def short_hash(name: str) -> bytes:
+    return sha256(name.encode(errors="backslashreplace")).digest()[:12]
 
 
 def pins_path() -> Path:
@@ -51,24 +82,31 @@ class PinFile:
         with explained(self._path):
             return self._open().execute(f"{query} ORDER BY pages.id", (name, after)).fetchall()
 
-    def append(self, name: bytes, page: bytes, has_changes: bool) -> None:
+    def projects_with(self, conversation: bytes, session: bytes | None) -> list[tuple[bytes, bool]]:
+        """The projects that have a conversation, the latest first, and whether each had it in this session."""
+        if self._db is None and not self._path.exists():
+            return []
+        query = (
+            "SELECT project, EXISTS (SELECT 1 FROM book_sessions WHERE book = id AND session = ?) "
+            "FROM books WHERE conversation = ? ORDER BY used DESC"
+        )
+        with explained(self._path):
+            return self._open().execute(query, (session, conversation)).fetchall()
+
+    def append(self, name: bytes, page: bytes, has_changes: bool, owner: Owner) -> None:
         with explained(self._path), transaction(db := self._open()):
             (book,) = db.execute(
-                "INSERT INTO books (name, used, has_changes) VALUES (?1, ?2, ?3) "
-                "ON CONFLICT (name) DO UPDATE SET used = ?2, has_changes = has_changes OR ?3 RETURNING id",
-                (name, time.time(), has_changes),
+                "INSERT INTO books (name, used, has_changes, project, conversation, forever) "
+                "VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (name) DO UPDATE SET used = ?2, "
+                "has_changes = has_changes OR ?3, "
+                "project = coalesce(project, ?4), forever = forever OR ?6 RETURNING id",
+                (name, time.time(), has_changes, owner.project, owner.conversation, owner.forever),
             ).fetchone()
             db.execute("INSERT INTO pages (book, data) VALUES (?, ?)", (book, page))
+            if owner.session:
+                db.execute("INSERT OR IGNORE INTO book_sessions VALUES (?, ?)", (book, owner.session))
             if has_changes and not changes_mark().exists():
                 write_private(changes_mark(), b"")
-
-    def expire(self) -> None:
-        with explained(self._path):
-            with transaction(db := self._open()):
-                db.execute("DELETE FROM books WHERE used < ?", (time.time() - UNUSED_DAYS * _DAY,))
-                if not db.execute("SELECT 1 FROM books WHERE has_changes").fetchone():
-                    changes_mark().unlink(missing_ok=True)
-            db.executescript("PRAGMA incremental_vacuum")
 
     def close(self) -> None:
         if self._db:
@@ -78,3 +116,49 @@ class PinFile:
     def _open(self) -> sqlite3.Connection:
         self._db = self._db or connect(self._path, MIGRATIONS, self._timeout)
         return self._db
+
+
+def expire_pins(usual_days: float, days_by_project: Mapping[str, float]) -> int:
+    """Deletes the books that are unused for 90 days, or for their project's retention if that is longer.
+
+    Returns the bytes freed, and raises StoreError.
+    """
+    days: dict[bytes | None, float] = {short_hash(project): each for project, each in days_by_project.items()}
+    days[None] = max([usual_days, *days.values()])  # version 1 did not note the project
+    now, query = time.time(), "SELECT id, project, used FROM books WHERE used < ? AND NOT forever"
+
+    def expired(db: sqlite3.Connection) -> list[int]:
+        old = db.execute(query, (now - UNUSED_DAYS * _DAY,))
+        return [book for book, project, used in old if used < now - days.get(project, usual_days) * _DAY]
+
+    return _delete(expired)
+
+
+def delete_pins_of(session: str) -> int:
+    """Deletes a session's books, but for those that a resume or a fork also uses. As `expire_pins` otherwise."""
+
+    def left_unused(db: sqlite3.Connection) -> list[int]:
+        books = db.execute("DELETE FROM book_sessions WHERE session = ? RETURNING book", (short_hash(session),))
+        return [
+            book
+            for (book,) in books.fetchall()
+            if not db.execute("SELECT 1 FROM book_sessions WHERE book = ?", (book,)).fetchone()
+        ]
+
+    return _delete(left_unused)
+
+
+def _delete(choose: Callable[[sqlite3.Connection], list[int]]) -> int:
+    if not (path := pins_path()).exists():
+        return 0
+    with explained(path), closing(connect(path, MIGRATIONS)) as db:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        (before,) = db.execute(size).fetchone()
+        with transaction(db):
+            if not (books := choose(db)):
+                return 0
+            db.executemany("DELETE FROM books WHERE id = ?", zip(books))
+            if not db.execute("SELECT 1 FROM books WHERE has_changes").fetchone():
+                changes_mark().unlink(missing_ok=True)
+        db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        return max(0, int(before - db.execute(size).fetchone()[0]))

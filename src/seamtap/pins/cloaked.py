@@ -1,0 +1,111 @@
+"""Remembering that a conversation was cloaked, so that resuming it without --cloak sends no real value.
+
+These facts never expire. Each is stored under every name by which a later call may be recognised. Outside pins.db, a
+file lists random tokens that are stored with them: where a token is missing, facts have been lost, as when pins.db was
+moved aside or the key is another.
+"""
+
+import os
+from concurrent.futures import Future
+from contextlib import suppress
+
+from seamtap.home import private_dir, state_dir
+from seamtap.pins.conversation import Conversation
+from seamtap.pins.shelf import Shelf
+from seamtap.store.pins import changes_mark, pins_path
+
+_YES, _NO = b"1", b"0"
+
+Saving = list[Future[bool]]
+
+
+class CloakHistory:
+    """Safe for several threads."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._tokens = state_dir() / "cloaked"
+        self._tokens_name = str(self._tokens)
+        self._has_token = self._has_failed = False
+        if shelf.is_stored and changes_mark().exists() and not pins_path().exists():
+            self._add_token()  # and store none, so that the loss still shows once there is a new pins.db
+
+    def may_know_any(self) -> bool:
+        return self._shelf.has_changes() or (self._shelf.is_stored and os.access(self._tokens_name, os.F_OK))
+
+    def was_cloaked(self, conversation: Conversation | None, session: str | None, state: str | None) -> bool | None:
+        """None where seamtap cannot tell."""
+        if not self.may_know_any():
+            return False
+        facts = [self._shelf.recall(name) for name in _own_names(conversation, session, state)]
+        if _YES in facts or _NO in facts:
+            return _YES in facts
+        is_stranger = bool(conversation and conversation.name and not conversation.is_known)
+        if conversation and is_stranger:
+            facts += [self._shelf.recall(name) for name in _loose_names(conversation)]
+        if _YES in facts:
+            return True
+        has_past = is_stranger or bool(state) or bool(conversation and conversation.has_summary)
+        is_in_doubt = None in facts or not self._shelf.is_readable() or (has_past and self._has_lost_facts())
+        return None if is_in_doubt and self._shelf.is_stored and _has_vault() else False
+
+    def note(self, cloaks: bool, conversation: Conversation | None, session: str | None, state: str | None) -> Saving:
+        names = _own_names(conversation, session, state)
+        if cloaks and conversation and conversation.name:
+            names += _loose_names(conversation)
+        saving = [self._shelf.remember(name, _YES if cloaks else _NO, forever=True) for name in names]
+        if cloaks and self._shelf.is_stored and not self._has_token:
+            self._has_token = True
+            saving += [] if self._read_tokens() else [self._store_token()]
+        for each in filter(None, saving):
+            each.add_done_callback(self._after_saving)
+        return list(filter(None, saving))
+
+    def _after_saving(self, saving: Future[bool]) -> None:
+        """The token waits behind the facts that could not be stored, and so is missing for as long as they are."""
+        if not saving.result() and not self._has_failed:
+            self._has_failed = True
+            self._store_token()
+        elif saving.result():
+            self._has_failed = False
+
+    def _has_lost_facts(self) -> bool:
+        return any(self._shelf.recall(b"token %b" % token) != _YES for token in self._read_tokens())
+
+    def _store_token(self) -> Future[bool] | None:
+        return self._shelf.remember(b"token %b" % self._add_token(), _YES, forever=True)
+
+    def _add_token(self) -> bytes:
+        token = os.urandom(8).hex().encode()
+        with suppress(OSError):  # then the vault cannot be written either, and cloaked calls are refused
+            private_dir(self._tokens.parent)
+            with open(self._tokens, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(token + b"\n")
+        return token
+
+    def _read_tokens(self) -> list[bytes]:
+        try:
+            return self._tokens.read_bytes().split()
+        except FileNotFoundError:
+            return []
+
+
+def _has_vault() -> bool:
+    from seamtap.store.secrecy import vault_path
+
+    return vault_path().exists()
+
+
+def _own_names(conversation: Conversation | None, session: str | None, state: str | None) -> list[bytes]:
+    """Names that no other project's call has. The session's carries the fact past a compaction."""
+    names = [f"{topic} {name}" for topic, name in (("cloaked", state), ("cloaked session", session)) if name]
+    known = (
+        [b"cloaked %b in %b" % (conversation.name, conversation.project)] if conversation and conversation.name else []
+    )
+    return [name.encode(errors="replace") for name in names] + known
+
+
+def _loose_names(conversation: Conversation) -> list[bytes]:
+    """For a history that this project has not seen: one resumed in another folder, or with a new opening message."""
+    name = conversation.name or b""
+    return [b"cloaked %b" % name, b"cloaked answer %b in %b" % (conversation.first_answer, conversation.project)]
