@@ -35,6 +35,7 @@ class Lookahead:
         self._read: list[bytes] = []
         self._pending: asyncio.Task[bytes] | None = None
         self.broke_off = False
+        self.ended_empty = False  # a stream came to a clean end, with no content and no reason for that
 
     def again(self) -> HttpReply:
         return replace(self._reply, chunks=self._chunks())
@@ -63,22 +64,30 @@ class Lookahead:
         return WholeReply(self._reply.status, without_framing(self._reply.headers), data)
 
     async def failure_before_content(self, format: Format, closing: AsyncExitStack) -> Failure | None:
-        """For a stream."""
+        """Reads a stream up to its first content. Where it finds no error, see `broke_off` and `ended_empty`."""
         decoder, parser = Decoder(self._encoding), EventParser()
         deadline, chunk = asyncio.get_running_loop().time() + _LONGEST_LOOK, b"".join(self._read)
+        is_over = False
         while True:
             try:
-                events = parser.feed(decoder.feed(chunk))
+                events = parser.close() if is_over else parser.feed(decoder.feed(chunk))
             except UnreadableError:
                 return None
             for event in events:
-                if (failure := format.failure(event.data)) or format.has_token(event) or format.is_final(event):
+                if (failure := format.failure_in(event)) or format.has_token(event):
                     return failure
+                if format.is_final(event):
+                    self.ended_empty = not event.data
+                    return None
+            if is_over:
+                self.ended_empty = not self.broke_off
+                return None
             # A read that is cancelled would end the stream, so one that takes too long is left running.
             self._pending = start_task(self._next(), closing)
             await asyncio.wait([self._pending], timeout=deadline - asyncio.get_running_loop().time())
-            if not self._pending.done() or not (chunk := self._pending.result()):
+            if not self._pending.done():
                 return None
+            is_over = not (chunk := self._pending.result())
 
     async def _next(self) -> bytes:
         try:

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from seamtap.wire.anthropic_usage import read_usage, serving_model, updated_usage
 from seamtap.wire.format import (
     Format,
     Joiner,
@@ -16,7 +17,6 @@ from seamtap.wire.format import (
     other,
     parse_arguments,
     pieces,
-    special_tier,
     text_of,
     tool_definition,
     urls_of,
@@ -31,6 +31,9 @@ _STOP_REASONS: dict[str, StopReason] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "error",
+    "sensitive": "error",
+    "server_timeout": "error",
+    "schema_enforcement_failed": "error",
 }
 _ERROR_TYPES = {403: "permission_error", 413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error"}
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
@@ -71,13 +74,12 @@ class Anthropic(Format):
 
     def reply(self, body: Json) -> Reply:
         reason = as_text(body.get("stop_reason"))
-        usage = _usage(as_object(body.get("usage")))
+        usage = read_usage(body)
         if usage and not reason and "stop_reason" in body:
             usage = replace(usage, output=None)  # the count that opens a stream is no count of the reply
-        fallbacks = [step for step in _iterations(body.get("usage")) if step.get("type") == "fallback_message"]
         return Reply(
             [_block(node) for node in content_nodes(body.get("content"))],
-            as_text((fallbacks[-1] if fallbacks else body).get("model")) or None,
+            serving_model(body),
             _STOP_REASONS.get(reason, "stop") if reason else None,
             usage,
             as_text(body.get("id")) or None,
@@ -119,11 +121,9 @@ class Anthropic(Format):
                 body.update(as_object(data.get("message")))
                 blocks.update(enumerate(map(dict, as_objects(body.get("content")))))
             elif kind == "message_delta":
-                # Counts are cumulative. Some gateways send zeros for those that they do not repeat.
-                usage = as_object(body.get("usage"))
-                counts = {key: n for key, n in as_object(data.get("usage")).items() if n or usage.get(key) is None}
+                usage = updated_usage(as_object(body.get("usage")), as_object(data.get("usage")))
                 body.update({key: value for key, value in data.items() if key not in ("type", "delta")})
-                body.update(as_object(data.get("delta")), usage=usage | counts)
+                body.update(as_object(data.get("delta")), usage=usage)
             elif kind == "error":
                 body["error"] = data.get("error")
         texts.finish()
@@ -290,34 +290,3 @@ def _split_block(node: Json, piece: int) -> tuple[Json, list[Json]]:
         for text in pieces(as_text(node[key]), 0 if key == "signature" else piece)
     ]
     return node | dict.fromkeys(fields, ""), deltas
-
-
-def _iterations(usage: Any) -> list[Json]:
-    return as_objects(as_object(usage).get("iterations"))
-
-
-def _counts(usage: Json) -> Usage:
-    return Usage(
-        input=as_count(usage.get("input_tokens")),
-        output=as_count(usage.get("output_tokens")),
-        cache_read=as_count(usage.get("cache_read_input_tokens")) or 0,
-        cache_write=as_count(usage.get("cache_creation_input_tokens")) or 0,
-        cache_write_1h=as_count(as_object(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")) or 0,
-        model=as_text(usage.get("model")) or None,
-    )
-
-
-def _usage(usage: Json) -> Usage | None:
-    if not usage:
-        return None
-    tier = special_tier(usage.get("speed"), usage.get("service_tier"))
-    searches = as_count(as_object(usage.get("server_tool_use")).get("web_search_requests")) or 0
-    own = replace(_counts(usage), tier=tier, web_searches=searches)
-    # The top-level counts leave out compaction and advisors, which are billed on top.
-    compactions = [replace(_counts(step), tier=tier) for step in _iterations(usage) if step.get("type") == "compaction"]
-    advisors = [_counts(step) for step in _iterations(usage) if step.get("type") == "advisor_message"]
-    if not compactions and not advisors:
-        return own
-    names = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
-    sums = {name: sum(getattr(step, name) or 0 for step in (own, *compactions)) for name in names}
-    return replace(own, steps=(own, *compactions, *advisors), **sums)

@@ -61,5 +61,5 @@ def _read_events(
     if token_end := next((end for end, event in zip(ends, events, strict=True) if format.has_token(event)), None):
         received = zip(accumulate(len(chunk) for _, chunk in chunks), chunks, strict=True)
         captured.first_token_at = next((at for size, (at, _) in received if size >= token_end), chunks[-1][0])
-    captured.failure = format.failure(body)
+    captured.failure = format.failure(body) or format.failure_in(events[-1])
     return captured

@@ -5,6 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from seamtap.wire import jsonio
+from seamtap.wire.failures import read_failure
 from seamtap.wire.format import (
     Joiner,
     TextSlot,
@@ -24,14 +25,18 @@ from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, 
 from seamtap.wire.openai import OpenAI, content_block, read_usage, role_of, write_usage
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Block, Message, Reply, StopReason, ToolCall, Usage
+from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 
+_FAILED = ("error", "network_error", "insufficient_system_resource")
 _STOP_REASONS: dict[str, StopReason] = {
     "tool_calls": "toolUse",
     "function_call": "toolUse",
     "length": "length",
     "content_filter": "error",
-    "error": "error",
+    # Other providers' own.
+    **dict.fromkeys(("max_tokens", "model_length", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("refusal", "sensitive", *_FAILED), "error"),
+    "abort": "aborted",
 }
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
 # Every other string in a delta, such as a role or an id, is repeated whole.
@@ -72,7 +77,7 @@ class Chat(OpenAI):
     def reply(self, body: Json) -> Reply:
         choices = as_objects(body.get("choices"))
         blocks = [block for choice in choices for block in _blocks(as_object(choice.get("message")))]
-        reason = as_text(choices[0].get("finish_reason")) if choices else ""
+        reason = next(filter(None, (as_text(choice.get("finish_reason")) for choice in choices)), "")
         usual: StopReason = "toolUse" if any(block.kind == "tool_call" for block in blocks) else "stop"
         return Reply(
             blocks,
@@ -80,6 +85,15 @@ class Chat(OpenAI):
             _STOP_REASONS.get(reason, usual) if reason else None,
             read_usage(body, "prompt_tokens", "completion_tokens"),
         )
+
+    def failure(self, data: Json) -> Failure | None:
+        """vLLM's errors have no wrapper, and OpenRouter's may stand in a choice."""
+        if failure := super().failure({"error": data} if data.get("object") == "error" else data):
+            return failure
+        for choice in as_objects(data.get("choices")):
+            if choice.get("error") or choice.get("finish_reason") in _FAILED:
+                return read_failure(choice.get("error") or f"The reply ended with {choice['finish_reason']}.")
+        return None
 
     def has_token(self, event: Event) -> bool:
         deltas = (as_object(choice.get("delta")) for choice in as_objects(event.data.get("choices")))

@@ -1,38 +1,21 @@
 """What seamtap asks of a format. A new format subclasses this in a file of its own and joins `formats.FORMATS`."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from seamtap.wire import jsonio
-from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.failures import read_failure
+from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
 from seamtap.wire.sse import Event
 from seamtap.wire.view import Block, Failure, Message, Reply, ToolCall, Usage
 
 if TYPE_CHECKING:
     from seamtap.wire.request import Request
 
-_STATUS_OF_ERROR = {
-    "invalid_request_error": 400,
-    "invalid_prompt": 400,
-    "context_length_exceeded": 400,
-    "bio_policy": 400,
-    "misalignment_policy_violation": 400,
-    "image_content_policy_violation": 400,
-    "authentication_error": 401,
-    "billing_error": 402,
-    "permission_error": 403,
-    "not_found_error": 404,
-    "request_too_large": 413,
-    "rate_limit_error": 429,
-    "rate_limit_exceeded": 429,
-    "insufficient_quota": 429,
-    "server_is_overloaded": 503,
-    "slow_down": 503,
-    "overloaded_error": 529,
-}
 _STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand", "unspecified", "traffic_type_unspecified")
 
 
@@ -89,6 +72,20 @@ class Format(ABC):
         """Of the value in one of `state_fields`."""
         return str(as_object(state).get("id", state))
 
+    def cache_lifetime(self, request: "Request") -> int | None:
+        """Finds the seconds for which the request asks the provider to cache its prompt."""
+        asked = [
+            as_object(request.get("cache_control")).get("ttl"),
+            as_object(request.get("prompt_cache_options")).get("ttl"),
+            request.get("prompt_cache_retention"),
+        ]
+        if not any(asked) and not request.get("cache_control"):
+            blocks = (block for part in reversed(request.parts) for block in reversed(request.message(part).blocks))
+            markers = (as_object(block.node).get("cache_control") for block in blocks)
+            asked = [as_object(next(filter(None, markers), None)).get("ttl")]
+        found = next(filter(None, (re.fullmatch(r"([0-9]{1,4})([mh])", as_text(each)) for each in asked)), None)
+        return int(found[1]) * (60 if found[2] == "m" else 3600) if found else None
+
     @abstractmethod
     def message(self, field: str, value: Any) -> Message:
         """View one head field, or one element of the history."""
@@ -99,13 +96,13 @@ class Format(ABC):
 
     def failure(self, data: Json) -> Failure | None:
         """The error in a body or an event, if it is one."""
-        error = data.get("error")
-        if not error:
-            return None
-        details = as_object(error)
-        code = as_count(details.get("code")) or 0
-        named = _STATUS_OF_ERROR.get(str(details.get("code"))) or _STATUS_OF_ERROR.get(str(details.get("type")), 500)
-        return Failure(as_text(details.get("message")) or str(error), code if 400 <= code < 600 else named)
+        return read_failure(data["error"]) if data.get("error") else None
+
+    def failure_in(self, event: Event) -> Failure | None:
+        """The error in an event. Its name alone can make it one."""
+        if (failure := self.failure(event.data)) or event.name != "error":
+            return failure
+        return read_failure(event.data or event.payload.decode(errors="replace"))
 
     @abstractmethod
     def error_body(self, status: int, message: str) -> Json: ...

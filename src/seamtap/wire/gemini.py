@@ -91,11 +91,11 @@ class Gemini(Format):
         texts = Joiner()
         for event in events:
             outer.update(event.data)
-            body.update(chunk := self._unwrap(event.data))
+            _update(body, chunk := self._unwrap(event.data))
             for update in as_objects(chunk.get("candidates")):
                 index = as_count(update.get("index")) or 0
                 candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
-                candidate.update({key: value for key, value in update.items() if key != "content"})
+                _update(candidate, {key: value for key, value in update.items() if key != "content"})
                 for part in as_objects(_parts(update.get("content"))):
                     _add_part(candidate["content"]["parts"], part, texts)
         texts.finish()
@@ -198,7 +198,7 @@ class Gemini(Format):
 
     def ends_text(self, data: Json, group: int) -> bool:
         return any(
-            candidate.get("finishReason")
+            _finish_reason(candidate)
             or any("text" not in part for part in as_objects(_parts(candidate.get("content"))))
             for candidate in self._candidates(data)
             if (candidate.get("index") or 0) == group
@@ -290,13 +290,15 @@ def _block(node: Any) -> Block:
     return Block("other", node, name=next(iter(part), None))
 
 
+def _finish_reason(candidate: Json) -> str:
+    return as_text(candidate.get("finishReason")).upper().removeprefix("FINISH_REASON_UNSPECIFIED")
+
+
 def _stop_reason(body: Json, blocks: list[Block]) -> StopReason | None:
-    reason = next(
-        (each["finishReason"] for each in as_objects(body.get("candidates")) if each.get("finishReason")), None
-    )
+    reason = next(filter(None, map(_finish_reason, as_objects(body.get("candidates")))), None)
     if reason == "STOP":
         return "toolUse" if any(block.kind == "tool_call" for block in blocks) else "stop"
-    if reason == "MAX_TOKENS":
+    if reason in ("MAX_TOKENS", "CONTINUATION"):
         return "length"
     return "error" if reason or as_object(body.get("promptFeedback")).get("blockReason") else None
 
@@ -313,8 +315,29 @@ def _usage(body: Json) -> Usage | None:
         input=max(0, count("prompt") + count("toolUsePrompt") - count("cachedContent")),
         output=count("candidates") + count("thoughts"),
         cache_read=count("cachedContent"),
+        web_searches=_searches(body),
         tier=special_tier(usage.get("serviceTier"), as_text(usage.get("trafficType")).removeprefix("ON_DEMAND_")),
     )
+
+
+def _searches(body: Json) -> int:
+    """Counts the different queries of grounding. Sources from the web show that there was at least one."""
+    groundings = [as_object(candidate.get("groundingMetadata")) for candidate in as_objects(body.get("candidates"))]
+    lists = (as_list(each.get(name)) for each in groundings for name in ("webSearchQueries", "imageSearchQueries"))
+    sources = (source for each in groundings for source in as_objects(each.get("groundingChunks")))
+    queries = {as_text(query) for queries in lists for query in queries} - {""}
+    # The tool that reads a given URL lists sources too, and is free.
+    reads_urls = any("urlContextMetadata" in candidate for candidate in as_objects(body.get("candidates")))
+    return len(queries) or int(not reads_urls and any("web" in source for source in sources))
+
+
+def _update(whole: Json, chunk: Json) -> None:
+    """A later chunk may repeat `usageMetadata` or `groundingMetadata` with its figures left out."""
+    for key, value in chunk.items():
+        if isinstance(value, dict) and isinstance(whole.get(key), dict):
+            whole[key] = whole[key] | value
+        elif value is not None or key not in whole:
+            whole[key] = value
 
 
 def _add_part(parts: list[Json], part: Json, texts: Joiner) -> None:

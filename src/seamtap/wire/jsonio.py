@@ -5,6 +5,8 @@ refuses, so it is handled here and nowhere else.
 """
 
 import json
+import os
+import re
 from itertools import accumulate
 from typing import Any
 
@@ -18,8 +20,9 @@ MAX_DEPTH = 256
 
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _elements = msgspec.json.Decoder(list[msgspec.Raw])
-# 0xFE and 0xFF never occur in UTF-8, so these swaps can be undone exactly.
-_SURROGATE_SWAPS = ((b"\\ud", b"\\/\xfe"), (b"\\uD", b"\\/\xff"))
+# Random, so that no input holds them and the swaps can be undone exactly. Escaped backslashes go first.
+_SURROGATE_SWAPS = [(escape, b"<%b>" % os.urandom(8).hex().encode()) for escape in (b"\\\\", b"\\ud", b"\\uD")]
+_ESCAPE = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = {ord("["): 1, ord("]"): -1}
@@ -57,6 +60,21 @@ def loads_or_text(raw: Raw) -> Any:
         return str(raw, "utf-8", "replace")
 
 
+def loads_repaired(raw: Raw) -> Any:
+    """Reads broken JSON as the most forgiving harness, pi, does: with bad bytes, bad escapes and bare line breaks."""
+    text = _ESCAPE.sub(lambda found: found[1] or "\\\\", str(raw, "utf-8-sig", "replace"))
+    try:
+        return loads(dumps(json.loads(text, strict=False)))
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise UnreadableError(f"it is not valid JSON ({error})") from None
+
+
+def valid_utf8(raw: Raw) -> bytes:
+    return str(raw, "utf-8", "replace").encode()
+
+
 def dumps(value: Any, *, sort_keys: bool = False) -> bytes:
     try:
         return msgspec.json.encode(value, order="deterministic" if sort_keys else None)
@@ -68,7 +86,9 @@ def dumps(value: Any, *, sort_keys: bool = False) -> bytes:
 def split_object(raw: Raw) -> dict[str, Raw]:
     """An object's fields, each still as its bytes."""
     fields, unswap = _split(raw, _fields)
-    return {name: _unswap(value) if unswap else memoryview(value) for name, value in fields.items()}
+    if unswap:
+        return {loads(_unswap(dumps(name))): _unswap(value) for name, value in fields.items()}
+    return {name: memoryview(value) for name, value in fields.items()}
 
 
 def split_array(raw: Raw) -> list[Raw]:
@@ -78,7 +98,10 @@ def split_array(raw: Raw) -> list[Raw]:
 
 
 def join_object(fields: dict[str, Raw]) -> bytes:
-    return msgspec.json.encode({name: msgspec.Raw(value) for name, value in fields.items()})
+    try:
+        return msgspec.json.encode({name: msgspec.Raw(value) for name, value in fields.items()})
+    except UnicodeEncodeError:
+        return b"{%b}" % b",".join(b"%b:%b" % (dumps(name), value) for name, value in fields.items())
 
 
 def screen_depth(body: bytes) -> None:
@@ -104,7 +127,7 @@ def _split(raw: Raw, decoder: msgspec.json.Decoder[Any]) -> tuple[Any, bool]:
         raise UnreadableError(f"it is not the JSON that its path calls for ({error})") from None
 
 
-def _unswap(raw: msgspec.Raw) -> bytes:
+def _unswap(raw: msgspec.Raw | bytes) -> bytes:
     data = bytes(raw)
     for escape, stand_in in _SURROGATE_SWAPS:
         data = data.replace(stand_in, escape)

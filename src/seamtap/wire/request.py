@@ -60,9 +60,9 @@ class Request:
         return cls(format, fields | {part.field: b"null" for part in parts}, parts, outer)
 
     def get(self, name: str) -> Any:
-        """A field that is no part."""
+        """A field that is no part, with any byte that is no UTF-8 read as U+FFFD."""
         raw = self.outer.get(name) or self.fields.get(name)
-        return None if raw is None else jsonio.loads(raw)
+        return None if raw is None else jsonio.loads(jsonio.valid_utf8(raw))
 
     def model(self, path: str) -> str | None:
         return self.format.model_in_path(path) or jsonio.as_text(self.get("model")) or None

@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from msgspec.structs import replace
+
 from seamtap.wire.format import (
     Joiner,
     TextSlot,
@@ -24,7 +26,17 @@ from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
 from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 
-_FINAL = ("response.completed", "response.incomplete", "response.failed")
+# Each final event, with the status that it implies. xAI and the ChatGPT backend may end with the last.
+_FINAL = {
+    "response.completed": "completed",
+    "response.incomplete": "incomplete",
+    "response.failed": "failed",
+    "response.done": "completed",
+}
+_INCOMPLETE_REASONS: dict[str, StopReason] = {
+    **dict.fromkeys(("", "max_output_tokens", "max_tokens", "max_messages", "reasoning_deadline_exceeded"), "length"),
+    **dict.fromkeys(("steered", "interrupted"), "aborted"),
+}
 # The items that the harness runs, and the field in which each has its input.
 _CALL_INPUTS = {
     "function_call": "arguments",
@@ -68,15 +80,20 @@ class Responses(OpenAI):
     def reply(self, body: Json) -> Reply:
         items = as_objects(body.get("output"))
         blocks = [block for item in items for block in _item(item).blocks]
-        searches = sum(map(_is_billed_search, items))
-        usage = read_usage(body, "input_tokens", "output_tokens", searches)
+        if usage := read_usage(body, "input_tokens", "output_tokens"):
+            searches = usage.web_searches or sum(map(_is_billed_search, items))
+            file_searches = sum(item.get("type") == "file_search_call" for item in items)
+            usage = replace(usage, web_searches=searches, file_searches=file_searches)
         kept_as = as_text(body.get("id")) if body.get("store") is not False else ""
         return Reply(blocks, as_text(body.get("model")) or None, _stop_reason(body, blocks), usage, kept_as or None)
 
     def failure(self, data: Json) -> Failure | None:
         if data.get("type") == "error" and "error" not in data:
             return super().failure({"error": data})
-        return super().failure(data) or super().failure(as_object(data.get("response")))
+        response = as_object(data.get("response")) or data
+        has_failed = data.get("type") == "response.failed" or response.get("status") == "failed"
+        error = data.get("error") or response.get("error") or (has_failed and "The response failed.")
+        return super().failure({"error": error})
 
     def has_token(self, event: Event) -> bool:
         kind = as_text(event.data.get("type"))
@@ -85,7 +102,7 @@ class Responses(OpenAI):
         return kind.endswith(".delta") or kind == "response.output_item.done"
 
     def is_final(self, event: Event) -> bool:
-        return event.data.get("type") in _FINAL
+        return as_text(event.data.get("type")) in _FINAL
 
     def assemble(self, events: list[Event]) -> Json:
         body: Json = {}
@@ -107,7 +124,7 @@ class Responses(OpenAI):
                 place = next((n for n in reversed(range(len(items))) if items[n] is finished), len(items))
                 items[place : place + 1] = [as_object(data.get("item"))]
             elif isinstance(data.get("response"), dict):
-                body.update(data["response"])
+                body.update({"status": _FINAL[kind]} | data["response"] if kind in _FINAL else data["response"])
             elif kind == "error":
                 body["error"] = data.get("error", data)
         texts.finish()
@@ -120,7 +137,7 @@ class Responses(OpenAI):
         for index, item in enumerate(as_objects(body.get("output"))):
             events += [event | {"output_index": index} for event in _item_events(item, piece)]
         final = f"response.{body.get('status')}"
-        events.append({"type": final if final in _FINAL else _FINAL[0], "response": body})
+        events.append({"type": final if final in _FINAL else "response.completed", "response": body})
         return [Event.of(data | {"sequence_number": n}, data["type"]) for n, data in enumerate(events)]
 
     def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
@@ -316,7 +333,7 @@ def _stop_reason(body: Json, blocks: list[Block]) -> StopReason | None:
         case "cancelled":
             return "aborted"
         case "incomplete":
-            return "error" if as_object(body.get("incomplete_details")).get("reason") == "content_filter" else "length"
+            return _INCOMPLETE_REASONS.get(as_text(as_object(body.get("incomplete_details")).get("reason")), "error")
     return "toolUse" if any(block.kind == "tool_call" for block in blocks) else "stop"
 
 

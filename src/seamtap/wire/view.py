@@ -58,6 +58,7 @@ class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
     cache_write: int = 0
     cache_write_1h: int = 0  # the share of `cache_write` that lasts longer: an hour at Anthropic, 12 at OpenAI
     web_searches: int = 0
+    file_searches: int = 0
     tier: str | None = None  # such as fast, priority, flex or batch; None at the standard rate
     model: str | None = None  # of a step that another model served
     steps: tuple["Usage", ...] = ()  # where one call was several runs of a model: price these instead of the counts
@@ -79,3 +80,4 @@ class Failure:
     message: str
     status: int  # the status that this kind of error has outside a stream
     wait: float | None = None  # the seconds that it asks for before another try
+    is_final: bool = False  # another try cannot succeed, whatever the status, as when a quota is spent
