@@ -6,7 +6,7 @@ from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.privacy.cloakpipe import CloakPipe, CloakPipeError
 from seamtap.privacy.detect import Detector, Finding
-from seamtap.privacy.known import KnownValues
+from seamtap.privacy.known import find_values
 from seamtap.privacy.text import Text
 
 _LONGEST_MEMBER = 4000
@@ -70,7 +70,7 @@ class Detectors:
             found += [each for each in shifted if each.start < each.end]
 
     def _ask(self, server: CloakPipe, jobs: list[tuple[Text, list[Finding]]]) -> None:
-        named = KnownValues()
-        named.add(server.detect([text.value for text, _ in jobs], patiently=self._privacy.strict), everyday_too=True)
-        for text, found in jobs:
-            found += named.find(text.value)
+        values = [text.value for text, _ in jobs]
+        named = server.detect(values, patiently=self._privacy.strict)
+        for (_, found), more in zip(jobs, find_values(named, values), strict=True):
+            found += more
