@@ -101,7 +101,7 @@ def join_object(fields: dict[str, Raw]) -> bytes:
     try:
         return msgspec.json.encode({name: msgspec.Raw(value) for name, value in fields.items()})
     except UnicodeEncodeError:
-        return b"{%b}" % b",".join(b"%b:%b" % (dumps(name), value) for name, value in fields.items())
+        return b"{%b}" % b",".join(dumps(name) + b":" + value for name, value in fields.items())
 
 
 def screen_depth(body: bytes) -> None:
