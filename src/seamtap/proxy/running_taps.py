@@ -19,14 +19,15 @@ class RunningTap(NamedTuple):
     port: int
     pid: int
     harness_root: int | None  # every process below this one is a tapped agent's. `serve` has none
+    cloaks: bool  # at its start
     secret: str  # what another tap shows when it passes a call on to this one
 
 
 @contextmanager
-def listed(port: int, harness_root: int | None = None) -> Iterator[RunningTap]:
+def listed(port: int, harness_root: int | None = None, cloaks: bool = False) -> Iterator[RunningTap]:
     """List this process's tap while the block runs."""
-    tap = RunningTap(port, os.getpid(), harness_root, os.urandom(16).hex())
-    path = _path(port)
+    tap = RunningTap(port, os.getpid(), harness_root, cloaks, os.urandom(16).hex())
+    path = listing_path(port)
     with ExitStack() as stack:
         with suppress(OSError):  # a full or read-only disk must not stop the calls, and the recorder reports it
             write_private(path, json.dumps(tap._asdict()).encode())
@@ -40,10 +41,10 @@ def running_taps() -> list[RunningTap]:
 
 
 def tap_on(port: int) -> RunningTap | None:
-    return _read(_path(port))
+    return _read(listing_path(port))
 
 
-def _path(port: int) -> Path:
+def listing_path(port: int) -> Path:
     return state_dir() / "taps" / f"{port}.json"
 
 
