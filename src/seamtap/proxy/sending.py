@@ -60,13 +60,20 @@ async def _judge(turn: Turn, reply: HttpReply, closing: AsyncExitStack) -> tuple
         whole: WholeReply | None = WholeReply(reply.status, without_framing(reply.headers), body)
     else:
         whole = await ahead.whole()
-        failure = endpoint.format.failure(jsonio.as_object(whole.body)) if whole else None
+        # Gemini streams a JSON array unless it is asked for events.
+        data = jsonio.as_object(next(iter(jsonio.as_objects(whole.body)), whole.body)) if whole else {}
+        failure = endpoint.format.failure(data)
+        ahead.ended_empty = whole is not None and whole.data.strip() in (b"", b"[]")
+    is_final = bool(failure and failure.is_final)
     if reply.status >= 400:
-        return ahead.again(), Setback(failure.message if failure else f"status {reply.status}", reply.status, whole)
+        message = failure.message if failure else f"status {reply.status}"
+        return ahead.again(), Setback(message, reply.status, whole, is_final=is_final)
     if failure:
-        return ahead.again(), Setback(failure.message, failure.status, whole)
-    broke_off = f"{origin_of(turn.call.request.target)} broke off before any content."
-    return ahead.again(), Setback(broke_off) if ahead.broke_off else None
+        return ahead.again(), Setback(failure.message, failure.status, whole, is_final=is_final)
+    if not (ahead.broke_off or (ahead.ended_empty and reply.status < 300)):
+        return ahead.again(), None
+    message = f"{origin_of(turn.call.request.target)} {'broke off' if ahead.broke_off else 'ended'} before any content."
+    return ahead.again(), Setback(message, was_empty=True)
 
 
 def _advised(turn: Turn, reply: HttpReply, setback: Setback) -> HttpReply:

@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
@@ -33,11 +34,21 @@ class Setback:
     error: str
     status: int | None = None  # None where no reply began; for an error inside a 200, the one that it stands for
     reply: WholeReply | None = None
+    is_final: bool = False  # the error is of a kind that never passes, such as a spent quota
+    was_empty: bool = False  # a reply began, and ended before any content
 
     @property
     def provider_wants_retry(self) -> bool | None:
         """None where the provider does not say."""
+        if self.is_final:
+            return False
         return {"true": True, "false": False}.get(self.reply.headers.get("x-should-retry", "")) if self.reply else None
+
+    def is_among(self, statuses: list[int] | None) -> bool:
+        """A reply that came with no content has no status of its own, and counts as any server error."""
+        if statuses is None:
+            return True
+        return any(status >= 500 for status in statuses) if self.was_empty else self.status in statuses
 
     @property
     def is_temporary(self) -> bool:
@@ -65,11 +76,21 @@ class Recovery:
         """None passes the failure on. Raises BlockedError."""
         self._attempt += 1
         stages = self._ruling.stages
-        for ruled in stages.on_error if setback.status is None else stages.on_upstream_error:
+        if setback.status is not None:
+            return await self._first_decision(stages.on_upstream_error, setback, route)
+        decision = await self._first_decision(stages.on_error, setback, route)
+        if decision is None and setback.was_empty:  # it was reached, so this is also an error of the provider's
+            body = jsonio.dumps(route.request.endpoint.format.error_body(502, setback.error))
+            as_status = Setback(setback.error, 502, WholeReply(502, Headers(), body), was_empty=True)
+            return await self._first_decision(stages.on_upstream_error, as_status, route)
+        return decision
+
+    async def _first_decision(
+        self, operations: Sequence[_Operation], setback: Setback, route: Route
+    ) -> Retry | WholeReply | None:
+        for ruled in operations:
             operation = ruled.operation
-            if isinstance(operation, UpstreamErrorOperation) and setback.status not in (
-                [setback.status] if operation.retry_on is None else operation.retry_on
-            ):
+            if isinstance(operation, UpstreamErrorOperation) and not setback.is_among(operation.retry_on):
                 continue
             if decision := (
                 await self._ask(ruled, setback, route)
