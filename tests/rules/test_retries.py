@@ -41,7 +41,8 @@ def test_a_date_with_no_zone_is_utc(tap_with, provider):
 
 
 def test_a_spent_quota_is_not_tried_again(tap_with, provider):
-    provider.script = lambda seen: web.json_response({"error": {"code": "insufficient_quota"}}, status=429)
+    error = {"code": "insufficient_quota", "message": "You exceeded your current quota."}
+    provider.script = lambda seen: web.json_response({"error": error}, status=429)
     got = Chat().ask(tap_with({"onUpstreamError": {"retryOn": [429], "backoffMs": 1}}), "Hi.")
     assert (got.status, len(provider.seen)) == (429, 1)
 
