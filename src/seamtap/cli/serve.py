@@ -10,6 +10,7 @@ from collections.abc import Callable
 from seamtap.cli.terminal import notice
 from seamtap.config.load import load_config
 from seamtap.config.urls import without_credentials
+from seamtap.launch.agent_shell import refuse_in_agent_shell
 from seamtap.proxy.listen import listen
 from seamtap.proxy.running_taps import listed
 from seamtap.proxy.server import Tap, run_loop
@@ -17,6 +18,8 @@ from seamtap.proxy.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.cloak is False:
+        refuse_in_agent_shell("serve --no-cloak")
     loaded = load_config(args.config)
     config = loaded.config
     target = args.target or config.target
@@ -30,7 +33,9 @@ def run(args: argparse.Namespace) -> int:
 
     def greet(url: str) -> None:
         notice(f"listening on {url}; calls go to {destination}")
-        notice(f"config: {loaded.path or 'none, so the defaults apply'}")
+        notice(f"config: {' and '.join(str(file.path) for file in loaded.files) or 'none, so the defaults apply'}")
+        for each in loaded.notices:
+            notice(each)
         notice("point a harness at it with this line, and watch with `seamtap log --follow`:")
         print(_pointing_line(url, config.protocol), flush=True)
 
@@ -47,7 +52,7 @@ async def _serve(tap: Tap, sockets: list[socket.socket], greet: Callable[[str], 
         else:
             loop.add_signal_handler(number, stopping.set)
     port = sockets[0].getsockname()[1]
-    with listed(port):
+    with listed(port, cloaks=tap.settings.cloaks):
         await tap.start(sockets)
         try:
             greet(f"http://127.0.0.1:{port}")

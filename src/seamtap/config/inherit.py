@@ -1,5 +1,6 @@
 """How config files add up: the user's own, then the project's from its root down."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from seamtap.config.hook_files import named_paths
 from seamtap.config.loaded import ConfigFile, LoadedRule
 from seamtap.config.privacy import merge_privacy
-from seamtap.config.rules import Rule, listed
+from seamtap.config.rules import Rule
 
 
 def merge_settings(outer: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:
@@ -27,12 +29,12 @@ def rules_in_force(files: Sequence[ConfigFile]) -> tuple[LoadedRule, ...]:
     for file in files:
         if file.kind == "named" or not file.config.inherit_rules:
             rules = []
-        elif _routes_calls(file):
+        elif any(rule.routes for rule in file.config.rules):
             rules = [replace(each, may_route=False) for each in rules]
-        inherited = {_identity(each.rule, each.file.folder): each for each in rules}
+        inherited = {rule_identity(each.rule, each.file.folder): each for each in rules}
         for index, rule in enumerate(file.config.rules):
-            twin = inherited.get(_identity(rule, file.folder))
-            if twin and not twin.may_route and _routes(rule):
+            twin = inherited.get(rule_identity(rule, file.folder)) if inherited else None
+            if twin and not twin.may_route and rule.routes:
                 rules = [each for each in rules if each is not twin]
             elif twin:
                 continue
@@ -41,16 +43,7 @@ def rules_in_force(files: Sequence[ConfigFile]) -> tuple[LoadedRule, ...]:
     return tuple(rules)
 
 
-def _routes_calls(file: ConfigFile) -> bool:
-    return any(map(_routes, file.config.rules))
-
-
-def _routes(rule: Rule) -> bool:
-    return any(each.set_target or each.set_model for each in listed(rule.on_request)) or any(
-        each.fallback for each in (*listed(rule.on_error), *listed(rule.on_upstream_error))
-    )
-
-
-def _identity(rule: Rule, folder: Path) -> object:
+def rule_identity(rule: Rule, folder: Path) -> object:
     """Equal for rules that do the same. `./hooks.py` is another hook in each folder."""
-    return msgspec.json.encode(replace(rule, name=None), order="sorted"), (rule.hooks and folder) or None
+    named = (path for hook in rule.hooks for path in named_paths(hook, folder) if os.path.isfile(path))
+    return msgspec.json.encode(replace(rule, name=None), order="sorted"), *map(os.path.realpath, named)

@@ -1,9 +1,9 @@
-"""Finds the config files for a folder and adds them up. A launch waits for this, so it imports little."""
+"""Reads the config files for a folder and adds them up. A launch waits for this, so it imports little."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -12,11 +12,22 @@ from seamtap.config.inherit import merge_settings, rules_in_force
 from seamtap.config.loaded import ConfigFile
 from seamtap.config.loaded import LoadedConfig as LoadedConfig
 from seamtap.config.privacy import with_variables
-from seamtap.config.project import home_folder, is_own, locate
 from seamtap.config.schema import Config
+from seamtap.config.search import Place, Search
 from seamtap.config.source import Source
+from seamtap.config.trust import Trust
+from seamtap.config.watch import Watch
 from seamtap.errors import UserError
-from seamtap.home import state_dir
+
+# The file of pify was never the base of another, so a project gets from it only what must not be lost.
+_FROM_PIFY = ("privacy", "prices", "credentials", "retention")
+
+
+class _Read(NamedTuple):
+    place: Place
+    path: Path
+    written: dict[str, Any]
+    trust: Trust | None
 
 
 def load_config(
@@ -26,84 +37,88 @@ def load_config(
     folder: Path | None = None,
     environ: Mapping[str, str] = os.environ,
 ) -> LoadedConfig:
-    """The config in force in a folder. With `ask` off, an untrusted file is an error even on a terminal."""
-    location = locate(folder, environ)
-    home_files = _home_files()
-    found: list[tuple[Path, Any]] = [(path, "user") for path in home_files if _is_there(path)][:1]
-    watched, notices = [*home_files, state_dir() / "trusted"], []
-    if explicit:
-        path = explicit.expanduser().absolute()
-        found = [each for each in found if each[0] == home_files[0] and not _same_place(path, each[0])]
-        found.append((path, "named"))
-        watched = [path, home_files[0]]
-    for each in () if explicit else reversed(location.folders):
-        watched += location.candidates(each)
-        for path in filter(os.path.lexists, location.candidates(each)):
-            if each != location.folders[0] and not is_own(path):
-                notices.append(f"{path} is skipped, since it belongs to another user.")
-            elif needs_trust(path) and _is_there(path):
-                found.append((path, "project"))
-                break
-    files, settings = list[ConfigFile](), dict[str, Any]()
-    for path, kind in found:
-        source = Source(path)
-        own = _checked(source)
-        settings = merge_settings(settings, own)
-        project = location.project if kind == "project" else None
-        files.append(ConfigFile(path, kind, msgspec.convert(settings, Config), frozenset(own), project, len(files)))
-        if kind == "project":
-            from seamtap.config.trust import require_trust
+    """Returns the config in force in a folder. With `ask` off, an untrusted file is an error even on a terminal."""
+    loaded = read_config(Search(explicit, folder, environ))
+    for trust in loaded.awaiting_trust():
+        from seamtap.config.trust_question import user_trusts
 
-            require_trust(source, ask=ask)
-    config = files[-1].config if files else Config()
-    config = replace(config, privacy=with_variables(config.privacy, environ))
-    rules = rules_in_force(files)
-    return LoadedConfig(
-        config, tuple(files), rules, location.project, tuple(notices), environ=environ, watched=tuple(watched)
-    )
+        if not (ask and user_trusts(trust)):
+            raise trust.refusal()
+        trust.give()
+    return loaded
 
 
-def read_config(source: Source) -> LoadedConfig:
-    return load_config(source.path)
+def read_config(search: Search) -> LoadedConfig:
+    """Checks the files and adds them up, whether they are trusted or not."""
+    watch, skipped = Watch([*search.candidates, search.trusted]), list[Path]()
+    found = [(place, search.file_at(place, skipped)) for place in search.places]
+    return _added_up(search, [_read(search, place, path, watch) for place, path in found if path], skipped, watch)
 
 
-def search_order() -> list[Path]:
-    location = locate(None, os.environ)
-    return [*(path for each in location.folders for path in location.candidates(each)), *_home_files()]
+def reload_config(old: LoadedConfig) -> LoadedConfig:
+    """Reads the files again. For one that is broken or awaits trust, its last good version stays in force."""
+    from seamtap.config.pending import with_pending_privacy
+
+    search = old.search
+    assert search
+    watch, skipped = Watch([*search.candidates, search.trusted]), list[Path]()
+    last_good = {file.place: _Read(file.place, file.path, file.written, file.trust) for file in old.files}
+    files, pending, problems = [], [], []
+    for place in search.places:
+        path, kept = search.file_at(place, skipped), last_good.get(place)
+        try:
+            # Editors empty or move a file on their way to saving it, and a call in that moment must keep its guards.
+            if kept and not (path and path.is_file() and path.stat().st_size):
+                path = None
+                raise UserError(f"{kept.path} is empty or gone. For no rules, save it as {{}}.")
+            new = _read(search, place, path, watch) if path else None
+            if new and new.trust and not new.trust.is_given():
+                raise new.trust.refusal()
+            kept = new
+        except (UserError, OSError) as error:
+            problems.append(str(error))
+            pending += [path] if path else []
+        files += [kept] if kept else []
+    return with_pending_privacy(replace(_added_up(search, files, skipped, watch), problem=" ".join(problems)), pending)
 
 
-def find_config() -> Path | None:
-    return next(filter(_is_there, search_order()), None)
-
-
-def needs_trust(found: Path) -> bool:
-    return not any(_same_place(found, path) for path in _home_files())
-
-
-def _home_files() -> list[Path]:
-    return [state_dir() / "seamtap.json", home_folder(os.environ) / ".pify/pify.json"]
-
-
-def _same_place(one: Path, other: Path) -> bool:
-    return one.name == other.name and one.parent.resolve() == other.parent.resolve()
-
-
-def _is_there(path: Path) -> bool:
-    if os.path.isfile(path):
-        return True
-    if os.path.lexists(path):  # passing over a broken link would drop the user's settings in silence
+def _read(search: Search, place: Place, path: Path, watch: Watch) -> _Read:
+    if place.kind != "named" and not os.path.isfile(path):  # passing over it would drop settings in silence
         raise UserError(f"{path} is not a file, or is a broken link. Repair it or remove it.")
-    return False
-
-
-def _checked(source: Source) -> dict[str, Any]:
-    settings: dict[str, Any] = source.parse()
+    source = Source(path)
+    written: dict[str, Any] = source.parse()
     try:
-        msgspec.convert(settings, Config)
+        config = msgspec.convert(written, Config)
     except msgspec.ValidationError:
         from seamtap.config.mistakes import find_mistake
 
-        mistake = find_mistake(settings, Config)
+        mistake = find_mistake(written, Config)
         assert mistake
         raise source.error_at(*mistake) from None
-    return settings
+    if place.kind != "project":
+        return _Read(place, path, written, None)
+    hooks = [hook for rule in config.rules for hook in rule.hooks]
+    trust = Trust(source, hooks, search.root_of(path), search.marks_of(path))
+    for each in trust.of_hooks.values():
+        watch.include(each.watch)
+    return _Read(place, path, written, trust)
+
+
+def _added_up(search: Search, found: list[_Read], skipped: list[Path], watch: Watch) -> LoadedConfig:
+    files, settings = list[ConfigFile](), dict[str, Any]()
+    for depth, (place, path, written, trust) in enumerate(found):
+        settings = merge_settings(settings, written)
+        project = search.project if place.kind == "project" else None
+        files.append(ConfigFile(path, place, msgspec.convert(settings, Config), written, project, depth, trust))
+        if place.kind == "user" and path.name == "pify.json":
+            settings = {key: settings[key] for key in _FROM_PIFY if key in settings}
+    config = files[-1].config if files else Config()
+    return LoadedConfig(
+        replace(config, privacy=with_variables(config.privacy, search.environ)),
+        tuple(files),
+        rules_in_force(files),
+        search.project,
+        notices=tuple(f"{path} is skipped, since it belongs to another user." for path in skipped),
+        search=search,
+        watch=watch,
+    )

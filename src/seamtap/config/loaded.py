@@ -1,28 +1,41 @@
 """The config in force for one folder: its files, their rules, and the settings that they add up to."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from msgspec import Struct, field
 
 from seamtap.config.rules import Rule
 from seamtap.config.schema import Config
+from seamtap.config.search import Kind, Place, Search
+from seamtap.config.trust import Trust
+from seamtap.config.watch import Watch
 
 
 class ConfigFile(Struct, frozen=True, eq=False):
     path: Path
-    kind: Literal["user", "project", "named"]
-    """The user's own, one that was found in the project, or the one that --config names."""
+    place: Place
     config: Config
     """Its settings, with the gaps filled from the files before it. `rules` holds only its own."""
-    keys: frozenset[str] = frozenset()
-    """The top-level keys that it sets itself, as the file spells them."""
+    written: dict[str, Any] = {}
+    """What it sets itself, as the file spells it."""
     project: Path | None = None
     """For a project's file, that project. Its budgets and its retention are for that project's calls alone."""
     depth: int = 0
     """How many files come before it."""
+    trust: Trust | None = None
+    """None for a file that needs none."""
+
+    @property
+    def kind(self) -> Kind:
+        """The user's own, one that was found in the project, or the one that --config names."""
+        return self.place.kind
+
+    @property
+    def keys(self) -> KeysView[str]:
+        return self.written.keys()
 
     @property
     def folder(self) -> Path:
@@ -30,7 +43,7 @@ class ConfigFile(Struct, frozen=True, eq=False):
         return self.path.parent
 
 
-NO_FILE = ConfigFile(Path("seamtap.json"), "user", Config())
+NO_FILE = ConfigFile(Path("seamtap.json"), Place("user", ()), Config())
 
 
 class LoadedRule(Struct, frozen=True):
@@ -54,9 +67,15 @@ class LoadedConfig(Struct, frozen=True):
     """What to tell the user at the start."""
     problem: str = ""
     """Why the files as they are saved now are not in force, and what to do about it."""
-    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
-    watched: tuple[Path, ...] = ()
-    """Where a change could make it another config."""
+    privacy_is_incomplete: bool = False
+    """Whether a file that is not in force asks to hide something, and that cannot be done."""
+    search: Search | None = None
+    watch: Watch = field(default_factory=Watch)
+    """The files whose change could make it another config."""
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        return self.search.environ if self.search else os.environ
 
     @property
     def path(self) -> Path | None:
@@ -74,3 +93,6 @@ class LoadedConfig(Struct, frozen=True):
     def file_of(self, key: str) -> ConfigFile | None:
         """The file whose value for a top-level key, such as "retention" or "logDir", is in force."""
         return next((file for file in reversed(self.files) if key in file.keys), None)
+
+    def awaiting_trust(self) -> list[Trust]:
+        return [file.trust for file in self.files if file.trust and not file.trust.is_given()]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from seamtap.config.repository import Checkout, find_checkout
 from seamtap.errors import UserError
+from seamtap.home import home_folder
 
 FILE_NAMES = ("seamtap.json", "pify.json")
 
@@ -52,10 +53,6 @@ def locate(folder: Path | None, environ: Mapping[str, str]) -> Location:
         around = locate(link.parent, environ)
         return Location(list(dict.fromkeys(folders + around.folders)), around.checkout)
     return Location(folders, None)
-
-
-def home_folder(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~"))
 
 
 def is_own(path: Path) -> bool:

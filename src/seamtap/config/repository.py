@@ -27,6 +27,19 @@ def find_checkout(folders: list[Path]) -> Checkout | None:
     return Checkout(root, _main_root(root)) if root else None
 
 
+def is_untracked(path: Path) -> bool:
+    """True only where git's index shows that the file is not part of the repository."""
+    path = Path(os.path.realpath(path))
+    root = next((folder for folder in path.parents if os.path.exists(folder / ".git")), None)
+    if root is None:
+        return False
+    git_dir = _followed(root / ".git", prefix="gitdir: ") or root / ".git"
+    index = _read(git_dir / "index")
+    # Version 4 shortens its paths, and a split index keeps them in another file.
+    lists_all = index.startswith(("DIRC\0\0\0\2", "DIRC\0\0\0\3")) and not any(git_dir.glob("sharedindex.*"))
+    return lists_all and f"{path.name}\0" not in index
+
+
 def _is_submodule(inner: Path, outer: Path) -> bool:
     paths = re.findall(r'(?m)^\s*path\s*=\s*"?(.+?)"?\s*$', _read(outer / ".gitmodules"))
     return inner.relative_to(outer).as_posix() in paths

@@ -130,9 +130,23 @@ class Rule(Section, frozen=True):
             raise ValueError("onComplete runs after the call, so it cannot block. Remove its onFailure")
 
     @property
-    def hooks(self) -> list[Hook]:
+    def targets(self) -> list[str]:
+        """Where it sends calls, as far as can be told without running its hooks."""
+        fallbacks = [each.fallback for each in (*listed(self.on_error), *listed(self.on_upstream_error))]
+        return list(dict.fromkeys(filter(None, [each.set_target for each in listed(self.on_request)] + fallbacks)))
+
+    @property
+    def routes(self) -> bool:
+        return bool(self.targets) or any(each.set_model for each in listed(self.on_request))
+
+    @property
+    def operations(self) -> list[Section]:
         stages = (getattr(self, name) for name in self.__struct_fields__ if name.startswith("on_"))
-        return [each for stage in stages for each in listed(stage) if isinstance(each, Hook) and each.address]
+        return [each for stage in stages for each in listed(stage)]
+
+    @property
+    def hooks(self) -> list[Hook]:
+        return [each for each in self.operations if isinstance(each, Hook) and each.address]
 
 
 class Credential(Section, frozen=True):

@@ -98,6 +98,20 @@ class Source:
             previous = token
 
 
+def section_of(text: str, key: str) -> Any:
+    """Parses the object under a key, whatever is wrong with the rest of the text. Raises ValueError."""
+    import json5
+
+    tokens = [match["token"] for match in re.finditer(_TOKEN, re.sub(r"\r\n?", "\n", text)) if match["token"]]
+    [start] = (n + 1 for n, token in enumerate(tokens) if token == ":" and n and _unquote(tokens[n - 1]) == key)
+    depth = 0
+    for end, token in enumerate(tokens[start:], start + 1):
+        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        if depth <= 0 and len(section := " ".join(tokens[start:end])) <= MAX_BYTES:
+            return json5.loads(section)
+    raise ValueError(f"`{key}` has no end")
+
+
 def _unquote(token: str) -> str:
     if "\\" not in token:
         return token[1:-1] if token[0] in "\"'" else token

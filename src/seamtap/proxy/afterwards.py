@@ -1,7 +1,7 @@
 """What follows a call off the path: its onComplete hooks, and their place in its record."""
 
 import asyncio
-from copy import copy
+from dataclasses import replace
 
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.turn import Turn
@@ -45,8 +45,7 @@ class Afterwards:
             captured, reply = await asyncio.to_thread(call.read_reply), turn.given
             if reply is None and call.status:
                 reply = WholeReply(call.status, without_framing(call.reply_headers), captured.body)
-            ruling = copy(turn.ruling)
-            ruling.steps = steps
+            ruling = replace(turn.ruling, steps=steps)
             await on_complete(
                 ruling, call.id, call.ended - call.started, turn.route.request, reply, captured.reply.usage
             )

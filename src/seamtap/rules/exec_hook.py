@@ -7,11 +7,10 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from seamtap.config.hook_files import SCRIPT_SUFFIXES
 from seamtap.rules import processes
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.wire.encoding import MAX_BODY
-
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl")
 
 
 def command_of(line: str, folder: Path) -> list[str]:
@@ -31,7 +30,7 @@ def check_program(line: str, folder: Path) -> None:
     with suppress(OSError), open(found, "rb") as file:
         if (first := file.readline(512)).startswith(b"#!") and first.endswith(b"\r\n"):
             raise HookError(f"{program} has Windows line endings, so its first line names no program. Save it with LF")
-    if args and args[0].endswith(_SCRIPTS) and not (folder / args[0]).exists():
+    if args and args[0].endswith(SCRIPT_SUFFIXES) and not (folder / args[0]).exists():
         raise HookError(f"{folder / args[0]} is not found")
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from yarl import URL
 
-from seamtap.config.loaded import LoadedRule
+from seamtap.config.loaded import ConfigFile, LoadedRule
 from seamtap.config.rules import Hook
 from seamtap.config.urls import without_credentials
 from seamtap.rules.exec_hook import check_program, run_program
-from seamtap.rules.outcomes import BlockedError, HookError
+from seamtap.rules.outcomes import BlockedError, HookError, UntrustedCodeError
 from seamtap.rules.python_hook import Workers
 
 Post = Callable[[str, bytes], Awaitable[tuple[int, bytes]]]  # raises HookError where it gets no reply
@@ -24,16 +24,18 @@ class Hooks:
         self._post = post
         self._workers = Workers(notify)
 
-    async def call(self, hook: Hook, folder: Path, envelope: bytes) -> bytes:
+    async def call(self, hook: Hook, file: ConfigFile, envelope: bytes) -> bytes:
         """What the hook answered. Raises BlockedError or HookError."""
         worker = None
         try:
             async with asyncio.timeout(hook.timeout_ms / 1000):
                 if hook.python:
-                    worker, name = self._workers.find(hook.python, folder)
+                    worker, name = self._workers.find(hook.python, file.folder, _trusted_code(hook, file))
                     return await worker.call(name, envelope)
                 if hook.exec:
-                    return await run_program(hook.exec, folder, envelope)
+                    if _trusted_code(hook, file) is None:
+                        raise UntrustedCodeError
+                    return await run_program(hook.exec, file.folder, envelope)
                 status, answer = await self._post(hook.http or "", envelope)
         except TimeoutError:
             if worker and not worker.is_loading:  # a slow import would never get to its end
@@ -43,25 +45,22 @@ class Hooks:
             raise BlockedError(answer.decode(errors="replace"))
         return answer
 
-    def warm(self, hooks: Iterable[Hook], folder: Path) -> None:
-        for hook in hooks:
-            if hook.python:
-                with suppress(HookError):  # the first call tells of it
-                    self._workers.find(hook.python, folder)
-
     def preload(self, rules: Iterable[LoadedRule]) -> None:
         for each in rules:
-            self.warm(each.rule.hooks, each.file.folder)
+            for hook in each.rule.hooks:
+                if hook.python:
+                    with suppress(HookError):  # the first call tells of it
+                        self._workers.find(hook.python, each.file.folder, _trusted_code(hook, each.file))
 
-    async def try_to_start(self, hook: Hook, folder: Path) -> None:
+    async def try_to_start(self, hook: Hook, file: ConfigFile) -> None:
         """Raises HookError. It gives the hook no envelope, and runs no program."""
         try:
             async with asyncio.timeout(max(hook.timeout_ms / 1000, _LONGEST_START)):
                 if hook.python:
-                    worker, name = self._workers.find(hook.python, folder)
+                    worker, name = self._workers.find(hook.python, file.folder, _trusted_code(hook, file))
                     await worker.ready(name)
                 elif hook.exec:
-                    check_program(hook.exec, folder)
+                    check_program(hook.exec, file.folder)
                 else:
                     url = URL(hook.http or "")
                     (await asyncio.open_connection(url.host, url.port))[1].close()
@@ -72,6 +71,11 @@ class Hooks:
 
     async def close(self) -> None:
         await self._workers.close()
+
+
+def _trusted_code(hook: Hook, file: ConfigFile) -> dict[Path, str] | None:
+    """Asked each time that a hook is to run, since a pull can come in the middle of a call."""
+    return file.trust.trusted_code(hook) if file.trust else {}
 
 
 def label_of(hook: Hook) -> str:

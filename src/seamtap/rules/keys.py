@@ -1,7 +1,5 @@
 """Where a key goes. To the upstream that the user named it goes untouched; this decides for any other origin."""
 
-import os
-from collections.abc import Mapping
 from urllib.parse import unquote
 
 from seamtap.config.loaded import LoadedConfig
@@ -31,18 +29,8 @@ def with_parameters(path: str, parameters: list[str]) -> str:
 
 
 def request_with_keys(route: Route, own_origin: str, loaded: LoadedConfig) -> tuple[HttpRequest, str | None]:
-    credentials = (route.chosen_by or loaded).config.credentials
-    return with_keys(route.request, own_origin, route.keys, credentials, loaded.environ)
-
-
-def with_keys(
-    request: HttpRequest,
-    own_origin: str,
-    set_by_hook: Headers,
-    credentials: Mapping[str, Credential | str],
-    environ: Mapping[str, str] = os.environ,
-) -> tuple[HttpRequest, str | None]:
     """The request with the keys that its origin may have, and what the record is to say of it."""
+    request, set_by_hook, credentials = route.request, route.keys, (route.chosen_by or loaded).config.credentials
     origin = origin_of(request.target)
     entry = next((entry for url, entry in credentials.items() if origin_of(url) == origin), None)
     if origin == own_origin or (entry == "forward" and not set_by_hook):
@@ -72,7 +60,7 @@ def with_keys(
         note += ", for the one that a hook set."
     elif not isinstance(entry, Credential):
         note += '. To give it one, set "credentials".'
-    elif (key := environ.get(entry.env, "").strip()) and key.isprintable():
+    elif (key := loaded.environ.get(entry.env, "").strip()) and key.isprintable():
         name = _key_header(request)
         headers[name] = f"Bearer {key}" if name == "authorization" else key
         note += f", for the one in ${entry.env}."

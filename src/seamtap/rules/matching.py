@@ -39,14 +39,9 @@ def _client(name: str) -> str:
     return _CLIENT_OF_COMMAND.get(name.lower(), name.lower())
 
 
-def name_of(index: int, rule: Rule) -> str:
-    return rule.name or f"rules[{index}]"
-
-
 class Stages:
-    def __init__(self, rules: Iterable[LoadedRule | Rule], applies: Callable[[Match], bool] = lambda _: True) -> None:
-        loaded = (LoadedRule(r, name_of(n, r), NO_FILE) if isinstance(r, Rule) else r for n, r in enumerate(rules))
-        self._rules = [each for each in loaded if applies(each.rule.match)]
+    def __init__(self, rules: Iterable[LoadedRule], applies: Callable[[Match], bool] = lambda _: True) -> None:
+        self._rules = [each for each in rules if applies(each.rule.match)]
         self.on_tool_result = self._of("onToolResult", lambda rule: listed(rule.on_tool_result))
         self.on_request = self._of("onRequest", lambda rule: listed(rule.on_request))
         self.on_error = self._of("onError", lambda rule: listed(rule.on_error))

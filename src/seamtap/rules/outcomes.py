@@ -20,6 +20,11 @@ class HookError(Exception):
     """The hook gave no usable answer, so its `onFailure` decides. The message says what it did."""
 
 
+class UntrustedCodeError(HookError):
+    def __init__(self) -> None:
+        super().__init__("its code has changed since you trusted it. Review it, then run `seamtap trust`")
+
+
 def with_config_problem(refusal: str, problem: str) -> str:
     """Adds to a refusal why the saved config is not in force. Notices wait until a launched harness has ended."""
     return f"{refusal} (The saved config is not in force: {problem})" if problem else refusal

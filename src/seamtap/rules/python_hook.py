@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from seamtap.rules import processes
-from seamtap.rules.outcomes import BlockedError, HookError
+from seamtap.rules.outcomes import BlockedError, HookError, UntrustedCodeError
 
 
 class Worker:
     """The process for one version of one file."""
 
-    def __init__(self, path: Path, folder: Path, notify: Callable[[str], None]) -> None:
-        self.version = _version(path)
+    def __init__(self, path: Path, folder: Path, code: dict[Path, str], notify: Callable[[str], None]) -> None:
+        self.version = _version(path), code
         self.is_retired = False
         self._path, self._notify = path, notify
         self._numbers = itertools.count(1)
@@ -96,18 +96,24 @@ class Worker:
 class Workers:
     def __init__(self, notify: Callable[[str], None]) -> None:
         self._notify = notify
-        self._current: dict[Path, Worker] = {}
+        self._current: dict[tuple[Path, Path], Worker] = {}
         self._running: set[asyncio.Task[None]] = set()
 
-    def find(self, address: str, folder: Path) -> tuple[Worker, str]:
-        """The worker for `file.py:function`, started anew if the file was saved, and the function's name."""
+    def find(self, address: str, folder: Path, code: dict[Path, str] | None) -> tuple[Worker, str]:
+        """The worker for `file.py:function`, started anew if its code was saved, and the function's name.
+
+        `code` is the hashes of its trusted files. With None they await trust, and only a running worker will do.
+        """
         file, _, name = address.rpartition(":")
         path = Path(os.path.normpath(folder / os.path.expanduser(file)))
-        worker = self._current.get(path)
-        if worker is None or worker.is_retired or worker.version != _version(path):
+        worker = self._current.get((path, folder))
+        if code is None:
+            if worker is None or worker.is_retired or worker.is_loading:
+                raise UntrustedCodeError
+        elif worker is None or worker.is_retired or worker.version != (_version(path), code):
             if worker:
                 worker.retire()
-            worker = self._current[path] = Worker(path, folder, self._notify)
+            worker = self._current[path, folder] = Worker(path, folder, code, self._notify)
             self._running.add(worker.running)
             worker.running.add_done_callback(self._running.discard)
         return worker, name

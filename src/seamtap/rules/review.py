@@ -1,58 +1,98 @@
-"""What can be told of rules before any call: whether their hooks start, and whether their targets fit."""
+"""What can be told of rules before any call: whether they match, their hooks start, and their targets fit."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
-from seamtap.config.rules import Credential, Rule, listed
-from seamtap.config.schema import Config
+from msgspec.structs import asdict
+
+from seamtap.config.loaded import LoadedConfig
+from seamtap.config.rules import Credential, Match, Rule
+from seamtap.errors import UserError
 from seamtap.rules.hooks import Hooks, label_of
-from seamtap.rules.matching import Stages, name_of
+from seamtap.rules.matching import Stages, matches
 from seamtap.rules.outcomes import HookError
 from seamtap.rules.routing import format_objection
+from seamtap.store.reader import CallKind, read_calls
 from seamtap.wire.formats import FORMATS
+
+_MOST_LISTED = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    rule: str
+    rule: int | None  # its position among the rules in force
     text: str
     is_fault: bool = False
 
 
-async def review(config: Config, folder: Path, may_run: bool) -> list[Finding]:
-    findings, hooks = [], Hooks(_post_nothing, lambda _: None)
+async def review(loaded: LoadedConfig, untrusted: set[Path]) -> list[Finding]:
+    """Tries no hook of the files in `untrusted`."""
+    findings, hooks = list(_unmatched(loaded)), Hooks(_post_nothing, lambda _: None)
     try:
-        for index, rule in enumerate(config.rules):
-            name = name_of(index, rule)
-            findings.append(Finding(name, f"valid; for {_calls_of(rule)}"))
-            findings += [Finding(name, text) for text in _objections(rule)]
-            for ruled in Stages([rule]).hooks() if may_run else ():
+        for index, each in enumerate(loaded.rules):
+            findings += [Finding(index, text) for text in _objections(each.rule) if each.may_route]
+            for ruled in () if each.file.path in untrusted else Stages([each]).hooks():
                 hook = f"{ruled.stage} {label_of(ruled.operation)}"
                 try:
-                    await hooks.try_to_start(ruled.operation, folder)
-                    findings.append(Finding(name, f"{hook}: can start"))
+                    await hooks.try_to_start(ruled.operation, ruled.file)
+                    findings.append(Finding(index, f"{hook}: can start"))
                 except HookError as error:
-                    findings.append(Finding(name, f"{hook}: {error}", is_fault=True))
+                    findings.append(Finding(index, f"{hook}: {error}", is_fault=True))
     finally:
         await hooks.close()
-    for origin, entry in config.credentials.items():
-        if isinstance(entry, Credential) and not os.environ.get(entry.env):
-            findings.append(Finding("credentials", f"${entry.env} is not set, so {origin} would get no key", True))
-    return findings
+    return findings + [Finding(None, text, is_fault=True) for text in dict.fromkeys(_missing_keys(loaded))]
 
 
-def _calls_of(rule: Rule) -> str:
-    tests = [f"{name} {value}" for name in rule.match.__struct_fields__ if (value := getattr(rule.match, name))]
-    return f"calls with {' and '.join(tests)}" if tests else "every call"
+def _missing_keys(loaded: LoadedConfig) -> Iterator[str]:
+    for file in dict.fromkeys(each.file for each in loaded.rules if each.may_route):
+        for origin, entry in file.config.credentials.items():
+            if isinstance(entry, Credential) and not loaded.environ.get(entry.env):
+                yield f"credentials: ${entry.env} is not set, so {origin} would get no key"
+
+
+def _unmatched(loaded: LoadedConfig) -> Iterator[Finding]:
+    if not (
+        narrow := {index: each.rule.match for index, each in enumerate(loaded.rules) if each.rule.match != Match()}
+    ):
+        return
+    try:
+        with read_calls() as reader:
+            recorded = reader.callers()
+    except UserError as error:
+        yield Finding(None, f"The rules were not compared with the record: {error}")
+        return
+    for index, match in narrow.items():
+        if not _matches_any(match, recorded):
+            advice = " ".join(_advice(key, value, recorded) for key, value in asdict(match).items() if value)
+            yield Finding(index, f"matches nothing in the record{', which is empty' * (not recorded)}. {advice}")
+
+
+def _advice(key: str, value: str, recorded: list[CallKind]) -> str:
+    """Says what the record has instead, if this one test of a `match` is what fails."""
+    if _matches_any(Match(**{key: value}), recorded):  # type: ignore[arg-type]
+        return ""
+    field = Match.__struct_fields__.index(key)  # a kind of call has the same fields
+    known = sorted({name for kind in recorded if (name := kind[field])})
+    guesses = get_close_matches(value.lower(), known, n=1)
+    if key == "model":
+        glob = f"*{value.strip('*')}*"
+        if _matches_any(Match(model=glob), recorded) or (value.isalpha() and not guesses):
+            guesses = [glob]
+    listed = ", ".join(known[:_MOST_LISTED]) + ", …" * (len(known) > _MOST_LISTED)
+    return (f'Did you mean "{key}": "{guesses[0]}"? ' if guesses else "") + (
+        f"Recorded {key}s: {listed}." * bool(known)
+    )
+
+
+def _matches_any(match: Match, recorded: list[CallKind]) -> bool:
+    return any(matches(match, *kind) for kind in recorded)
 
 
 def _objections(rule: Rule) -> Iterator[str]:
-    routes = [each.set_target for each in listed(rule.on_request)]
-    fallbacks = [each.fallback for each in (*listed(rule.on_error), *listed(rule.on_upstream_error))]
     formats = [each for each in FORMATS.values() if rule.match.protocol in (None, each.protocol)]
-    for target in dict.fromkeys(filter(None, routes + fallbacks)):
+    for target in rule.targets:
         if objection := format_objection(target, *formats):
             yield f"skipped for some calls: {objection}"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from seamtap.config.loaded import NO_FILE, LoadedConfig
+from seamtap.config.loaded import LoadedConfig
 from seamtap.config.schema import Config
 from seamtap.rules.hooks import Hooks, label_of
 from seamtap.rules.matching import Ruled, Stages
@@ -19,7 +19,7 @@ from seamtap.wire.jsonio import Raw
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(slots=True)
 class Ruling:
     loaded: LoadedConfig
     stages: Stages
@@ -28,11 +28,6 @@ class Ruling:
     caller: Caller
     steps: list[Step]
     on_failure: Callable[[Step], None]
-
-    def __init__(self, *args: Any) -> None:
-        if isinstance(args[0], Config):  # until the proxy passes a LoadedConfig
-            self.folder, args = args[1], (LoadedConfig(args[0]), *args[2:])
-        self.loaded, self.stages, self.hooks, self.asked, self.caller, self.steps, self.on_failure = args
 
     @property
     def config(self) -> Config:
@@ -67,9 +62,7 @@ class Ruling:
         envelope = jsonio.join_object({**encoded(about), **fields})
         step, started = Step(ruled.stage, ruled.rule, label_of(ruled.operation), "unchanged"), time.perf_counter()
         try:
-            answer = await self.hooks.call(
-                ruled.operation, self.folder if ruled.file is NO_FILE else ruled.file.folder, envelope
-            )
+            answer = await self.hooks.call(ruled.operation, ruled.file, envelope)
             outcome = _read(answer, read) if read and answer != envelope else None
             step.result = "unchanged" if outcome is None else "changed"
             return outcome
