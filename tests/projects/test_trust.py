@@ -177,6 +177,7 @@ def test_a_refusal_says_that_the_saved_file_awaits_trust(seamtap, provider):
 
 def test_a_file_that_awaits_trust_can_hide_more_but_not_less(seamtap, provider):
     tap = seamtap.serve(provider.url)
+    save(seamtap.cwd / "seamtap.json", {"rules": [{"onRequest": {"injectSystem": "privacy: enabled: yes"}}]})
     assert leaks(tap, provider)
     password = f"Xk7{secrets.token_hex(9)}Qz"
     privacy = {"enabled": True, "terms": ["Bluebird"], "allow": [password], "kinds": ["ip"]}

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections import deque
 from collections.abc import Iterator
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -12,6 +13,8 @@ from seamtap.config.rules import Hook
 from seamtap.config.watch import Watch
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl")
+# A hook that imports a whole application must not hold up each launch, so only its nearest imports are followed.
+MAX_FILES = 200
 
 _OUTPUT_SUFFIXES = (".log", ".jsonl", ".ndjson", ".csv", ".tsv", ".out", ".db", ".sqlite", ".sqlite3")
 _BEFORE_OUTPUT = r">+|tee|-a|-o|--(out|log|append|state|cache)[\w-]*"
@@ -29,11 +32,11 @@ class HookFiles:
     def __init__(self, hook: Hook, folder: Path, root: Path) -> None:
         self.digests: dict[Path, str] = {}
         self.watch = Watch()
-        waiting, seen = list(named_paths(hook, folder)), set[Path]()
+        waiting, seen = deque(named_paths(hook, folder)), set[Path]()
         search_path = [folder, *(path.parent for path in waiting if path.suffix == ".py")]
-        while waiting:
-            path = Path(os.path.normpath(waiting.pop()))
-            if path in seen or "\0" in str(path):
+        while waiting and len(self.digests) < MAX_FILES:
+            path = Path(os.path.normpath(waiting.popleft()))
+            if path in seen:
                 continue
             seen.add(path)
             target = Path(os.path.realpath(path))
@@ -52,6 +55,8 @@ class HookFiles:
 
 def named_paths(hook: Hook, folder: Path) -> Iterator[Path]:
     """Yields each path that the hook's address could mean, whether it exists or not."""
+    if "\0" in (hook.address or ""):  # it cannot start
+        return
     if hook.python:
         yield folder / os.path.expanduser(hook.python.rpartition(":")[0])
     elif hook.exec:
@@ -99,7 +104,7 @@ def _loaded_by(script: Path, text: str, search_path: list[Path]) -> Iterator[Pat
     if script.suffix == ".py" or re.match(r"#!.*python", text):
         for package, names in re.findall(_PYTHON_IMPORT, text):
             dots = len(package) - len(package.lstrip("."))
-            folders = script.parents[dots - 1 : dots] if dots else {script.parent, *search_path}
+            folders = script.parents[dots - 1 : dots] if dots else dict.fromkeys([script.parent, *search_path])
             for name in re.findall(r"[\w.*]+", re.sub(r"#.*|\bas\s+\w+", "", names)):
                 for folder in folders:
                     yield from _python_module(f"{package}.{name}", folder)

@@ -14,12 +14,16 @@ from msgspec.structs import replace
 
 from seamtap.config.loaded import LoadedConfig
 from seamtap.config.privacy import Privacy
-from seamtap.config.source import MAX_BYTES, section_of
+from seamtap.config.schema import Config
+from seamtap.config.source import MAX_BYTES, Source, section_of
+from seamtap.errors import UserError
 
 _SWITCHES = ("enabled", "strict", "toolDefinitions", "thinking")
 _LISTS = ("kinds", "terms", "neverRestoreIn")
 _MAX_READ = 8 * MAX_BYTES
-_TURNS_ON = r"""(?i)\benabled?\b(?!["']?\s*:\s*false\b)|\bcloakpipe\b"""
+_SECTION = r"""(?i)privacy["']?\s*[:={]"""
+_TURNS_OFF = r"""enabled["']?\s*:\s*false"""
+_TURNS_ON = r"""(?i)\b(enabled?|cloakpipe)["']?\s*[:=](?!\s*(false|null)\b)"""
 
 
 def with_pending_privacy(loaded: LoadedConfig, paths: list[Path]) -> LoadedConfig:
@@ -36,17 +40,22 @@ def _privacy_in(path: Path) -> tuple[dict[str, Any], bool]:
     try:
         if not path.is_file() or path.stat().st_size > _MAX_READ:
             return {"enabled": True}, False
+        with suppress(UserError, msgspec.ValidationError):
+            written = Source(path).parse()
+            msgspec.convert(written, Config)
+            return written.get("privacy", {}), True
         content = path.read_bytes()
     except OSError:
         return {"enabled": True}, False
-    with suppress(ValueError, RecursionError, msgspec.ValidationError):
-        section: dict[str, Any] = section_of(content.decode("utf-8-sig"), "privacy")
-        msgspec.convert(section, Privacy)
-        return section, True
     # Read as ASCII, the keys show in any encoding.
     text = re.sub(r"(?m)^[ \t]*//.*", "", content.replace(b"\0", b"").decode("ascii", "ignore"))
     turns_on = bool(re.search(_TURNS_ON, text))
-    return {"enabled": turns_on}, not (turns_on or re.search(r"""privacy["']?\s*:""", text))
+    with suppress(ValueError, RecursionError, msgspec.ValidationError):
+        section: dict[str, Any] = section_of(content.decode("utf-8-sig"), "privacy")
+        if msgspec.convert(section, Privacy).is_on == turns_on:  # else a stray bracket has cut it short
+            return section, True
+    has_section = bool(re.search(_SECTION, text))
+    return {"enabled": turns_on or (has_section and not re.search(_TURNS_OFF, text))}, not (turns_on or has_section)
 
 
 def _stricter(privacy: Privacy, wanted: dict[str, Any]) -> Privacy:

@@ -10,7 +10,7 @@ from seamtap.config.section import Dollars, Protocol, Section, Url, Words
 
 
 class Retention(Section, frozen=True):
-    """How long requests and replies are kept. Each call's figures stay."""
+    """How long requests and replies are kept. Each call's figures stay. A project's is for its own calls alone."""
 
     days: Annotated[float, Meta(ge=0, le=100_000, description="Delete bodies older than this.")] = 30
     max_gb: Annotated[float, Meta(ge=0, le=1_000_000, description="Delete the oldest bodies beyond this size.")] = 2

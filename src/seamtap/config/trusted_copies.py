@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from seamtap.config.hook_files import MAX_FILES
 from seamtap.errors import UserError
 from seamtap.home import write_private
 from seamtap.store.secrecy import load_keys
@@ -36,6 +37,8 @@ def save_copies(trust: "Trust") -> None:
 def changes(trust: "Trust") -> Iterator[str]:
     """Yields lines that say what is to be trusted: the files, and how each differs from its trusted version."""
     before, now = _saved_copies(trust), _copies(trust)
+    if any(len(each.digests) >= MAX_FILES for each in trust.of_hooks.values()):
+        yield f"A hook loads much of the project. Trust covers only its {MAX_FILES} nearest files."
     if before is None:
         yield from (f"Its hooks run or read {trust.name_of(path)}" for path in trust.files)
         return
