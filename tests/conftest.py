@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -8,6 +9,8 @@ from seamtap.demo.provider import Say, ScriptedProvider
 from tests.running import CACHE, Seamtap
 
 os.environ["SEAMTAP_CACHE"] = str(CACHE)
+# A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
