@@ -33,8 +33,11 @@ async def review(loaded: LoadedConfig, untrusted: set[Path]) -> list[Finding]:
     try:
         for index, each in enumerate(loaded.rules):
             findings += [Finding(index, text) for text in _objections(each.rule) if each.may_route]
-            for ruled in () if each.file.path in untrusted else Stages([each]).hooks():
+            for ruled in Stages([each]).hooks():
                 hook = f"{ruled.stage} {label_of(ruled.operation)}"
+                if each.file.path in untrusted:
+                    findings.append(Finding(index, f"{hook}: not tried"))
+                    continue
                 try:
                     await hooks.try_to_start(ruled.operation, ruled.file)
                     findings.append(Finding(index, f"{hook}: can start"))
