@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from seamtap.config.hook_files import named_paths
 from seamtap.config.loaded import ConfigFile, LoadedRule
 from seamtap.config.privacy import merge_privacy
 from seamtap.config.rules import Rule
@@ -45,5 +44,7 @@ def rules_in_force(files: Sequence[ConfigFile]) -> tuple[LoadedRule, ...]:
 
 def rule_identity(rule: Rule, folder: Path) -> object:
     """Equal for rules that do the same. `./hooks.py` is another hook in each folder."""
+    from seamtap.config.hook_files import named_paths
+
     named = (path for hook in rule.hooks for path in named_paths(hook, folder) if os.path.isfile(path))
     return msgspec.json.encode(replace(rule, name=None), order="sorted"), *map(os.path.realpath, named)

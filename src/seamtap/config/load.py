@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -15,9 +15,11 @@ from seamtap.config.privacy import with_variables
 from seamtap.config.schema import Config
 from seamtap.config.search import Place, Search
 from seamtap.config.source import Source
-from seamtap.config.trust import Trust
 from seamtap.config.watch import Watch
 from seamtap.errors import UserError
+
+if TYPE_CHECKING:  # a launch with no project's file need not load hashlib
+    from seamtap.config.trust import Trust
 
 # The file of pify was never the base of another, so a project gets from it only what must not be lost.
 _FROM_PIFY = ("privacy", "prices", "credentials", "retention")
@@ -27,7 +29,7 @@ class _Read(NamedTuple):
     place: Place
     path: Path
     written: dict[str, Any]
-    trust: Trust | None
+    trust: "Trust | None"
 
 
 def load_config(
@@ -97,6 +99,8 @@ def _read(search: Search, place: Place, path: Path, watch: Watch) -> _Read:
         raise source.error_at(*mistake) from None
     if place.kind != "project":
         return _Read(place, path, written, None)
+    from seamtap.config.trust import Trust
+
     hooks = [hook for rule in config.rules for hook in rule.hooks]
     trust = Trust(source, hooks, search.root_of(path), search.marks_of(path))
     for each in trust.of_hooks.values():

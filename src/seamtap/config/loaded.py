@@ -3,15 +3,17 @@
 import os
 from collections.abc import KeysView, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
 
 from seamtap.config.rules import Rule
 from seamtap.config.schema import Config
 from seamtap.config.search import Kind, Place, Search
-from seamtap.config.trust import Trust
 from seamtap.config.watch import Watch
+
+if TYPE_CHECKING:  # a launch with no project's file need not load hashlib
+    from seamtap.config.trust import Trust
 
 
 class ConfigFile(Struct, frozen=True, eq=False):
@@ -25,7 +27,7 @@ class ConfigFile(Struct, frozen=True, eq=False):
     """For a project's file, that project. Its budgets and its retention are for that project's calls alone."""
     depth: int = 0
     """How many files come before it."""
-    trust: Trust | None = None
+    trust: "Trust | None" = None
     """None for a file that needs none."""
 
     @property
@@ -94,5 +96,5 @@ class LoadedConfig(Struct, frozen=True):
         """The file whose value for a top-level key, such as "retention" or "logDir", is in force."""
         return next((file for file in reversed(self.files) if key in file.keys), None)
 
-    def awaiting_trust(self) -> list[Trust]:
+    def awaiting_trust(self) -> list["Trust"]:
         return [file.trust for file in self.files if file.trust and not file.trust.is_given()]

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from seamtap.config.project import Location, is_own, locate
-from seamtap.config.trust import Marks
 from seamtap.home import home_folder, state_dir
+
+if TYPE_CHECKING:  # a launch with no project's file need not load hashlib
+    from seamtap.config.trust import Marks
 
 Kind = Literal["user", "project", "named"]
 
@@ -52,7 +54,9 @@ class Search:
                 skipped.append(path)
         return None
 
-    def marks_of(self, path: Path) -> Marks:
+    def marks_of(self, path: Path) -> "Marks":
+        from seamtap.config.trust import Marks
+
         checkout = self.location.checkout
         is_in_checkout = checkout and path.is_relative_to(checkout.root)
         return Marks(self.trusted, path, checkout.in_main(path) if checkout and is_in_checkout else path)
