@@ -36,10 +36,6 @@ class Seen(HttpRequest):
     def blocks(self, kind: str) -> list[Block]:
         return [block for message in self.messages for block in message.blocks if block.kind == kind]
 
-    @property
-    def wants_stream(self) -> bool:
-        return ":streamGenerateContent" in self.path or bool(self.prompt and self.prompt.get("stream"))
-
 
 @dataclass(frozen=True)
 class Say:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from seamtap.proxy.upstream import BrokeOffError
 from seamtap.rules.http_envelopes import WholeReply
-from seamtap.wire.encoding import MAX_BODY, Decoder, decode
+from seamtap.wire.encoding import MAX_BODY, Decoder, decode, known_encodings
 from seamtap.wire.format import Format
 from seamtap.wire.http import HttpReply, without_framing
 from seamtap.wire.jsonio import UnreadableError
@@ -31,7 +31,7 @@ def start_task(work: Coroutine[Any, Any, T], closing: AsyncExitStack) -> asyncio
 class Lookahead:
     def __init__(self, reply: HttpReply) -> None:
         self._reply = reply
-        self._encoding = reply.headers.get("content-encoding", "")
+        self._encoding = known_encodings(reply.headers.get("content-encoding", ""))
         self._read: list[bytes] = []
         self._pending: asyncio.Task[bytes] | None = None
         self.broke_off = False
@@ -40,12 +40,14 @@ class Lookahead:
     def again(self) -> HttpReply:
         return replace(self._reply, chunks=self._chunks())
 
-    async def is_stream(self) -> bool:
+    async def is_stream(self, trusts_label: bool = True) -> bool:
+        """With `trusts_label`, a reply that calls itself a stream need not have begun."""
         content_type = self._reply.headers.get("content-type", "")
+        label, decoder, start = content_type if trusts_label else "", Decoder(self._encoding), b""
         try:
-            decoder, start = Decoder(self._encoding), b""
-            while len(start) < 16 and not is_event_stream(content_type, start) and (chunk := await self._next()):
-                start += decoder.feed(chunk)
+            start = decoder.feed(b"".join(self._read))
+            while len(start.lstrip()) < 16 and not is_event_stream(label, start) and (chunk := await self._next()):
+                start = start.lstrip() + decoder.feed(chunk)
         except UnreadableError:
             return False
         return is_event_stream(content_type, start)

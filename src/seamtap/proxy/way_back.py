@@ -1,5 +1,6 @@
 """The stages on a reply's way back, and the pins that let the model's own words return to it."""
 
+import re
 from collections.abc import Awaitable, Callable
 from functools import cached_property
 
@@ -7,12 +8,15 @@ from seamtap.privacy.reply import Restoring
 from seamtap.proxy.turn import Turn
 from seamtap.rules.http_envelopes import WholeReply
 from seamtap.rules.outcomes import BlockedError
-from seamtap.rules.reply import Replacing, on_response, on_tool_calls, replace_text
+from seamtap.rules.reply import Replacing, on_response, on_tool_calls, replace_text, with_something_to_say
 from seamtap.wire import jsonio
+from seamtap.wire.http import HttpReply
 from seamtap.wire.jsonio import Json
 from seamtap.wire.live_text import TextFilter
 from seamtap.wire.refusals import unretried
 from seamtap.wire.sse import Event
+
+_ELSEWHERE = re.compile(r"\s*(?:\w+:[/\\]*|[/\\]{2})(?:[^/?#]*@)?([^/?#]*)")  # a Location with a host
 
 
 class WayBack:
@@ -20,7 +24,9 @@ class WayBack:
         self._turn, self._ruling, self._restoring, self._on_end = turn, turn.ruling, restoring, on_end
         endpoint = turn.call.request.endpoint
         self.format, self.expects_answer = endpoint.format, endpoint.is_model_call
-        self.changes_text = bool(restoring or self._ruling.stages.on_stream_chunk)
+        self.replaces_text = bool(self._ruling.stages.on_stream_chunk)
+        self.changes_text = self.replaces_text or restoring is not None
+        self.progress_event = self.format.progress_event(self._ruling.caller.client)
         self._versions: tuple[Json, Json, Json] | None = None  # as written, as restored, and as the harness gets it
         self._is_ended = False
 
@@ -33,6 +39,8 @@ class WayBack:
         body = replace_text(ruling, format, restored)
         body = await on_tool_calls(ruling, format, body, streamed)
         reply = await on_response(ruling, reply.with_body(body), streamed)
+        if reply.body is not written and reply.status < 300 and format.is_reply(reply.body):
+            reply = reply.with_body(with_something_to_say(format, written, reply.body))
         self._versions = written, restored, jsonio.as_object(reply.body)
         return reply
 
@@ -51,13 +59,43 @@ class WayBack:
         if not self._is_ended:
             self._turn.pin_partial_reply(self.format.reply(self.format.assemble(sent)))
 
-    def could_not_read(self, broke_off: bool) -> None:
-        if not broke_off:
-            self._turn.call.notes.append("The reply could not be read, so it passed every stage by.")
+    def could_not_read(self) -> None:
+        self._turn.call.notes.append("The reply could not be read, so it passed every stage by.")
+
+    def withhold_unread(self, cause: str) -> HttpReply:
+        """Makes an error for the harness to try again on, as it would on a garbled reply."""
+        call = self._turn.call
+        call.ending = "error"
+        call.error = f"the provider's reply {cause}, so it could not be checked for tool calls and was withheld."
+        return HttpReply.error(self.format, 502, call.error)
+
+    def check_redirect(self, location: str) -> None:
+        """Raises BlockedError where the harness would send its request, with real values, around seamtap."""
+        is_guarded = self._turn.call.cloaks or (self.expects_answer and self.must_read(streamed=False))
+        if is_guarded and self._turn.ruling.asked.body and (found := _ELSEWHERE.match(location)):
+            raise BlockedError(
+                f"the provider redirects it to {found[1]}, where it would go around seamtap. "
+                "If you trust that address, make it the harness's base URL or seamtap's --target.",
+                "cloaking" if self._turn.call.cloaks else self._guards(streamed=False)[0],
+            )
 
     def refusal(self, block: BlockedError) -> str:
         self._turn.call.ending = "blocked"
         return unretried(f"seamtap: {block.sentence('this reply was')}", self._ruling.caller.client)
+
+    def must_read(self, streamed: bool) -> bool:
+        """Whether what seamtap cannot read must be kept from the harness."""
+        return self._restoring is not None or bool(self._guards(streamed))
+
+    def _guards(self, streamed: bool) -> list[str]:
+        """Names the rules whose hooks must see every tool call."""
+        stages = self._ruling.stages
+        hooks = [*stages.on_tool_call, *(each for each in stages.on_response if each.operation.on_failure == "block")]
+        return [each.rule for each in hooks if each.operation.buffer_stream or not streamed]
+
+    @property
+    def expects_stream(self) -> bool:
+        return self._ruling.asked.wants_stream
 
     def has_response_hooks(self, streamed: bool) -> bool:
         return any(each.operation.buffer_stream or not streamed for each in self._ruling.stages.on_response)

@@ -33,10 +33,23 @@ class Replacing:
 
 
 def replace_text(ruling: Ruling, format: Format, body: Json) -> Json:
+    written = body
     for ruled in ruling.stages.on_stream_chunk:
         before, body = body, edit_reply(format, body, partial(_replaced, format, ruled.operation.replace))
         ruling.step(ruled, "replace", "unchanged" if body is before else "changed")
-    return body
+    return _without_emptied_text(format, written, body)
+
+
+def with_something_to_say(format: Format, written: Json, body: Json) -> Json:
+    """Adds a note to a reply that rules left empty. Harnesses would ask again, and providers refuse it in a history."""
+
+    def says_something(reply: Json) -> bool:
+        blocks = (block for block in format.reply(reply).blocks if block.kind != "thinking")
+        return any(block.kind != "text" or block.text.strip() for block in blocks)
+
+    if says_something(body) or not says_something(written):
+        return body
+    return format.with_note(body, "seamtap: a rule removed all of this reply.")
 
 
 async def on_tool_calls(ruling: Ruling, format: Format, body: Json, streamed: bool) -> Json:
@@ -55,10 +68,11 @@ async def on_tool_calls(ruling: Ruling, format: Format, body: Json, streamed: bo
         if wanted is not None:
             body = _with_calls(format, body, wanted)
             if dropped := [call["name"] for call, kept in zip(calls, wanted, strict=True) if kept is None]:
-                what = (
-                    f"the call to {dropped[0]} was" if len(dropped) == 1 else f"the calls to {', '.join(dropped)} were"
-                )
-                body = format.with_note(body, f"seamtap: {refusal.sentence(what)}")
+                noun, verb = ("call", "was") if len(dropped) == 1 else ("calls", "were")
+                what = f"the {noun} to {', '.join(dropped)}"
+                body = format.with_note(body, f"seamtap: {refusal.sentence(f'{what} {verb}')}")
+                if (step := ruling.steps[-1]).result != "blocked":
+                    step.result, step.detail = "blocked", f"dropped {what}"
     return body
 
 
@@ -77,6 +91,14 @@ def _replaced(format: Format, replace: Replace, block: Block) -> Block:
     if block.kind != "text" or replace.old not in block.text:
         return block
     return format.with_text(block, block.text.replace(replace.old, replace.to))
+
+
+def _without_emptied_text(format: Format, before: Json, after: Json) -> Json:
+    """A harness would send an empty block back, and the provider would refuse that and every later turn."""
+    if after is before:
+        return after
+    own = {block.text for block in format.reply(before).blocks if format.is_empty_text(block)}
+    return edit_reply(format, after, lambda each: None if format.is_empty_text(each) and each.text not in own else each)
 
 
 def _with_calls(format: Format, body: Json, wanted: list[Json | None]) -> Json:
@@ -124,4 +146,5 @@ def _read_reply(format: Format, answer: Any, given: WholeReply) -> WholeReply | 
         raise HookError("its `body` is no longer a reply in the provider's format")
     # A hook that edits every string would void the signatures.
     signed = (block for block in format.reply(given.body).blocks if block.signed)
-    return reply.with_body(edit_reply(format, reply.body, lambda each: next(signed, each) if each.signed else each))
+    body = edit_reply(format, reply.body, lambda each: next(signed, each) if each.signed else each)
+    return reply.with_body(_without_emptied_text(format, given.body, body))

@@ -38,6 +38,9 @@ _STOP_REASONS: dict[str, StopReason] = {
 _ERROR_TYPES = {403: "permission_error", 413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error"}
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
 _OPENING_FIELDS = ("id", "type", "role", "model", "usage")
+# Claude Code gives up on a stream that has had only pings for ten minutes. It ignores a type that it does not know,
+# but its SDK passes on only events whose name it knows. opencode would fail on this one.
+_PROGRESS = Event.of({"type": "progress"}, "content_block_delta")
 _STREAMED_FIELDS = {"text": ("text",), "thinking": ("thinking", "signature")}
 
 
@@ -52,6 +55,7 @@ class Anthropic(Format):
     signatures_need = "history"
     caches_up_to_markers = True
     key_header = "x-api-key"
+    refuses_blank_text = True
     refusal_status = 451  # on 400 and 403, Claude Code tries again with other models
 
     def is_model_call(self, path: str) -> bool:
@@ -90,47 +94,60 @@ class Anthropic(Format):
         return {"type": "error", "error": {"type": kind, "message": message}}
 
     def has_token(self, event: Event) -> bool:
-        kind = event.data.get("type")
+        kind = _kind(event)
         if kind == "content_block_start":
-            return as_object(event.data.get("content_block")).get("type") not in ("text", "thinking")
+            block = as_object(event.data.get("content_block"))
+            return block.get("type") not in ("text", "thinking") or bool(block.get("text"))
         return kind == "content_block_delta" or bool(as_object(event.data.get("message")).get("content"))
 
     def is_final(self, event: Event) -> bool:
-        return event.data.get("type") == "message_stop"
+        return _kind(event) == "message_stop"
+
+    def is_complete(self, events: list[Event]) -> bool:
+        endings = (as_object(each.data.get("delta")).get("stop_reason") or self.is_final(each) for each in events[::-1])
+        return any(endings)
+
+    def stops_inside_call(self, events: list[Event]) -> bool:
+        return any(self.has_tool_call(start.data) for start in _open_blocks(events).values())
 
     def assemble(self, events: list[Event]) -> Json:
         body: Json = {}
-        blocks: dict[int | None, Json] = {}
+        blocks: list[Json] = []
+        by_index: dict[int | None, Json] = {}  # some gateways use one index for several blocks
         left_out: list[Json] = []
         texts = Joiner()
         for event in events:
             data = event.data
-            kind = data.get("type")
+            kind, index = _kind(event), as_count(data.get("index"))
             if kind == "content_block_delta":
-                block = blocks.setdefault(as_count(data.get("index")), {"type": "text"})
+                if (block := by_index.get(index)) is None:
+                    blocks.append(block := by_index.setdefault(index, {"type": "text"}))
                 for key, value in as_object(data.get("delta")).items():
                     if key == "citation":
                         block["citations"] = [*as_list(block.get("citations")), value]
                     elif key != "type" and isinstance(value, str):
                         texts.add(block, key, value)
             elif kind == "content_block_start":
-                blocks[as_count(data.get("index"))] = dict(as_object(data.get("content_block")))
-            elif _takes_back(data):
-                left_out += filter(None, [blocks.pop(as_count(data.get("index")), None)])
+                block = by_index[index] = dict(as_object(data.get("content_block")))
+                blocks.append(block)
+            elif _takes_back(data) and index in by_index:
+                left_out.append(by_index.pop(index))
+                blocks = [block for block in blocks if block is not left_out[-1]]
             elif kind == "message_start":
-                body.update(as_object(data.get("message")))
-                blocks.update(enumerate(map(dict, as_objects(body.get("content")))))
+                body.update(message := as_object(data.get("message")))
+                blocks += map(dict, as_objects(message.get("content")))
+                by_index.update(enumerate(blocks))
             elif kind == "message_delta":
                 usage = updated_usage(as_object(body.get("usage")), as_object(data.get("usage")))
                 body.update({key: value for key, value in data.items() if key not in ("type", "delta")})
                 body.update(as_object(data.get("delta")), usage=usage)
             elif kind == "error":
-                body["error"] = data.get("error")
+                body["error"] = data.get("error") or data or event.payload.decode(errors="replace")
         texts.finish()
-        for block in (*blocks.values(), *left_out):
+        for block in (*blocks, *left_out):
             if arguments := block.pop("partial_json", None):
                 block["input"] = parse_arguments(arguments)
-        return body | {"content": list(blocks.values())} | ({"incomplete_content": left_out} if left_out else {})
+        return body | {"content": blocks} | ({"incomplete_content": left_out} if left_out else {})
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
         opening = {key: body[key] for key in _OPENING_FIELDS if key in body}
@@ -208,10 +225,39 @@ class Anthropic(Format):
         # In a history, text between a tool call and its result is refused.
         nodes = as_list(body.get("content"))
         place = next((n for n, node in enumerate(nodes) if as_object(node).get("type") == "tool_use"), len(nodes))
-        return body | {"content": [*nodes[:place], *content_nodes(text), *nodes[place:]]}
+        return body | {"content": [*nodes[:place], *content_nodes(self.as_paragraph(body, text)), *nodes[place:]]}
+
+    def progress_event(self, client: str | None) -> Event:
+        return _PROGRESS if client == "claude-code" else self.keep_alive
 
     def has_tool_call(self, data: Json) -> bool:
         return any(node.get("type") == "tool_use" for node in _started_blocks(data))
+
+    def has_one_reading(self, events: list[Event], body: Json) -> bool:
+        # pi and opencode know nothing of a block that is taken back, and run it if they can read it.
+        if any(_block(node).kind == "tool_call" and not _block(node).arguments for node in _left_out(body)):
+            return False
+        started = 0
+        open_blocks: dict[int | None, Json] = {}
+        for event in events:
+            kind, index, delta = _kind(event), _index(event), as_object(event.data.get("delta"))
+            if not kind.startswith(("content_", "message_")):
+                if self.has_tool_call(event.data):
+                    return False
+            elif event.name != event.data.get("type"):  # the SDKs go by the name, and opencode by the type
+                return False
+            elif kind == "content_block_start":
+                if index != started:
+                    return False
+                open_blocks[index] = as_object(event.data.get("content_block"))
+            elif kind in ("content_block_delta", "content_block_stop"):
+                block = open_blocks.get(index) if delta else open_blocks.pop(index, None)
+                if block is None or (block.get("type") == "tool_use" and delta and not _is_input_of(block, delta)):
+                    return False
+            elif kind == "message_start" and started:
+                return False
+            started += len(_started_blocks(event.data)) - _takes_back(event.data)
+        return started == len(body["content"])
 
     def text_slots(self, data: Json) -> list[TextSlot]:
         index = as_count(data.get("index"))
@@ -229,21 +275,60 @@ class Anthropic(Format):
         return Event.of(data, "content_block_delta")
 
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
-        begun = sum(len(_started_blocks(event.data)) - _takes_back(event.data) for event in sent)
-        opening, *blocks, delta, stop = self.stream(body)
-        events = [] if any(event.data.get("type") == "message_start" for event in sent) else [opening]
-        events += [event for event in held if _index(event) is not None and (_index(event) or 0) < begun]
-        events += [event for event in blocks if (_index(event) or 0) >= begun]
-        events += [event for event in held if not as_text(event.data.get("type")).startswith(("message_", "content_"))]
-        # Assembling loses whether a field stood in the delta or beside it.
-        own = next((event.data for event in reversed(held) if event.data.get("type") == "message_delta"), {})
-        beside = {key: body[key] for key in own if key in delta.data["delta"]}
-        inside = {key: value for key, value in delta.data["delta"].items() if key not in beside}
-        return [*events, Event.of(delta.data | beside | {"delta": inside}, delta.name), stop]
+        said = len(self.assemble(sent)["content"])
+        opening, *blocks, delta, stop = self.stream(body | {"content": as_list(body.get("content"))[said:]})
+        events = [] if any(_kind(event) == "message_start" for event in sent) else [opening]
+        open_blocks = _open_blocks(sent)
+        for event in held:
+            if (index := _index(event)) in open_blocks:
+                if _kind(event) != "content_block_delta":
+                    del open_blocks[index]
+                if _kind(event) == "content_block_start":
+                    event = Event.of({"type": "content_block_stop", "index": index}, "content_block_stop")
+                events.append(event)
+        first = max([said, *((_index(each) or 0) + (not _takes_back(each.data)) for each in _indexed(sent)[-1:])])
+        events += [Event.of(event.data | {"index": first + event.data["index"]}, event.name) for event in blocks]
+        unknown = (event for event in held if not _kind(event).startswith(("message_", "content_")))
+        events += [event for event in unknown if not self.has_tool_call(event.data)]
+        if own := next((event.data for event in reversed(held) if _kind(event) == "message_delta"), None):
+            # Assembling loses whether a field stood in the delta or beside it.
+            beside = {key: body[key] for key in own if key in delta.data["delta"]}
+            inside = {key: value for key, value in delta.data["delta"].items() if key not in beside}
+            events.append(Event.of(delta.data | beside | {"delta": inside}, delta.name))
+        return [*events, stop] if any(map(self.is_final, held)) else events
+
+
+def _kind(event: Event) -> str:
+    return as_text(event.data.get("type") or event.name)
+
+
+def _indexed(events: list[Event]) -> list[Event]:
+    return [event for event in events if _index(event) is not None]
+
+
+def _open_blocks(events: list[Event]) -> dict[int | None, Event]:
+    """Finds the start of each block that has had no stop."""
+    starts = {}
+    for event in events:
+        if _kind(event) == "content_block_start":
+            starts[_index(event)] = event
+        elif _kind(event) == "content_block_stop":
+            starts.pop(_index(event), None)
+    return starts
+
+
+def _left_out(body: Json) -> list[Json]:
+    return as_objects(body.get("incomplete_content"))
+
+
+def _is_input_of(call: Json, delta: Json) -> bool:
+    """Given input at the start and in deltas, some clients join the two, and others take either."""
+    is_input = delta.keys() == {"type", "partial_json"} and delta["type"] == "input_json_delta"
+    return is_input and isinstance(delta["partial_json"], str) and not (call.get("input") and delta["partial_json"])
 
 
 def _index(event: Event) -> int | None:
-    return as_count(event.data.get("index")) if as_text(event.data.get("type")).startswith("content_") else None
+    return as_count(event.data.get("index")) if _kind(event).startswith("content_") else None
 
 
 def _takes_back(data: Json) -> bool:
@@ -252,8 +337,8 @@ def _takes_back(data: Json) -> bool:
 
 
 def _started_blocks(data: Json) -> list[Json]:
-    if data.get("type") == "content_block_start":
-        return [as_object(data.get("content_block"))]
+    if "content_block" in data:
+        return [as_object(data["content_block"])]
     return as_objects(as_object(data.get("message")).get("content"))
 
 

@@ -17,14 +17,16 @@ Chunk = tuple[float, bytes]  # when it came, and its bytes
 class CapturedReply:
     body: bytes = b""  # decompressed, and assembled if it was a model's stream
     streamed: bool = False
-    finished: bool = False  # a stream reached its final event
+    finished: bool = False  # a stream reached its final event, or a clean end that harnesses accept
     first_token_at: float | None = None
     reply: Reply = field(default_factory=Reply)
     failure: Failure | None = None
     unreadable: str | None = None
 
 
-def read_chunks(endpoint: Endpoint, content_type: str, content_encoding: str, chunks: list[Chunk]) -> CapturedReply:
+def read_chunks(
+    endpoint: Endpoint, content_type: str, content_encoding: str, chunks: list[Chunk], was_cut: bool = False
+) -> CapturedReply:
     captured, format = CapturedReply(), endpoint.format
     plain: list[Chunk] = []
     try:
@@ -39,10 +41,10 @@ def read_chunks(endpoint: Endpoint, content_type: str, content_encoding: str, ch
         parser = EventParser()
         events = parser.feed(captured.body) + parser.close()
         if any(event.data for event in events):
-            return _read_events(endpoint, events, plain, captured)
+            return _read_events(endpoint, events, plain, captured, was_cut)
     body = jsonio.loads_or_text(captured.body)
     if endpoint.is_model_call and as_objects(body):  # Gemini streams a JSON array unless asked for events
-        return _read_events(endpoint, [Event.of(data) for data in as_objects(body)], plain[:1], captured)
+        return _read_events(endpoint, [Event.of(data) for data in as_objects(body)], plain[:1], captured, was_cut)
     if isinstance(body, dict):
         captured.failure = format.failure(body)
         if endpoint.is_model_call and not captured.failure:
@@ -51,12 +53,14 @@ def read_chunks(endpoint: Endpoint, content_type: str, content_encoding: str, ch
 
 
 def _read_events(
-    endpoint: Endpoint, events: list[Event], chunks: list[Chunk], captured: CapturedReply
+    endpoint: Endpoint, events: list[Event], chunks: list[Chunk], captured: CapturedReply, was_cut: bool
 ) -> CapturedReply:
     format = endpoint.format
     body = format.assemble(events)
     captured.body, captured.streamed, captured.reply = jsonio.dumps(body), True, format.reply(body)
-    captured.finished = any(map(format.is_final, reversed(events)))
+    captured.finished = any(map(format.is_final, reversed(events))) if was_cut else format.is_complete(events)
+    if captured.finished and any(block.kind == "tool_call" for block in captured.reply.blocks):
+        captured.reply.stop_reason = captured.reply.stop_reason or "toolUse"
     ends = accumulate(len(event.raw) for event in events)
     if token_end := next((end for end, event in zip(ends, events, strict=True) if format.has_token(event)), None):
         received = zip(accumulate(len(chunk) for _, chunk in chunks), chunks, strict=True)

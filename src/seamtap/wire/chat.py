@@ -1,20 +1,22 @@
 """OpenAI Chat Completions, which most other providers and local servers speak too."""
 
 import time
+from collections import Counter
 from operator import itemgetter
 from typing import Any
 
 from seamtap.wire import jsonio
+from seamtap.wire.chat_calls import fragments_in, group_fragments, have_one_reading, tool_of
 from seamtap.wire.failures import read_failure
 from seamtap.wire.format import (
     Joiner,
     TextSlot,
+    call_with_arguments,
     content_like,
     content_nodes,
     content_saying,
     json_text,
     new_id,
-    parse_arguments,
     pieces,
     text_of,
     tool_definition,
@@ -60,7 +62,7 @@ class Chat(OpenAI):
     head_fields = ("tools",)
     history_field = "messages"
     answer_field = "choices"
-    content_fields = ("content", "tool_calls", *_THINKING_FIELDS)
+    content_fields = ("content", "tool_calls", "function_call", *_THINKING_FIELDS)
     keep_alive = Event.parse(b": keep-alive\n\n")
 
     def is_model_call(self, path: str) -> bool:
@@ -102,10 +104,20 @@ class Chat(OpenAI):
     def is_final(self, event: Event) -> bool:
         return self.is_last(event) or any(each.get("finish_reason") for each in as_objects(event.data.get("choices")))
 
+    def is_complete(self, events: list[Event]) -> bool:
+        """Some providers give no finish reason after a tool call."""
+        return super().is_complete(events) or (
+            any(self.has_tool_call(event.data) for event in events) and not self.stops_inside_call(events)
+        )
+
+    def stops_inside_call(self, events: list[Event]) -> bool:
+        calls = (block for block in self.reply(self.assemble(events)).blocks if block.kind == "tool_call")
+        return any(not (isinstance(call.input, dict) and (call.input or call.arguments)) for call in calls)
+
     def assemble(self, events: list[Event]) -> Json:
         body: Json = {}
         choices: dict[int, Json] = {}
-        texts = Joiner()
+        texts, has_calls = Joiner(), False
         for event in events:
             body.update(filter(_has_value, event.data.items()))
             for update in as_objects(event.data.get("choices")):
@@ -115,13 +127,21 @@ class Chat(OpenAI):
                     choice = choices[index] = {"index": index, "message": message, "finish_reason": None}
                 for key, value in update.items():
                     if key == "delta":
-                        _merge(choice["message"], as_object(value), texts)
+                        if (delta := as_object(value)).get("tool_calls"):
+                            delta, has_calls = delta | {"tool_calls": None}, True
+                        _merge(choice["message"], delta, texts)
                     elif value and key not in ("index", "message"):
                         choice[key] = value
+        fragments = (each for event in events for each in fragments_in(event.data)) if has_calls else ()
+        ids: Counter[str] = Counter()
+        for index, group in group_fragments(fragments):
+            message, call = choices[index]["message"], _joined_call(group, texts)
+            message["tool_calls"] = [*as_list(message.get("tool_calls")), call]
+            if call_id := as_text(call.get("id")):
+                ids[call_id] += 1
+                if ids[call_id] > 1:  # pi would join the two
+                    call["id"] = f"{call_id}_{ids[call_id]}"
         texts.finish()
-        for choice in choices.values():
-            for call in as_objects(choice["message"].get("tool_calls")):
-                call.pop("index", None)
         body.pop("obfuscation", None)  # padding, different in each chunk
         return body | {"object": "chat.completion", "choices": list(choices.values())}
 
@@ -165,8 +185,12 @@ class Chat(OpenAI):
         if _is_result(value):
             return blocks[0].node if blocks else None
         message, content, calls = dict(value), [], []
+        if message.get("function_call"):
+            del message["function_call"]
         for block in blocks:
-            if block.kind == "tool_call":
+            if block.kind == "tool_call" and block.node.get("type") == "function_call":
+                message["function_call"] = block.node["function"]
+            elif block.kind == "tool_call":
                 calls.append(block.node)
             elif block.kind == "thinking" and "type" not in block.node:
                 message.update(block.node)
@@ -194,11 +218,8 @@ class Chat(OpenAI):
         return _blocks(block.node | {"content": content_saying(block.node.get("content"), text, keep_media)})[0]
 
     def with_call(self, block: Block, name: str, input: Any) -> Block:
-        kind, field = ("custom", "input") if block.node.get("custom") else ("function", "arguments")
-        tool = as_object(block.node.get(kind)) | {
-            "name": name,
-            field: input if isinstance(input, str) else json_text(input),
-        }
+        kind, field, tool = tool_of(block.node)
+        tool = tool | {"name": name, field: input if isinstance(input, str) else json_text(input)}
         return _tool_call(block.node | {kind: tool})
 
     def with_instruction(self, request: Request, text: str) -> Request:
@@ -213,22 +234,36 @@ class Chat(OpenAI):
         return [as_object(choice.get("message")) for choice in as_objects(body.get("choices"))]
 
     def with_answers(self, body: Json, answers: list[Any]) -> Json:
-        choices = [
-            choice | {"message": each} for choice, each in zip(as_objects(body["choices"]), answers, strict=True)
-        ]
-        for choice in choices:
-            if choice.get("finish_reason") == "tool_calls" and not choice["message"].get("tool_calls"):
-                choice["finish_reason"] = "stop"
+        choices = []
+        for choice, message in zip(as_objects(body["choices"]), answers, strict=True):
+            has_lost_calls = _has_calls(choice.get("message")) and not _has_calls(message)
+            ends_normally = has_lost_calls and choice.get("finish_reason") in (None, "tool_calls", "function_call")
+            choices.append(choice | {"message": message} | ({"finish_reason": "stop"} if ends_normally else {}))
         return body | {"choices": choices}
 
     def with_note(self, body: Json, text: str) -> Json:
-        return self.with_answers(body, [_with_more_text(message, text) for message in self.answers(body)])
+        # A gateway may put the text in one choice and the calls in the next, and harnesses join them.
+        first, *others = self.answers(body) or [{}]
+        old, text = first.get("content"), self.as_paragraph(body, text)
+        content = [*old, *content_nodes(text)] if isinstance(old, list) else as_text(old) + text
+        return self.with_answers(body, [first | {"content": content}, *others][: len(self.answers(body))])
 
     def is_last(self, event: Event) -> bool:
-        return event.payload.strip() == _DONE.payload
+        return event.payload.lstrip().startswith(_DONE.payload)
 
     def has_tool_call(self, data: Json) -> bool:
-        return any(as_object(choice.get("delta")).get("tool_calls") for choice in as_objects(data.get("choices")))
+        choices = as_objects(data.get("choices"))
+        return any(_has_calls(choice.get("delta")) or _has_calls(choice.get("message")) for choice in choices)
+
+    def has_one_reading(self, events: list[Event], body: Json) -> bool:
+        choices = [choice for event in events for choice in as_objects(event.data.get("choices"))]
+        deltas = (as_object(choice.get("delta")) for choice in choices)
+        if any(_has_calls(each.get("message")) for each in choices) or any(
+            each.get("function_call") for each in deltas
+        ):
+            return False
+        calls = [call for message in self.answers(body) for call in as_objects(message.get("tool_calls"))]
+        return have_one_reading([each for event in events for each in fragments_in(event.data)], calls)
 
     def text_slots(self, data: Json) -> list[TextSlot]:
         slots = []
@@ -253,11 +288,16 @@ class Chat(OpenAI):
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
         said = {choice["index"]: choice["message"] for choice in self.assemble(sent)["choices"]}
         rests = [
-            _unsaid(as_object(choice.get("message")), said.get(as_count(choice.get("index", position)), {}))
-            for position, choice in enumerate(as_objects(body.get("choices")))
+            choice | {"message": _unsaid(message, said.get(as_count(choice.get("index", n)), {}))}
+            for n, (choice, message) in enumerate(zip(as_objects(body["choices"]), self.answers(body), strict=True))
         ]
-        *events, done = self.stream(self.with_answers(body, rests))
-        return [*events, *(event for event in held if event.data and "choices" not in event.data), done]
+        *events, done = self.stream(body | {"choices": rests})
+        events += [event for event in held if event.data and "choices" not in event.data]
+        return [*events, done] if any(map(self.is_last, held)) else events
+
+
+def _has_calls(message: Any) -> bool:
+    return isinstance(message, dict) and bool(message.get("tool_calls") or message.get("function_call"))
 
 
 def _is_result(message: Json) -> bool:
@@ -287,7 +327,10 @@ def _blocks(message: Json) -> list[Block]:
         Block("thinking", {key: message[key]}, message[key]) for key in _THINKING_FIELDS if as_text(message.get(key))
     ]
     content = [_content_block(node) for node in content_nodes(message.get("content"))]
-    return thoughts + content + [_tool_call(node) for node in as_objects(message.get("tool_calls"))]
+    calls = as_objects(message.get("tool_calls"))
+    if function := as_object(message.get("function_call")):  # the form that came before tools
+        calls.append({"type": "function_call", "function": function})
+    return thoughts + content + list(map(_tool_call, calls))
 
 
 def _content_block(node: Any) -> Block:
@@ -297,12 +340,26 @@ def _content_block(node: Any) -> Block:
 
 
 def _tool_call(node: Json) -> Block:
-    tool = as_object(node.get("function") or node.get("custom"))
-    given = tool["input"] if "input" in tool else parse_arguments(tool.get("arguments", ""))
+    kind, field, tool = tool_of(node)
     call_id, name = as_text(node.get("id")) or None, as_text(tool.get("name"))
-    return Block(
-        "tool_call", node, id=call_id, name=name, input=given, arguments=as_text(tool.get("arguments")) or None
-    )
+    if kind == "custom":
+        return Block("tool_call", node, id=call_id, name=name, input=tool.get(field, ""))
+    return call_with_arguments(node, call_id, name, tool.get(field) or "")
+
+
+def _joined_call(fragments: list[Json], texts: Joiner) -> Json:
+    """The first id and the first name count."""
+    call: Json = {}
+    kind, field, _ = tool_of(next((each for each in fragments if tool_of(each)[2]), {}))
+    for fragment in fragments:
+        tool = as_object(fragment.get(kind))
+        if isinstance(tool.get(field), dict):
+            tool = tool | {field: json_text(tool[field]) if tool[field] else ""}
+        if as_object(call.get(kind)).get("name"):
+            tool = tool | {"name": None}
+        rest = {key: value for key, value in fragment.items() if key not in ("index", "function", "custom")}
+        _merge(call, rest | ({"id": None} if call.get("id") else {}) | {kind: tool}, texts)
+    return call
 
 
 def _merge(whole: Json, delta: Json, texts: Joiner) -> None:
@@ -336,12 +393,12 @@ def _merge_list(wholes: list[Any], deltas: list[Any], texts: Joiner) -> None:
 
 
 def _continues(delta: Json, whole: Json, last: Any) -> bool:
-    """Providers tie a delta to its tool call by index, by id, or only by coming next."""
+    """Providers tie a delta to its piece of content or reasoning by index, by id, or only by coming next."""
     if any(delta.get(key) and whole.get(key) and delta[key] != whole[key] for key in ("id", "type")):
         return False
     if "index" in delta:
         return bool(delta["index"] == whole.get("index"))
-    return bool(delta.get("id")) or (whole is last and any(key in delta for key in ("function", "text", "thinking")))
+    return bool(delta.get("id")) or (whole is last and any(key in delta for key in ("text", "thinking")))
 
 
 def _deltas(message: Json, piece: int) -> list[Json]:
@@ -350,8 +407,9 @@ def _deltas(message: Json, piece: int) -> list[Json]:
     deltas += [{key: part} for key, text in texts.items() for part in pieces(text, piece)]
     for index, call in enumerate(as_objects(message.get("tool_calls"))):
         function = as_object(call.get("function"))
+        arguments = json_text(given) if isinstance(given := function.get("arguments"), dict) else as_text(given)
         start = call | {"function": function | {"arguments": ""}} if function else call
         deltas.append({"tool_calls": [start | {"index": index}]})
-        for part in pieces(as_text(function.get("arguments")), piece):
+        for part in pieces(arguments, piece):
             deltas.append({"tool_calls": [{"index": index, "function": {"arguments": part}}]})
     return [delta for delta in deltas if delta]

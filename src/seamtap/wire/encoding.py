@@ -13,10 +13,11 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["MAX_BODY", "Decoder", "decode", "too_large", "zstd"]
+__all__ = ["MAX_BODY", "Decoder", "decode", "known_encodings", "too_large", "zstd"]
 
 MAX_BODY = 128 * 2**20  # four times the most that Anthropic accepts
 
+_KNOWN = ("gzip", "x-gzip", "deflate", "zstd", "br")
 _Step = Callable[[bytes, int], bytes]
 
 
@@ -48,15 +49,36 @@ def decode(body: bytes, content_encoding: str) -> bytes:
     return Decoder(content_encoding).feed(body) if content_encoding else body
 
 
+def known_encodings(content_encoding: str) -> str:
+    """Leaves out a label such as `utf-8` or `none`, which clients ignore in a reply."""
+    return ",".join(name for name in content_encoding.lower().split(",") if name.strip() in _KNOWN)
+
+
 def _step(name: str) -> _Step:
-    if name in ("gzip", "x-gzip", "deflate"):
+    if name in ("gzip", "x-gzip"):
         return _frames(lambda: zlib.decompressobj(zlib.MAX_WBITS | 32))
+    if name == "deflate":
+        return _inflating()
     if name == "zstd":
         return _frames(zstd.ZstdDecompressor)
     if name == "br":
         decompressor = brotli.Decompressor()
         return lambda chunk, most: bytes(decompressor.process(chunk, output_buffer_limit=most))
     raise UnreadableError(f"its content-encoding {name!r} is unknown")
+
+
+def _inflating() -> _Step:
+    """Some servers send deflate with no header, and clients accept that."""
+    inflate: _Step | None = None
+
+    def step(chunk: bytes, most: int) -> bytes:
+        nonlocal inflate
+        if inflate is None and chunk:
+            has_header = chunk[0] & 0x0F == zlib.DEFLATED or chunk[0] == 0x1F  # zlib's, or gzip's
+            inflate = _frames(lambda: zlib.decompressobj(zlib.MAX_WBITS | 32 if has_header else -zlib.MAX_WBITS))
+        return inflate(chunk, most) if inflate else b""
+
+    return step
 
 
 def _frames(start: Callable[[], "zlib._Decompress | zstd.ZstdDecompressor"]) -> _Step:

@@ -4,6 +4,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
@@ -57,6 +58,7 @@ class Format(ABC):
     key_header: ClassVar[str] = "authorization"
     refusal_status: ClassVar[int] = 400  # the one that no harness retries
     keep_alive: ClassVar[Event] = Event.of({"type": "ping"}, "ping")
+    refuses_blank_text: ClassVar[bool] = False  # in a history, a block of nothing but white space
 
     @abstractmethod
     def is_model_call(self, path: str) -> bool: ...
@@ -113,6 +115,14 @@ class Format(ABC):
     @abstractmethod
     def is_final(self, event: Event) -> bool:
         """Whether a stream that has this event was not cut short."""
+
+    def is_complete(self, events: list[Event]) -> bool:
+        """Whether harnesses take a stream that comes to a clean end after these events for a whole reply."""
+        return any(map(self.is_final, reversed(events)))
+
+    @abstractmethod
+    def stops_inside_call(self, events: list[Event]) -> bool:
+        """Whether a tool call has begun and is not whole."""
 
     @abstractmethod
     def assemble(self, events: list[Event]) -> Json:
@@ -174,7 +184,15 @@ class Format(ABC):
 
     @abstractmethod
     def with_note(self, body: Json, text: str) -> Json:
-        """Add text after all the text of the reply."""
+        """Add text after all the text of the reply, as a paragraph of its own."""
+
+    def as_paragraph(self, body: Json, text: str) -> str:
+        """Leads the text with a blank line if the reply has text, since harnesses join texts with nothing between."""
+        return f"\n\n{text}" if any(each.kind == "text" and each.text for each in self.reply(body).blocks) else text
+
+    def is_empty_text(self, block: Block) -> bool:
+        """Whether the provider would refuse this block in a history, for want of text."""
+        return block.kind == "text" and not (block.text.strip() if self.refuses_blank_text else block.text)
 
     # Changing a stream.
 
@@ -182,8 +200,26 @@ class Format(ABC):
         """Whether a harness may take this event for the end, and stop reading."""
         return self.is_final(event)
 
+    def is_idle(self, event: Event) -> bool:
+        """Whether it only keeps the line alive."""
+        return not event.data or event.data.get("type") in ("ping", "keepalive")
+
+    def progress_event(self, client: str | None) -> Event:
+        """An event that says nothing, and that this harness takes for a sign that the model is still writing."""
+        return self.keep_alive
+
     @abstractmethod
     def has_tool_call(self, data: Json) -> bool: ...
+
+    @abstractmethod
+    def has_one_reading(self, events: list[Event], body: Json) -> bool:
+        """Whether every client finds the tool calls of `body`, which was assembled from these events, and no others."""
+
+    def without_content(self, failure: Event) -> Event:
+        """An event that reports the same error, and holds nothing else."""
+        found = self.failure_in(failure)
+        assert found
+        return Event.of(self.error_body(found.status, found.message), failure.name and "error")
 
     @abstractmethod
     def text_slots(self, data: Json) -> list[TextSlot]: ...
@@ -197,7 +233,10 @@ class Format(ABC):
 
     @abstractmethod
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
-        """What must follow `sent` for the stream to say `body`. Events in `held` that nobody knows are kept."""
+        """What must follow `sent` for the stream to say `body`.
+
+        Events in `held` that nobody knows are kept, and what the provider left unfinished stays so.
+        """
 
     def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
         """End a stream that has begun, so that the harness shows the message and does not try again."""
@@ -251,13 +290,33 @@ def content_saying(old: Any, text: str, keep_media: bool, text_type: str = "text
 
 
 def parse_arguments(text: Any) -> Any:
-    """A tool call's arguments, left as text where the model wrote broken JSON."""
+    """A tool call's arguments, left as text where the model wrote JSON that is broken past repair."""
     if not isinstance(text, str):
         return text
+    for load in (jsonio.loads, jsonio.loads_repaired):
+        with suppress(jsonio.UnreadableError):
+            return load(text.strip().encode(errors="backslashreplace") or b"{}")
+    return text
+
+
+def is_json(text: str) -> bool:
     try:
-        return jsonio.loads(text.encode(errors="backslashreplace") or b"{}")
+        jsonio.loads(text.encode(errors="backslashreplace"))
     except jsonio.UnreadableError:
-        return text
+        return False
+    return True
+
+
+def call_with_arguments(node: Json, call_id: str | None, name: str, arguments: Any) -> Block:
+    """Views a call that has JSON inside a string. Arguments that needed repair do not count as written."""
+    call = Block("tool_call", node, id=call_id, name=name, input=arguments)
+    if isinstance(arguments, str):
+        try:
+            call.input, call.arguments = jsonio.loads(arguments.encode(errors="backslashreplace")), arguments
+        except jsonio.UnreadableError:
+            call.input = parse_arguments(arguments)
+            call.arguments = arguments if isinstance(call.input, str) else None
+    return call
 
 
 def json_text(value: Any) -> str:

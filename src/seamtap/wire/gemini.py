@@ -11,12 +11,11 @@ from seamtap.wire.format import (
     TextSlot,
     json_text,
     new_id,
-    parse_arguments,
     pieces,
     special_tier,
     urls_of,
 )
-from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text, loads_or_text
 from seamtap.wire.request import Request
 from seamtap.wire.sse import Event
 from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
@@ -25,6 +24,7 @@ from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCa
 NO_SIGNATURE = "skip_thought_signature_validator"
 
 _MODEL_IN_PATH = re.compile(r"/(?:models|tunedModels)/([^/:]+):")
+_CALL_KEYS = ("functionCall", "function_call")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\['([^']*)'\]")
 _ERROR_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
 
@@ -84,6 +84,13 @@ class Gemini(Format):
     def is_final(self, event: Event) -> bool:
         return _stop_reason(self._unwrap(event.data), []) is not None
 
+    def is_complete(self, events: list[Event]) -> bool:
+        """Gemini CLI needs no finish reason after a tool call."""
+        return super().is_complete(events) or (bool(self._calls_in(events)) and not self.stops_inside_call(events))
+
+    def stops_inside_call(self, events: list[Event]) -> bool:
+        return any(call.get("willContinue") for call in self._calls_in(events)[-1:])
+
     def assemble(self, events: list[Event]) -> Json:
         outer: Json = {}
         body: Json = {}
@@ -96,7 +103,7 @@ class Gemini(Format):
                 index = as_count(update.get("index")) or 0
                 candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
                 _update(candidate, {key: value for key, value in update.items() if key != "content"})
-                for part in as_objects(_parts(update.get("content"))):
+                for part in as_objects(_single_parts(update.get("content"))):
                     _add_part(candidate["content"]["parts"], part, texts)
         texts.finish()
         return self._wrap(body | {"candidates": list(candidates.values())} if candidates else body, outer)
@@ -146,11 +153,11 @@ class Gemini(Format):
         if list(old.values()) == [block.text]:
             response = dict.fromkeys(old, text)
         else:
-            response = as_object(parse_arguments(text)) or {"output": text}
+            response = as_object(loads_or_text(text.encode(errors="backslashreplace"))) or {"output": text}
         return _block(block.node | {key: result | {"response": response}})
 
     def with_call(self, block: Block, name: str, input: Any) -> Block:
-        key = "functionCall" if "functionCall" in block.node else "function_call"
+        key = next(key for key in _CALL_KEYS if isinstance(block.node.get(key), dict))
         return _block(block.node | {key: block.node[key] | {"name": name, "args": input}})
 
     def with_instruction(self, request: Request, text: str) -> Request:
@@ -168,38 +175,47 @@ class Gemini(Format):
         return super().is_reply(self._unwrap(as_object(body)))
 
     def answers(self, body: Json) -> list[Any]:
-        return [{"role": "model"} | as_object(candidate.get("content")) for candidate in self._candidates(body)]
+        contents = [as_object(candidate.get("content")) for candidate in self._candidates(body)]
+        return [{"role": "model"} | each | ({"parts": _single_parts(each)} if each else {}) for each in contents]
 
     def with_answers(self, body: Json, answers: list[Any]) -> Json:
-        candidates = [old | {"content": new} for old, new in zip(self._candidates(body), answers, strict=True)]
+        candidates = []
+        for old, new in zip(self._candidates(body), answers, strict=True):
+            has_lost_calls = any(map(_is_call, _parts(old.get("content")))) and not any(map(_is_call, _parts(new)))
+            candidates.append(({"finishReason": "STOP"} if has_lost_calls else {}) | old | {"content": new})
         return self._wrap(self._unwrap(body) | {"candidates": candidates}, body)
 
     def with_note(self, body: Json, text: str) -> Json:
-        # Texts that follow each other are one text to a harness.
-        ends = [
-            (each, "\n\n" if any("text" in part for part in as_objects(_parts(each)[-1:])) else "")
-            for each in self.answers(body)
-        ]
-        return self.with_answers(body, [each | {"parts": [*_parts(each), {"text": gap + text}]} for each, gap in ends])
+        note = {"text": self.as_paragraph(body, text)}
+        return self.with_answers(body, [each | {"parts": [*_parts(each), note]} for each in self.answers(body)])
 
     def is_last(self, event: Event) -> bool:
         return False
 
     def has_tool_call(self, data: Json) -> bool:
-        return any(_is_call(part) for answer in self.answers(data) for part in _parts(answer))
+        return any(_is_call(part) for each in self._candidates(data) for part in _parts(each.get("content")))
+
+    def has_one_reading(self, events: list[Event], body: Json) -> bool:
+        is_open = False
+        for call in self._calls_in(events):
+            in_pieces = not call.get("name") or call.get("willContinue") or call.get("partialArgs")
+            if (in_pieces and call.get("args")) or bool(call.get("name")) == is_open:
+                return False
+            is_open = bool(call.get("willContinue"))
+        return True
 
     def text_slots(self, data: Json) -> list[TextSlot]:
         return [
             TextSlot(part, "text", as_count(candidate.get("index")) or 0, "thinking" if part.get("thought") else "text")
             for candidate in self._candidates(data)
             for part in as_objects(_parts(candidate.get("content")))
-            if "text" in part and not _block(part).signed
+            if isinstance(part.get("text"), str) and not _block(part).signed
         ]
 
     def ends_text(self, data: Json, group: int) -> bool:
         return any(
             _finish_reason(candidate)
-            or any("text" not in part for part in as_objects(_parts(candidate.get("content"))))
+            or any(part.get("text") is None or _is_call(part) for part in as_objects(_parts(candidate.get("content"))))
             for candidate in self._candidates(data)
             if (candidate.get("index") or 0) == group
         )
@@ -212,11 +228,17 @@ class Gemini(Format):
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
         said = dict(enumerate(map(_parts, self.answers(self.assemble(sent)))))
         rests = [each | {"parts": _unsaid(_parts(each), said.get(n, []))} for n, each in enumerate(self.answers(body))]
-        return self.stream(self.with_answers(body, rests))
+        candidates = [old | {"content": rest} for old, rest in zip(self._candidates(body), rests, strict=True)]
+        return self.stream(self._wrap(self._unwrap(body) | {"candidates": candidates}, body))
 
     def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
+        message = self.as_paragraph(self.assemble(sent), message)
         ending = {"content": {"role": "model", "parts": [{"text": message}]}, "finishReason": "STOP", "index": 0}
         return [Event.of(self._wrap({"candidates": [ending]}, {}))]
+
+    def _calls_in(self, events: list[Event]) -> list[Json]:
+        parts = (part for event in events for each in self.answers(event.data) for part in _parts(each))
+        return [call for part in parts if (call := _call_in(part)) is not None]
 
     def _candidates(self, data: Json) -> list[Json]:
         return as_objects(self._unwrap(data).get("candidates"))
@@ -245,8 +267,24 @@ def _parts(content: Any) -> list[Any]:
     return [{"text": content}] if isinstance(content, str) else as_list(as_object(content).get("parts"))
 
 
+def _single_parts(content: Any) -> list[Any]:
+    """Splits a part that has both text and a call, as gateways make them. Harnesses use both."""
+    parts = []
+    for part in _parts(content):
+        if _is_call(part) and "text" in part:
+            parts += [{key: part[key] for key in ("text", "thought") if key in part}] if part["text"] else []
+            part = {key: value for key, value in part.items() if key != "text"}
+        parts.append(part)
+    return parts
+
+
+def _call_in(part: Any) -> Json | None:
+    calls = (as_object(part).get(key) for key in _CALL_KEYS)
+    return next((call for call in calls if isinstance(call, dict)), None)
+
+
 def _is_call(part: Any) -> bool:
-    return "functionCall" in as_object(part)
+    return _call_in(part) is not None
 
 
 def _unsaid(parts: list[Any], said: list[Json]) -> list[Any]:
@@ -267,14 +305,14 @@ def _definitions(tool: Any) -> list[Block]:
 
 def _block(node: Any) -> Block:
     part = as_object(node)
-    if "text" in part:
+    if call := _call_in(part):
+        name, call_id, given = as_text(call.get("name")), as_text(call.get("id")) or None, call.get("args")
+        return Block("tool_call", node, id=call_id, name=name, input={} if given is None else given)
+    if part.get("text") is not None:
         if part.get("thought"):
             signature = as_text(part.get("thoughtSignature") or part.get("thought_signature"))
             return Block("thinking", node, as_text(part["text"]), signature=signature)
         return Block("text", node, as_text(part["text"]))
-    if call := as_object(part.get("functionCall") or part.get("function_call")):
-        name, call_id = as_text(call.get("name")), as_text(call.get("id")) or None
-        return Block("tool_call", node, id=call_id, name=name, input=call.get("args", {}))
     if result := as_object(part.get("functionResponse") or part.get("function_response")):
         response = as_object(result.get("response"))
         values = list(response.values())
@@ -343,7 +381,11 @@ def _update(whole: Json, chunk: Json) -> None:
 def _add_part(parts: list[Json], part: Json, texts: Joiner) -> None:
     last = parts[-1] if parts else {}
     if isinstance(part.get("text"), str):
-        if "text" in last and last.get("thought") == part.get("thought") and "thoughtSignature" not in last:
+        if (
+            isinstance(last.get("text"), str)
+            and last.get("thought") == part.get("thought")
+            and "thoughtSignature" not in last
+        ):
             last.update({key: value for key, value in part.items() if key != "text"})
             texts.add(last, "text", part["text"])
         elif part != {"text": ""}:

@@ -85,6 +85,10 @@ class HttpRequest:
     def model(self) -> str | None:
         return self.prompt.model(self.path) if self.prompt else self.endpoint.format.model_in_path(self.path)
 
+    @property
+    def wants_stream(self) -> bool:
+        return ":streamGenerateContent" in self.path or bool(self.prompt and self.prompt.get("stream"))
+
     def with_body(self, body: bytes) -> "HttpRequest":
         return replace(self, body=body, headers=without_framing(self.headers))
 

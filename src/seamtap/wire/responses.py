@@ -1,6 +1,7 @@
 """OpenAI Responses."""
 
 import time
+from collections import Counter
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,13 +9,13 @@ from msgspec.structs import replace
 from seamtap.wire.format import (
     Joiner,
     TextSlot,
+    call_with_arguments,
     content_like,
     content_nodes,
     content_saying,
     json_text,
     new_id,
     other,
-    parse_arguments,
     pieces,
     text_of,
     tool_definition,
@@ -23,6 +24,17 @@ from seamtap.wire.format import (
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.openai import OpenAI, content_block, read_usage, role_of, write_usage
 from seamtap.wire.request import Request
+from seamtap.wire.responses_calls import (
+    CALL_INPUTS,
+    INPUT_EVENTS,
+    have_one_reading,
+    input_field,
+    is_call,
+    is_input_event,
+    items_in,
+    merged_output,
+    unfinished_calls,
+)
 from seamtap.wire.sse import Event
 from seamtap.wire.view import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 
@@ -36,19 +48,6 @@ _FINAL = {
 _INCOMPLETE_REASONS: dict[str, StopReason] = {
     **dict.fromkeys(("", "max_output_tokens", "max_tokens", "max_messages", "reasoning_deadline_exceeded"), "length"),
     **dict.fromkeys(("steered", "interrupted"), "aborted"),
-}
-# The items that the harness runs, and the field in which each has its input.
-_CALL_INPUTS = {
-    "function_call": "arguments",
-    "custom_tool_call": "input",
-    "local_shell_call": "action",
-    "shell_call": "action",
-    "apply_patch_call": "operation",
-    "computer_call": "action",
-}
-_INPUT_EVENTS = {
-    "function_call": "response.function_call_arguments",
-    "custom_tool_call": "response.custom_tool_call_input",
 }
 _ONE_BLACK_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 _BLANK_SCREEN = {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{_ONE_BLACK_PIXEL}"}
@@ -104,10 +103,14 @@ class Responses(OpenAI):
     def is_final(self, event: Event) -> bool:
         return as_text(event.data.get("type")) in _FINAL
 
+    def stops_inside_call(self, events: list[Event]) -> bool:
+        return bool(unfinished_calls(events))
+
     def assemble(self, events: list[Event]) -> Json:
         body: Json = {}
         items: list[Json] = []
         open_items: dict[int | None, Json] = {}  # by output index, which some servers leave out
+        drafts: list[Json] = []
         texts = Joiner()
         for event in events:
             data = event.data
@@ -119,17 +122,24 @@ class Responses(OpenAI):
                 if draft.get("type") == "message":
                     draft["content"] = []
                 items.append(draft)
+                drafts.append(draft)
             elif kind == "response.output_item.done":
-                finished = open_items.pop(index, None)
+                item, finished = as_object(data.get("item")), open_items.pop(index, None)
+                if is_call(item):  # where the index is missing, only the id ties a call to its draft
+                    own = (each for each in drafts if is_call(each) and each.get("call_id") == item.get("call_id"))
+                    finished = next(own, finished if finished and is_call(finished) else None)
+                    if finished and finished["type"] == item["type"] and not item.get(field := input_field(item)):
+                        texts.finish()
+                        item = item | {field: finished[field]} if finished.get(field) else item
+                drafts = [each for each in drafts if each is not finished]
                 place = next((n for n in reversed(range(len(items))) if items[n] is finished), len(items))
-                items[place : place + 1] = [as_object(data.get("item"))]
+                items[place : place + 1] = [item]
             elif isinstance(data.get("response"), dict):
                 body.update({"status": _FINAL[kind]} | data["response"] if kind in _FINAL else data["response"])
             elif kind == "error":
                 body["error"] = data.get("error", data)
         texts.finish()
-        # The ChatGPT backend leaves the final event's output empty.
-        return body | {"output": as_list(body.get("output")) or items}
+        return body | {"output": merged_output(as_list(body.get("output")), items, drafts)}
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
         opening: Json = body | {"status": "in_progress", "output": [], "usage": None}
@@ -175,7 +185,7 @@ class Responses(OpenAI):
         return nodes[0] if nodes else None
 
     def untied(self, value: Any) -> Any:
-        is_optional = _is_message(value) or as_text(as_object(value).get("type")) in _INPUT_EVENTS
+        is_optional = _is_message(value) or as_text(as_object(value).get("type")) in INPUT_EVENTS
         return {key: each for key, each in value.items() if key != "id"} if is_optional else value
 
     def with_text(self, block: Block, text: str) -> Block:
@@ -204,9 +214,9 @@ class Responses(OpenAI):
 
     def with_call(self, block: Block, name: str, input: Any) -> Block:
         kind = block.node["type"]
-        given = json_text(input) if kind in _INPUT_EVENTS and not isinstance(input, str) else input
+        given = json_text(input) if kind in INPUT_EVENTS and not isinstance(input, str) else input
         named = {"name": name} if "name" in block.node else {}
-        return _item(block.node | named | {_input_field(block.node): given}).blocks[0]
+        return _item(block.node | named | {input_field(block.node): given}).blocks[0]
 
     def with_instruction(self, request: Request, text: str) -> Request:
         old, places = as_text(request.head("instructions")), request.opening_instructions()
@@ -222,17 +232,28 @@ class Responses(OpenAI):
         return body | {"output": [item for item in answers if item is not None]}
 
     def with_note(self, body: Json, text: str) -> Json:
-        return body | {"output": [*self.answers(body), _text_item(text)]}
+        return body | {"output": [*self.answers(body), _text_item(self.as_paragraph(body, text))]}
+
+    def is_empty_text(self, block: Block) -> bool:
+        return False  # OpenAI takes it
 
     def has_tool_call(self, data: Json) -> bool:
-        return any(as_text(item.get("type")) in _CALL_INPUTS for item in _items_in(data))
+        return is_input_event(data) or any(map(is_call, items_in(data)))
+
+    def has_one_reading(self, events: list[Event], body: Json) -> bool:
+        return have_one_reading(events, self.answers(body))
+
+    def without_content(self, failure: Event) -> Event:
+        if not (response := as_object(failure.data.get("response"))):
+            return super().without_content(failure)
+        return Event.of(failure.data | {"response": response | {"output": []}}, failure.name)
 
     def text_slots(self, data: Json) -> list[TextSlot]:
         subject, _, step = as_text(data.get("type")).removeprefix("response.").partition(".")
         if subject in _TEXT_KINDS and step in ("delta", "done"):
             key, index = "delta" if step == "delta" else "text", as_count(data.get("output_index")) or 0
             return [TextSlot(data, key, index, _TEXT_KINDS[subject], is_delta=step == "delta")]
-        unsigned = (item for item in _items_in(data) if not item.get("encrypted_content"))
+        unsigned = (item for item in items_in(data) if not item.get("encrypted_content"))
         parts = [as_object(data.get("part")), *(part for item in unsigned for part in as_objects(item.get("content")))]
         kinds = ((part, _TEXT_KINDS.get(as_text(part.get("type")))) for part in parts)
         return [TextSlot(part, "text", kind=kind, is_delta=False) for part, kind in kinds if kind]
@@ -244,16 +265,33 @@ class Responses(OpenAI):
         return Event.of(like.data | {"delta": text}, like.name)
 
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
-        begun = len(self.assemble(sent)["output"])
-        created, in_progress, *items, final = self.stream(body)
+        created, in_progress, *_ = self.stream(body)
         events = [] if any("response" in event.data for event in sent) else [created, in_progress]
+        said = self.answers(self.assemble(sent))
+        begun = {as_count(event.data.get("output_index")) for event in sent if "item" in event.data}
+        first = max([len(said), *(index + 1 for index in begun if index is not None)])
         for event in held:
             index, kind = as_count(event.data.get("output_index")), as_text(event.data.get("type"))
+            if kind == "response.output_item.added":
+                begun.discard(index)  # a server that leaves the index out, or uses it again
             known = "response" in event.data or "item" in event.data or kind.endswith((".delta", ".done", ".added"))
-            if event.data and (not known if index is None else index < begun):
+            goes_on = index in begun and "response" not in event.data
+            if event.data and not self.has_tool_call(event.data) and (goes_on or (not known and index is None)):
                 events.append(event)
-        events += [event for event in items if event.data["output_index"] >= begun]
-        return _numbered([*events, final], sent)
+        # The final event may have its items in another order than the stream had.
+        left = Counter(as_text(item.get("type")) for item in said)
+        unfinished = [call.get("call_id") for call in unfinished_calls(held)]
+        for item in self.answers(body):
+            left[kind := as_text(item.get("type"))] -= 1
+            if left[kind] < 0:
+                own = _item_events(item, 0)
+                if is_call(item) and item.get("call_id") in unfinished:
+                    own = [data for data in own if not data["type"].endswith(".done")]
+                events += [Event.of(data | {"output_index": first}, data["type"]) for data in own]
+                first += 1
+        if ending := next(filter(self.is_final, held), None):
+            events.append(Event.of(ending.data | {"response": body}, ending.name))
+        return [*_numbered(events, sent), *(event for event in held[-1:] if not event.data)]
 
     def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
         response = self.assemble(sent) | {"status": "failed", "error": {"code": "invalid_prompt", "message": message}}
@@ -264,18 +302,9 @@ def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type", "message") == "message"
 
 
-def _input_field(call: Json) -> str:
-    """A call to the computer has one action, or a list of them."""
-    return "actions" if call.get("actions") is not None else _CALL_INPUTS[call["type"]]
-
-
 def _is_billed_search(item: Json) -> bool:
     is_reading = as_object(item.get("action")).get("type") in ("open_page", "find_in_page")
     return item.get("type") == "web_search_call" and not is_reading
-
-
-def _items_in(data: Json) -> list[Json]:
-    return as_objects([data.get("item"), *as_list(as_object(data.get("response")).get("output"))])
 
 
 def _numbered(events: list[Event], sent: list[Event]) -> list[Event]:
@@ -294,13 +323,12 @@ def _item(item: Json) -> Message:
     if kind == "reasoning":
         text = text_of(item.get("content")) or text_of(item.get("summary"))
         return Message("assistant", [Block("thinking", item, text, signature=as_text(item.get("encrypted_content")))])
-    if kind in _CALL_INPUTS:
-        given = item.get(_input_field(item))
+    if kind in CALL_INPUTS:
+        given = item.get(input_field(item))
         name = as_text(item.get("name")) or kind.removesuffix("_call")
-        call = Block("tool_call", item, id=call_id, name=name, input=given)
         if kind == "function_call":
-            call.input, call.arguments = parse_arguments(given), as_text(given) or None
-        return Message("assistant", [call])
+            return Message("assistant", [call_with_arguments(item, call_id, name, given)])
+        return Message("assistant", [Block("tool_call", item, id=call_id, name=name, input=given)])
     if kind.endswith("_call_output"):
         output = item.get("output")
         text, media = text_of(output) or _other_output(output), urls_of(map(content_block, as_list(output)))
@@ -344,8 +372,8 @@ def _add_delta(item: Json, kind: str, data: Json, texts: Joiner) -> None:
         if len(item["content"]) <= (as_count(data.get("content_index")) or 0):
             item["content"].append({"type": "output_text", "text": "", "annotations": []})
         texts.add(item["content"][-1], "text", delta)
-    elif kind.removesuffix(".delta") == _INPUT_EVENTS.get(as_text(item.get("type"))):
-        texts.add(item, _CALL_INPUTS[item["type"]], delta)
+    elif kind.removesuffix(".delta") == INPUT_EVENTS.get(as_text(item.get("type"))):
+        texts.add(item, CALL_INPUTS[item["type"]], delta)
 
 
 def _text_item(text: str) -> Json:
@@ -360,11 +388,12 @@ def _item_events(item: Json, piece: int) -> list[Json]:
         start |= {"content": [], "status": "in_progress"}
         for index, part in enumerate(as_objects(item.get("content"))):
             inner += [event | {"content_index": index} for event in _part_events(part, piece)]
-    elif kind in _INPUT_EVENTS:
-        field, text = _CALL_INPUTS[kind], as_text(item.get(_CALL_INPUTS[kind]))
+    elif kind in INPUT_EVENTS:
+        field = CALL_INPUTS[kind]
+        text = json_text(item[field]) if isinstance(item.get(field), dict) else as_text(item.get(field))
         start |= {field: "", "status": "in_progress"}
-        inner = [{"type": f"{_INPUT_EVENTS[kind]}.delta", "delta": part} for part in pieces(text, piece)]
-        inner.append({"type": f"{_INPUT_EVENTS[kind]}.done", "name": item.get("name"), field: text})
+        inner = [{"type": f"{INPUT_EVENTS[kind]}.delta", "delta": part} for part in pieces(text, piece)]
+        inner.append({"type": f"{INPUT_EVENTS[kind]}.done", "name": item.get("name"), field: text})
     return [
         {"type": "response.output_item.added", "item": start},
         *(event | {"item_id": item.get("id")} for event in inner),

@@ -1,6 +1,7 @@
 """Server-sent events. Bytes in, events out; the events' raw bytes add up to the input, however it was cut."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from seamtap.wire import jsonio
@@ -20,13 +21,18 @@ class Event:
     name: str | None
     payload: bytes
     data: Json  # empty unless the payload is a JSON object
+    is_malformed: bool = False  # it may hold JSON that some clients read, and others skip or fail on
 
     @classmethod
     def parse(cls, raw: bytes) -> "Event":
         usual = _CR not in raw and _USUAL_EVENT.fullmatch(raw)
-        name, payload = usual.groups() if usual else _name_and_payload(raw)
+        name, payload, has_stray_json = (usual[1], usual[2], False) if usual else _read_lines(raw)
         data = jsonio.loads_or_text(payload)
-        return cls(raw, None if name is None else name.decode("utf-8", "replace"), payload, jsonio.as_object(data))
+        if is_broken := not isinstance(data, dict) and b"{" in payload:
+            with suppress(jsonio.UnreadableError):
+                data = jsonio.loads_repaired(payload)
+        label = None if name is None else name.decode("utf-8", "replace")
+        return cls(raw, label, payload, jsonio.as_object(data), is_broken or has_stray_json or raw.startswith(_BOM))
 
     @classmethod
     def of(cls, data: Json, name: str | None = None) -> "Event":
@@ -56,17 +62,23 @@ class EventParser:
         return [Event.parse(rest)] if rest else []
 
 
-def _name_and_payload(raw: bytes) -> tuple[bytes | None, bytes]:
-    name, lines = None, []
+def _read_lines(raw: bytes) -> tuple[bytes | None, bytes, bool]:
+    """Finds the name and the payload, and whether JSON stands outside any field, as Gemini's errors do."""
+    name, lines, stray = None, [], []
     for line in raw.removeprefix(_BOM).splitlines():
         field, _, value = line.partition(b":")
         if field == b"data":
             lines.append(value.removeprefix(b" "))
         elif field == b"event":
             name = value.strip()
-    return name, b"\n".join(lines)
+        elif field not in (b"", b"id", b"retry"):
+            stray.append(line)
+    has_stray_json = any(b"{" in line for line in stray)
+    return name, b"\n".join(lines or (stray if has_stray_json else [])), has_stray_json
 
 
 def is_event_stream(content_type: str, start: bytes) -> bool:
-    """The ChatGPT backend streams with no content type, so the first bytes count too."""
-    return "event-stream" in content_type or start.lstrip(_BOM + b"\r\n").startswith((b"event:", b"data:", b":"))
+    """The first bytes count too: the ChatGPT backend streams with no content type, and gateways mislabel JSON."""
+    start = start.lstrip(_BOM + b" \r\n")
+    is_labelled = "event-stream" in content_type and not start.startswith((b"{", b"["))
+    return is_labelled or start.startswith((b"event:", b"data:", b"id:", b"retry:", b":"))
