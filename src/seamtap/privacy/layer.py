@@ -77,7 +77,9 @@ class Cloaking:
         conversation: Conversation | None,
         project: str | None = None,
         session: str | None = None,
+        is_explained: bool = False,  # an earlier tap has added the note
     ) -> None:
+        self._add_note = (lambda prompt, _: prompt) if is_explained else request.endpoint.with_instruction
         self._project, self._session = project, session
         self._privacy, self._request, self._conversation = privacy, request, conversation
         self.layer: Layer | None = None
@@ -142,7 +144,7 @@ class Cloaking:
             )
             for each in (prompt.fields, prompt.outer)
         ]
-        note_place = place_of_insertion(prompt, request.endpoint.with_instruction(prompt, NOTE))
+        note_place = place_of_insertion(prompt, self._add_note(prompt, NOTE))
         pieces = _pieces_of(prompt, judged, note_place)
         inner, outer, headers, query, *nodes = self._cloak_all([*fields, *self._outside(is_first), *pieces])
         for (new, block), node in zip(judged, nodes, strict=True):
@@ -155,7 +157,7 @@ class Cloaking:
         if inner is not fields[0].value or outer is not fields[1].value:
             prompt = replace(prompt, fields=_raw(inner), outer=_raw(outer))
         layer.set_note(b"note", note := layer.note(b"note") or NOTE.encode())
-        noted = request.endpoint.with_instruction(prompt, note.decode())
+        noted = self._add_note(prompt, note.decode())
         self._around_note = prompt, noted
         return _with_outside(request, headers, query).with_prompt(noted)
 
