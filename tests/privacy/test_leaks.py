@@ -188,7 +188,9 @@ def test_no_planted_value_leaves_and_the_text_comes_back(tap, upstream, agent, n
 
 
 def test_one_random_word_is_a_secret_when_printed_and_an_id_in_a_field(tap, upstream, agent):
-    printed, field, header = (f"V1StG{secrets.token_hex(3)}XR8Z5jdHi6BqZ" for _ in range(3))
+    printed, field, header = (
+        f"V1{secrets.token_hex(2)}StG{secrets.token_hex(2)}XR8Z{secrets.token_hex(2)}qZ" for _ in "123"
+    )
     agent.extra, agent.headers = {"trace": field}, {"x-trace": header}
     agent.ask(tap, printed)
     (seen,) = upstream.seen
