@@ -26,6 +26,7 @@ from seamtap.proxy.relay import relay
 from seamtap.proxy.reload import Reloader
 from seamtap.proxy.sending import send_until_answered
 from seamtap.proxy.settings import Settings
+from seamtap.proxy.side_replies import restore_side_reply
 from seamtap.proxy.turn import Turn
 from seamtap.proxy.turns import Turns
 from seamtap.proxy.upstream import BrokeOffError, StaleConnectionError, UnreachableError, Upstream, chunks_of
@@ -97,6 +98,7 @@ class CallPath:
         await self._check_budgets(turn)
         reply = await send_until_answered(turn, way_out.cloak, self._send, closing)
         way_out.judged(reply.status)
+        reply = await restore_side_reply(reply, way_out.restoring, call.steps)
         return await deliver(reply, WayBack(turn, way_out.restoring, partial(self._before_the_end, turn)), closing)
 
     async def _reply_or_refusal(self, call: Call, incoming: web.Request, closing: AsyncExitStack) -> HttpReply:
