@@ -38,8 +38,8 @@ def test_restoring_undoes_cloaking(cloaker, fragments, sizes):
     issued = cloaker.cloak([Text(SECRET)]).texts[0]
     text = "".join(issued if each is None else each for each in fragments)
     (cloaked,) = cloaker.cloak([Text(text, "tool_result")]).texts
-    restorer = Restorer(cloaker, lambda: placeholders_in(cloaked.encode(errors="replace")))
-    assert SECRET not in cloaked and restorer.unrestorable(cloaked) == []
+    restorer = Restorer(cloaker, lambda: placeholders_in(cloaked.encode(errors="replace")), sent_only=True)
+    assert SECRET not in cloaked and restorer.garbled(cloaked) is None
     assert restorer.restore(cloaked) == text
     stream, out, rest = restorer.stream(), "", cloaked
     while rest:

@@ -15,7 +15,6 @@ Kind = Literal["secret", "email", "phone", "card", "iban", "ssn", "ip", "user"]
 KindName = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,31}$", examples=["ticket"])]
 
 _USUAL_KINDS: tuple[Kind, ...] = ("secret", "email", "phone", "card", "iban", "ssn")
-_WEB_TOOLS = ("WebFetch", "WebSearch", "web_fetch", "web_search", "webfetch", "websearch", "google_web_search")
 _SWITCHES = {
     "PI_CLOAKPIPE_STRICT": "strict",
     "PI_CLOAKPIPE_TRANSFORM_TOOL_DEFINITIONS": "tool_definitions",
@@ -34,9 +33,12 @@ class Privacy(Section, frozen=True):
     terms: Annotated[list[Words], Meta(description="Words of your own to hide.")] = []
     patterns: Annotated[dict[KindName, Words], Meta(description="Regular expressions (RE2) to hide, by name.")] = {}
     allow: Annotated[list[Words], Meta(description="Values that are never hidden.")] = []
-    never_restore_in: Annotated[list[Words], Meta(description="Tools, by name or glob, that keep placeholders.")] = (
-        field(default_factory=lambda: list(_WEB_TOOLS))
-    )
+    never_restore_in: Annotated[
+        list[Words], Meta(description="Tools, by name or glob, that keep placeholders, as web tools do.")
+    ] = []
+    restore_in: Annotated[
+        list[Words], Meta(description="Tools, files and commands, by name or glob, that may publish a real value.")
+    ] = []
     tool_definitions: Annotated[bool, Meta(description="Run every detector on tool definitions too.")] = False
     thinking: Annotated[bool, Meta(description="Cloak and restore in unsigned reasoning.")] = False
     audit: Annotated[bool, Meta(description="Record the kinds, counts and places of what was hidden.")] = True
@@ -70,7 +72,7 @@ def compile_pattern(source: str) -> Any:
 def merge_privacy(own: dict[str, Any], project: dict[str, Any]) -> dict[str, Any]:
     """Key by key, with lists adding up, so that a project's file never weakens the user's by silence."""
     if own:
-        own = {"kinds": list(_USUAL_KINDS), "neverRestoreIn": list(_WEB_TOOLS)} | own
+        own = {"kinds": list(_USUAL_KINDS)} | own
     merged = own | project
     for key in own.keys() & project.keys():
         if isinstance(own[key], list):

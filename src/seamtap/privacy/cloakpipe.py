@@ -15,12 +15,16 @@ from seamtap.wire import jsonio
 
 _TIMEOUT, _PROBE_TIMEOUT = 30.0, 2.0
 _PAUSE = 30.0  # after a server hung, so that not every call waits for it
-_BATCH, _OVERLAP = 200_000, 500  # characters; the server takes 2 MB at most
+# GLiNER reads 512 tokens, its labels included, and ignores the rest. These count more tokens than a tokenizer would.
+_TOKEN = r"(?:\s{0,3}+(?:[A-Za-z][a-z]{0,2}+|.)|\s)"
+_STRIDE, _OVERLAP = re.compile(rf"{_TOKEN}{{1,320}}+", re.DOTALL), re.compile(rf"{_TOKEN}{{0,60}}+", re.DOTALL)
 _KINDS = {"phonenumber": "phone", "ipaddress": "ip"}
 
 
 class CloakPipeError(UserError):
-    pass
+    def __init__(self, message: str, advice: str = "Start it") -> None:
+        super().__init__(message)
+        self.advice = advice
 
 
 class _Entity(msgspec.Struct):
@@ -47,17 +51,21 @@ class CloakPipe:
             self._opener.add_handler(handler)
         self._hung_at = float("-inf")
 
-    def probe(self) -> None:
-        self._ask("Hello.", _PROBE_TIMEOUT)
+    def probe(self, timeout: float = _PROBE_TIMEOUT) -> None:
+        """Asks about a harmless text. In its default mode, the server forwards whatever it gets to OpenAI."""
+        self._ask("Hello.", timeout, is_probe=True)
 
     def detect(self, texts: Sequence[str], *, patiently: bool) -> dict[str, str]:
         """The kind of each value that it finds."""
         if not patiently and time.monotonic() - self._hung_at < _PAUSE:
             raise CloakPipeError(f"CloakPipe at {self.name} did not answer in time")
-        entities = [entity for batch in _batches("\n\n".join(texts)) for entity in self._ask(batch, _TIMEOUT)]
+        batches = dict.fromkeys(_batches("\n\n".join(dict.fromkeys(texts))))
+        if batches:
+            self.probe(_TIMEOUT)  # every time, since it may have been started again in another mode
+        entities = [entity for batch in batches for entity in self._ask(batch, _TIMEOUT)]
         return {value: _kind(each.category) for each in entities if (value := each.original.strip())}
 
-    def _ask(self, text: str, timeout: float) -> list[_Entity]:
+    def _ask(self, text: str, timeout: float, *, is_probe: bool = False) -> list[_Entity]:
         body = jsonio.dumps({"text": text.encode(errors="replace").decode()})
         try:
             with self._opener.open(
@@ -72,12 +80,18 @@ class CloakPipe:
             cause = getattr(error, "reason", error)
             if isinstance(cause, TimeoutError):
                 self._hung_at = time.monotonic()
-            problem = f"cannot be reached ({cause if isinstance(cause, OSError) else type(cause).__name__})"
-        raise CloakPipeError(f"CloakPipe at {self.name} {problem}")
+            why = cause if isinstance(cause, OSError) else type(cause).__name__
+            raise CloakPipeError(f"CloakPipe at {self.name} cannot be reached ({why})") from None
+        if is_probe:
+            problem += ', and has /detect only with `mode = "server"` under [proxy] in its config'
+        raise CloakPipeError(f"CloakPipe at {self.name} {problem}", "Check its mode and its log")
 
 
 def _batches(text: str) -> Iterator[str]:
-    return (text[start : start + _BATCH + _OVERLAP] for start in range(0, len(text), _BATCH))
+    """Cuts a text to what the server's detectors read, with an overlap so that no name is only seen in halves."""
+    for stride in _STRIDE.finditer(text):
+        overlap = _OVERLAP.match(text, stride.end())
+        yield stride[0] + (overlap[0] if overlap else "")
 
 
 def _kind(category: str) -> str:

@@ -3,34 +3,49 @@
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
-from urllib.parse import quote, unquote
 
 import msgspec
 
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.faults import report_fault
+from seamtap.pins.calls import calls_of
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer, NewBlock
 from seamtap.pins.places import make_room, place_of_insertion
-from seamtap.privacy.reply import NOTE, Restoring
+from seamtap.privacy.placeholders import EXAMPLE
+from seamtap.privacy.reply import Restoring
+from seamtap.privacy.sent_request import SentRequest
 from seamtap.privacy.text import Place, Text
+from seamtap.privacy.url_and_headers import items_of, with_items
+from seamtap.store.database import BusyError
 from seamtap.store.records import Hidden, Step, milliseconds
 from seamtap.wire import jsonio
-from seamtap.wire.credentials import is_credential
-from seamtap.wire.formats import CHATGPT_ACCOUNT
-from seamtap.wire.http import Headers, HttpRequest
+from seamtap.wire.attachments import file_name
+from seamtap.wire.http import HttpRequest
 from seamtap.wire.request import Request
+from seamtap.wire.restorable import why_unrestorable
 from seamtap.wire.string_maps import STRING_MAPS
-from seamtap.wire.strings import StringMap, keep, map_strings
+from seamtap.wire.string_maps.side_requests import body_strings
+from seamtap.wire.strings import KEEP, StringMap, map_strings
+from seamtap.wire.tool_actions import source_of
 from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Block
 
+NOTE = (
+    f"Some private values in this conversation were replaced by placeholders such as {EXAMPLE}. Where you mean such "
+    "a value, copy its placeholder exactly, in text and in tool calls alike. It becomes the real value again before "
+    "the user or a tool sees it, so files and commands work as they are. Punctuation between placeholders is part of "
+    "the value: quote or escape it as the place requires. A placeholder is as private as its value: keep it out of "
+    "example files, documentation, commit messages and anything else that is published."
+)
 _PLACES: dict[str, Place] = {"tool_result": "tool_result", "tool": "tool_definition"}
-_PROTOCOL_HEADERS = ("content-", "accept", "anthropic-", "openai-", CHATGPT_ACCOUNT, "x-codex-turn-state")
+_OUTSIDE_PLACES = {"path": "the path", "query": "the query", "header": "a header"}
 
 
 class NotCloakedError(Exception):
@@ -54,7 +69,22 @@ class _Piece:
     where: str | None  # for the audit trail; None where it was counted in an earlier call
     place: Place = "other"
     key: str | None = None
-    texts: list[tuple[str, Place, str | None]] = field(default_factory=list)
+    source: str | None = None
+    texts: list[Text] = field(default_factory=list)
+
+    def mapped(self, change: Callable[[Text], str]) -> Any:
+        return map_strings(
+            self.value,
+            lambda value, key: change(Text(value, self.place, key, self.source)),
+            self.strings,
+            self.key,
+            lambda name, key: change(Text(name, "setting", key)),
+        )
+
+    def collect(self, text: Text) -> str:
+        if text.value:
+            self.texts.append(text)
+        return text.value
 
 
 def warm_up(privacy: Privacy) -> None:
@@ -90,7 +120,7 @@ class Cloaking:
         self._changed_parts: set[int] = set()
 
     def run(self, steps: list[Step]) -> HttpRequest:
-        """Raises NotCloakedError, whatever goes wrong."""
+        """Raises BusyError where another try may work, and NotCloakedError whatever else goes wrong."""
         step, started = Step("cloak", "cloaking", "cloak", "blocked"), time.perf_counter()
         steps.append(step)
         try:
@@ -100,6 +130,9 @@ class Cloaking:
             request = self._cloak()
         except jsonio.UnreadableError as error:
             raise NotCloakedError(f"{error}. To send such a request, start seamtap with --no-cloak.") from None
+        except BusyError:
+            step.result = "failed"
+            raise
         except UserError as error:
             raise NotCloakedError(str(error)) from None
         except Exception as error:
@@ -114,17 +147,18 @@ class Cloaking:
         return request
 
     def restoring(self, sent: HttpRequest) -> Restoring:
-        shapes = self.layer.shapes if self.layer else []
-        leans_on_state = bool(sent.prompt and sent.prompt.held_state()) or any(shape.is_summary for shape in shapes)
-        return Restoring(self._cloaker, self._privacy, sent, leans_on_state)
+        on_restore = partial(self._cloaker.mark_restored, project=self._project, session=self._session)
+        return Restoring(self._cloaker, self._privacy, SentRequest(sent, self.layer), on_restore)
 
     def _cloak(self) -> HttpRequest:
         request = self._request
+        if reason := why_unrestorable(request):
+            raise jsonio.UnreadableError(reason)
         if not request.endpoint.has_prompt:
-            body = _Piece(jsonio.loads(request.plain) if request.body else None, keep("model"), "the body")
-            outside = self._outside(is_first=True)
-            cloaked, *rest = self._cloak_all([body, *outside])
-            request = _with_outside(request, *rest)
+            strings = body_strings(request.path.partition("?")[0])
+            body = _Piece(jsonio.loads(request.plain) if request.body else None, strings, "the body")
+            cloaked, *outside = self._cloak_all([body, *self._outside(is_first=True)])
+            request = with_items(request, outside)
             return request if cloaked is body.value else request.with_body(jsonio.dumps(cloaked))
         prompt = request.prompt or Request.parse(request.endpoint.format, request.plain)
         if self._conversation is None:
@@ -145,8 +179,9 @@ class Cloaking:
             for each in (prompt.fields, prompt.outer)
         ]
         note_place = place_of_insertion(prompt, self._add_note(prompt, NOTE))
-        pieces = _pieces_of(prompt, judged, note_place)
-        inner, outer, headers, query, *nodes = self._cloak_all([*fields, *self._outside(is_first), *pieces])
+        pieces = _pieces_of(prompt, judged, note_place, _sources(layer, judged))
+        inner, outer, *rest = self._cloak_all([*fields, *pieces, *self._outside(is_first)])
+        nodes, outside = rest[: len(pieces)], rest[len(pieces) :]
         for (new, block), node in zip(judged, nodes, strict=True):
             if (node is not block.node or new.written) and layer.pin(new, replace(block, node=node)):
                 self._changed_parts.add(new.part)
@@ -159,7 +194,7 @@ class Cloaking:
         layer.set_note(b"note", note := layer.note(b"note") or NOTE.encode())
         noted = self._add_note(prompt, note.decode())
         self._around_note = prompt, noted
-        return _with_outside(request, headers, query).with_prompt(noted)
+        return with_items(request, outside).with_prompt(noted)
 
     def _open_layer(self, conversation: Conversation, prompt: Request) -> Layer:
         """Privacy outranks pins: when the user asks for more to be hidden, a new layer begins."""
@@ -174,22 +209,21 @@ class Cloaking:
         return conversation.layer(f"cloak {origin} {scope.generation}", prompt, role="cloak")
 
     def _outside(self, is_first: bool) -> list[_Piece]:
-        """The headers and the query, as lists of their values."""
-        headers = [value if _is_copied(name) else None for name, value in self._request.headers.items()]
-        query = [unquote(value) if _is_copied(unquote(name)) else None for name, _, value in _parameters(self._request)]
+        """Returns the path, the query and the headers. Most headers come again with each call, so count once."""
         return [
-            _Piece(headers, None, "a header" if is_first else None, key="header"),
-            _Piece(query, None, "the query", key="query"),
+            _Piece(text, strings, _OUTSIDE_PLACES[key] if is_first or key != "header" else None, key=key)
+            for text, strings, key in items_of(self._request)
         ]
 
     def _cloak_all(self, pieces: list[_Piece]) -> list[Any]:
         """All at once, so that a value is known wherever it stands, though only one place gives it away."""
         for piece in pieces:
-            _collect(piece)
+            if piece.strings is not KEEP:
+                piece.mapped(piece.collect)
         texts = list(dict.fromkeys(text for piece in pieces for text in piece.texts))
-        cloaked = self._cloaker.cloak([Text(*text) for text in texts], self._project, self._session)
+        cloaked = self._cloaker.cloak(texts, self._project, self._session)
         self._notices += cloaked.notices
-        changed = {text: new for text, new in zip(texts, cloaked.texts, strict=True) if new != text[0]}
+        changed = {text: new for text, new in zip(texts, cloaked.texts, strict=True) if new != text.value}
         counts = dict(zip(texts, cloaked.hidden, strict=True))
         values = []
         for piece in pieces:
@@ -197,58 +231,33 @@ class Cloaking:
                 if self._privacy.audit and piece.where:
                     kinds = sum((counts[text] for text in hits), Counter[str]())
                     self.hidden += [Hidden(kind, count, piece.where) for kind, count in kinds.items()]
-                values.append(_changed(piece, changed))
+                values.append(piece.mapped(lambda text: changed.get(text, text.value)))
             else:
                 values.append(piece.value)
         return values
 
 
-def _pieces_of(prompt: Request, blocks: list[tuple[NewBlock, Block]], note_place: int | None) -> list[_Piece]:
+def _pieces_of(
+    prompt: Request, blocks: list[tuple[NewBlock, Block]], note_place: int | None, sources: list[str | None]
+) -> list[_Piece]:
     pieces, heads = [], sum(not each.listed for each in prompt.parts[: len(prompt.format.head_fields)])
-    for new, block in blocks:
+    strings_of = STRING_MAPS[prompt.format.name].block
+    for (new, block), source in zip(blocks, sources, strict=True):
         part, index = prompt.parts[new.part], new.part - heads + (note_place is not None and new.part >= note_place)
         where = f"{part.field}[{index}] {block.kind.replace('_', ' ')}" if part.listed else part.field
-        pieces.append(
-            _Piece(block.node, STRING_MAPS[prompt.format.name].block(block), where, _PLACES.get(block.kind, "other"))
-        )
+        pieces.append(_Piece(block.node, strings_of(block), where, _PLACES.get(block.kind, "other"), source=source))
     return pieces
 
 
-def _collect(piece: _Piece) -> None:
-    def note(text: str, key: str | None) -> str:
-        if text:
-            piece.texts.append((text, piece.place, key))
-        return text
-
-    map_strings(piece.value, note, piece.strings, piece.key)
-
-
-def _changed(piece: _Piece, changed: dict[tuple[str, Place, str | None], str]) -> Any:
-    return map_strings(
-        piece.value, lambda text, key: changed.get((text, piece.place, key), text), piece.strings, piece.key
-    )
+def _sources(layer: Layer, blocks: list[tuple[NewBlock, Block]]) -> list[str | None]:
+    """Returns the file or the command that each block's text comes from, where that is known."""
+    calls = calls_of(layer, [(new.part, new.position) for new, block in blocks if block.kind == "tool_result"])
+    sources = []
+    for new, block in blocks:
+        call = block if block.kind == "tool_call" else calls.get((new.part, new.position))
+        sources.append(source_of(call) if call else file_name(block.node) if block.kind == "media" else None)
+    return sources
 
 
 def _raw(fields: jsonio.Json) -> dict[str, jsonio.Raw]:
     return {name: jsonio.dumps(value) for name, value in fields.items()}
-
-
-def _is_copied(name: str) -> bool:
-    """Whether a header or parameter may hold something of the user's that the provider has no need of."""
-    return not is_credential(name) and not name.lower().startswith(_PROTOCOL_HEADERS)
-
-
-def _parameters(request: HttpRequest) -> list[tuple[str, str, str]]:
-    query = request.path.partition("?")[2]
-    return [each.partition("=") for each in query.split("&")] if query else []
-
-
-def _with_outside(request: HttpRequest, headers: list[str | None], query: list[str | None]) -> HttpRequest:
-    """With the values that `_outside` gave, after cloaking."""
-    pairs = zip(request.headers.items(), headers, strict=True)
-    parameters = [
-        f"{name}{equals}{old if new in (None, unquote(old)) else quote(new or '', safe='')}"
-        for (name, equals, old), new in zip(_parameters(request), query, strict=True)
-    ]
-    path = f"{request.path.partition('?')[0]}?{'&'.join(parameters)}" if parameters else request.path
-    return request.readdressed(path=path, headers=Headers((name, new or old) for (name, old), new in pairs))

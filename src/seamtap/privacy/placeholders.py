@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 
 LOOKALIKE_KIND = "text"
+BUILT_IN_LABELS = ("SECRET", "EMAIL", "PHONE", "CARD", "IBAN", "SSN")
+EXAMPLE = "PII_SECRET_204719385560"  # in the note to the model; it stands for nothing
+DIGITS = 12
 LONGEST = 120  # with the longest label, and every underscore escaped
 
 # Models change a placeholder's case, and escape its underscores for Markdown. No label holds "PII_", so no match can
@@ -14,14 +17,25 @@ _LOOSELY = re.IGNORECASE | re.ASCII
 
 WRITTEN = re.compile(rf"{_HEAD}\d{{12}}", _LOOSELY)
 UNFINISHED = re.compile(rf"P(?:I(?:I(?:\\{{1,2}}|{_BAR}[\w\\]*)?)?)?\Z", _LOOSELY)
-_LOOKALIKE = re.compile(rf"{_HEAD}\d{{10,12}}|(?-i:PII_(?:SECRET|EMAIL|PHONE|CARD|IBAN|SSN)_)\d{{3,9}}", _LOOSELY)
-_EXACT = re.compile(rb"PII_(?:(?!PII_)[A-Z0-9_]){1,32}?_\d{12}")
+NEARLY_WRITTEN = re.compile(rf"{_HEAD}\d{{3,}}", _LOOSELY)
+_LABEL = f"(?:{'|'.join(BUILT_IN_LABELS)})"
+# A longer number, such as the time in `pii_export_20270104171400`, counts only after a head that seamtap could write.
+_LOOKALIKE = re.compile(
+    rf"(?=PII{_BAR}{_LABEL}{_BAR}\d|(?-i:PII_[A-Z])){_HEAD}\d{{10,12}}|{_HEAD}\d{{10,12}}(?!\d)|(?-i:PII_{_LABEL}_)\d{{3,9}}",
+    _LOOSELY,
+)
+_EXACT = re.compile(rb"(PII_(?:(?!PII_)[A-Z0-9_]){1,32}?_\d{12})(\d?)")
 
-# What a model must see in order to quote a value correctly stays visible, and so does an escape, whole.
+# What a model must see in order to quote or escape a value stays visible, and so does an escape of ASCII, whole.
 _ESCAPE = r"\\(?:u[0-9a-fA-F]{4}|[nrt\\])"
-_EDGE = r"""[^\s"'`\\$;&|<>()\x00-\x1f\ud800-\udfff]"""
-_SECRET_PIECE = re.compile(rf"{_ESCAPE}|([\w\-.+/=]+)")
-_OTHER_PIECE = re.compile(rf"{_ESCAPE}|({_EDGE}+(?: +{_EDGE}+)*)")
+_WIDE_ESCAPE = r"\\{1,8}u(?!00[0-7])[0-9a-fA-F]{4}"
+_EDGE = rf"""(?:[^\s"'`\\$;&|<>()/\x00-\x1f\ud800-\udfff]|{_WIDE_ESCAPE})"""
+_SECRET_PIECE = re.compile(rf"((?:[\w\-.=]++|{_WIDE_ESCAPE})+)|{_ESCAPE}")
+_LINE_OF_KEY = re.compile(rf"((?:[\w\-.+/=]++|{_WIDE_ESCAPE})+)|{_ESCAPE}")
+_OTHER_PIECE = re.compile(rf"({_EDGE}+(?: +{_EDGE}+)*)|{_ESCAPE}")
+_SEVERAL_LINES = re.compile(r"\n|\\n")
+_BASE64_LINE = re.compile(r"[A-Za-z\d+/]{64}(?:\r?\n|\\+n)[\s\d]*[A-Za-z\d+/]{20}|-----(?:BEGIN|END)")
+_WRAPPED_WIDTHS = (64, 70, 76)  # of PEM, OpenSSH and MIME
 
 
 def placeholder(kind: str, digest: bytes) -> str:
@@ -30,7 +44,13 @@ def placeholder(kind: str, digest: bytes) -> str:
 
 
 def placeholders_in(data: bytes) -> set[str]:
-    return {found.decode() for found in set(_EXACT.findall(data))}
+    """Returns each placeholder, and where a digit follows it, the two together as well."""
+    return {each.decode() for name, digit in set(_EXACT.findall(data)) for each in (name, name + digit)}
+
+
+def placeholders_written_in(text: str) -> set[str]:
+    """Returns them as they were issued, however a model spelled them."""
+    return set(map(as_issued, WRITTEN.findall(text)))
 
 
 def as_issued(written: str) -> str:
@@ -48,5 +68,15 @@ def lookalikes(text: str) -> Iterator[re.Match[str]]:
 
 def pieces(text: str, start: int, end: int, kind: str) -> list[tuple[int, int]]:
     """The stretches of a value that get one placeholder each."""
-    pattern = _SECRET_PIECE if kind == "secret" else _OTHER_PIECE
+    pattern = _OTHER_PIECE
+    if kind == "secret":
+        # Nobody puts a key's lines into a URL, and a model copies one placeholder a line more surely than four.
+        pattern = _LINE_OF_KEY if _is_wrapped(text, start, end) else _SECRET_PIECE
     return [found.span() for found in pattern.finditer(text, start, end) if found[1]]
+
+
+def _is_wrapped(text: str, start: int, end: int) -> bool:
+    """Whether a value is a block of base64 lines, or one line of such a block."""
+    if end - start > _WRAPPED_WIDTHS[-1]:
+        return bool(_SEVERAL_LINES.search(text, start, end))
+    return end - start in _WRAPPED_WIDTHS and bool(_BASE64_LINE.search(text, max(0, start - 90), end + 90))

@@ -1,17 +1,20 @@
 """Which strings of a Chat Completions request are no text."""
 
-from seamtap.wire.string_maps.openai import CONTENT_STRINGS
+from seamtap.wire.string_maps import openai
+from seamtap.wire.string_maps.openai import CONTENT, KNOWN, TOOL
 from seamtap.wire.strings import JSON, KEEP, StringMap, keep
 from seamtap.wire.view import Block
 
-_FUNCTION: StringMap = {"name": None, "arguments": JSON}
-_STRINGS: dict[str, StringMap] = {
-    "tool_call": keep("id", "type") | {"function": _FUNCTION, "extra_content": {"google": keep("thought_signature")}},
-    "tool_result": keep("role", "tool_call_id") | {"content": CONTENT_STRINGS},
-    "frame": {"role": KEEP, "reasoning_details": KEEP, "audio": keep("id"), "function_call": _FUNCTION},
+_FUNCTION = KNOWN | {"arguments": JSON}
+_BLOCKS: dict[str, StringMap] = {
+    "tool": TOOL,
+    "tool_call": KNOWN | {"id": KEEP, "function": _FUNCTION, "extra_content": {"google": keep("thought_signature")}},
+    "tool_result": KNOWN | keep("tool_call_id"),
+    # A message's `name` is that of a person.
+    "frame": KNOWN | {"name": None, "reasoning_details": KEEP, "audio": keep("id"), "function_call": _FUNCTION},
 }
-FIELDS = keep("model", "prompt_cache_key")
+FIELDS = openai.FIELDS
 
 
 def block_strings(block: Block) -> StringMap:
-    return _STRINGS.get(block.kind, CONTENT_STRINGS)
+    return _BLOCKS.get(block.kind, CONTENT)

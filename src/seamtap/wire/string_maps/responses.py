@@ -1,29 +1,43 @@
 """Which strings of a Responses request are no text."""
 
 from seamtap.wire.jsonio import as_object, as_text
-from seamtap.wire.string_maps.openai import CONTENT_STRINGS
-from seamtap.wire.strings import JSON, StringMap, by_type, keep
+from seamtap.wire.string_maps import openai
+from seamtap.wire.string_maps.openai import CONTENT, KNOWN, MEDIA, TOOL
+from seamtap.wire.strings import ENUM, JSON, KEEP, NAME, ByName, StringMap, keep
 from seamtap.wire.view import Block
 
-_IDS = keep("type", "role", "id", "call_id", "approval_request_id", "container_id")
-_ITEMS_WITH_IDS = ("_call", "_output", "_request", "_response", "_reference", "_tools")
-_TOOL_STRINGS = by_type({"mcp": keep("server_url", "authorization", "headers")})
-_ITEM_STRINGS: dict[str, dict[str, StringMap]] = {
-    "function_call": {"arguments": JSON},
-    "image_generation_call": keep("result"),
-    "program": keep("fingerprint"),
-    "compaction": keep("encrypted_content"),
-    "compaction_summary": keep("encrypted_content"),
-    "agent_message": {"content": by_type({"encrypted_content": keep("encrypted_content")})},
-    "additional_tools": {"tools": _TOOL_STRINGS},
+_ITEM: dict[str, StringMap] = {
+    **KNOWN,
+    **keep("id", "call_id", "approval_request_id", "container_id", "file_id", "video_id"),
+    **dict.fromkeys(("pending_safety_checks", "acknowledged_safety_checks"), keep("id", "code")),
+    **dict.fromkeys(("output", "summary"), CONTENT),
+    "caller": KNOWN | keep("caller_id"),
 }
-FIELDS = keep("model", "prompt_cache_key", "previous_response_id", "conversation")
+_ITEMS_WITH_IDS = ("_call", "_output", "_request", "_response", "item_reference", "_tools")
+_OWN: dict[str, dict[str, StringMap]] = {
+    **{kind: {"arguments": JSON} for kind in ("function_call", "mcp_call", "mcp_approval_request")},
+    **dict.fromkeys(("reasoning", "compaction", "compaction_summary"), keep("encrypted_content")),
+    **{kind: {} for kind in ("agent_message", "configuration_update", "compaction_trigger", "current_time_reminder")},
+    "reasoning_deadline": {"reason": ENUM},
+    "image_generation_call": keep("result"),
+    "video_read_call_output": {"output": KNOWN | {"audio": MEDIA, "frames": MEDIA}},
+    "program": keep("fingerprint"),
+}
+_ITEMS = {kind: _ITEM | own for kind, own in _OWN.items()}
+FIELDS: dict[str, StringMap] = {
+    **openai.FIELDS,
+    **keep("previous_response_id", "conversation"),
+    "background_options": KNOWN | keep("continuation_id"),
+    "prompt_cache_options": KNOWN | keep("comparison_response_id"),
+    "storage_routing": keep("routing_key"),
+    "prompt": {"id": KEEP, "version": KEEP, "variables": ByName(CONTENT)},
+    "client_metadata": NAME,  # Codex's copy of its headers, settings included
+}
 
 
 def block_strings(block: Block) -> StringMap:
-    if isinstance(block.node, list):
-        return _TOOL_STRINGS
-    own = _ITEM_STRINGS.get(kind := as_text(as_object(block.node).get("type")), {})
-    if block.kind == "other" and not own and not kind.endswith(_ITEMS_WITH_IDS):
-        return CONTENT_STRINGS  # nobody knows it, so what it calls `id` may be anything
-    return CONTENT_STRINGS(block.node) or _IDS | {"output": CONTENT_STRINGS} | own
+    if block.kind == "tool":
+        return TOOL if isinstance(block.node, list) else _ITEM
+    kind = as_text(as_object(block.node).get("type"))
+    # Where nobody knows an item, what it calls `id` may be anything.
+    return _ITEMS.get(kind) or (_ITEM if block.kind == "frame" or kind.endswith(_ITEMS_WITH_IDS) else CONTENT)

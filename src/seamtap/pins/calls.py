@@ -1,0 +1,41 @@
+"""Finds the tool call that each result answers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from seamtap.pins.layer import Layer
+from seamtap.wire.view import Block
+
+Position = tuple[int, int]  # of a part in the request, and of a block in that part
+
+
+def calls_of(layer: Layer, results: Sequence[Position]) -> dict[Position, Block]:
+    """Returns the nearest earlier call with each result's id, or else the one in the same place among its name's.
+
+    It goes back through the history once, and only as far as it must.
+    """
+    positions: dict[int, set[int]] = defaultdict(set)
+    for part, position in results:
+        positions[part].add(position)
+    found: dict[Position, Block] = {}
+    by_id: dict[str | None, list[Position]] = defaultdict(list)
+    by_name: dict[str | None, list[tuple[Position, int]]] = defaultdict(list)
+    for index in range(max(positions, default=-1), -1, -1):
+        if len(found) == len(results):
+            break
+        if any(mark.kind == "tool_call" and (not mark.id or mark.id in by_id) for mark in layer.shapes[index].marks):
+            calls = [block for block in layer.open(index).blocks if block.kind == "tool_call"]
+            for call in calls:
+                for result in by_id.pop(call.id, ()) if call.id else ():
+                    found.setdefault(result, call)
+            for name in {call.name for call in calls}:
+                named = [call for call in calls if call.name == name]
+                for result, rank in by_name.pop(name, ()):
+                    found.setdefault(result, named[min(rank, len(named) - 1)])
+        ranks: Counter[str | None] = Counter()
+        for position, block in enumerate(layer.open(index).blocks if index in positions else ()):
+            if position in positions[index]:
+                by_id[block.id].append((index, position))
+                by_name[block.name].append(((index, position), ranks[block.name]))
+            ranks[block.name] += 1
+    return found

@@ -1,0 +1,66 @@
+"""Lists the strings of a request's path, query and headers for cloaking, and puts the cloaked ones back."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from seamtap.wire.credentials import is_credential
+from seamtap.wire.formats import CHATGPT_ACCOUNT
+from seamtap.wire.http import Headers, HttpRequest
+from seamtap.wire.restorable import is_listed
+from seamtap.wire.strings import ENUM, KEEP, NAME, StringMap
+
+_PROTOCOL_HEADERS = ("content-", "accept", "anthropic-", "openai-", CHATGPT_ACCOUNT, "x-codex-turn-state")
+_CLIENT_HEADERS = (
+    "user-agent",
+    "x-stainless-",
+    "x-app",
+    "originator",
+    "version",
+    "x-codex-",
+    "x-openai-",
+    "x-goog-",
+    "sec-",
+)
+_PROTOCOL_PARAMETERS = ("alt", "$alt", "beta", "stream", "api-version", "client_version", "order", "include[]")
+_PATH_SEPARATOR = re.compile(r"([/:])")
+
+
+class Item(NamedTuple):
+    text: str
+    strings: StringMap
+    key: str  # `path`, `query` or `header`
+
+
+def items_of(request: HttpRequest) -> list[Item]:
+    path, _, query = request.path.partition("?")
+    steps = ENUM if is_listed(request) else NAME
+    items = [Item(unquote(step), steps, "path") for step in _PATH_SEPARATOR.split(path)[::2]]
+    for name, _, value in _parameters(query):
+        strings = ENUM if (name := unquote(name)) in _PROTOCOL_PARAMETERS else KEEP if is_credential(name) else None
+        items += Item(name, ENUM if value else None, "query"), Item(unquote(value), strings, "query")
+    return items + [Item(value, _header_strings(name), "header") for name, value in request.headers.items()]
+
+
+def with_items(request: HttpRequest, texts: list[str]) -> HttpRequest:
+    """Returns the request with a new text for each of its items. What did not change keeps its bytes."""
+    new = iter(texts)
+
+    def encoded(old: str) -> str:
+        return old if (text := next(new)) == unquote(old) else quote(text, safe="")
+
+    path, mark, query = request.path.partition("?")
+    path = "".join(step if n % 2 else encoded(step) for n, step in enumerate(_PATH_SEPARATOR.split(path)))
+    query = "&".join(encoded(name) + equals + encoded(value) for name, equals, value in _parameters(query))
+    headers = Headers((name, text) for (name, _), text in zip(request.headers.items(), new, strict=True))
+    return request.readdressed(path=path + mark + query, headers=headers)
+
+
+def _parameters(query: str) -> list[tuple[str, str, str]]:
+    return [each.partition("=") for each in query.split("&")] if query else []
+
+
+def _header_strings(name: str) -> StringMap:
+    if is_credential(name) or name.lower().startswith(_PROTOCOL_HEADERS):
+        return KEEP
+    return NAME if name.lower().startswith(_CLIENT_HEADERS) else None
