@@ -5,8 +5,8 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+from seamtap.pins.calls import calls_of
 from seamtap.pins.layer import Layer, NewBlock
-from seamtap.pins.shapes import Shape
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.rules.ruling import Ruling, encoded
 from seamtap.store.records import Step
@@ -40,7 +40,8 @@ async def on_tool_results(ruling: Ruling, layer: Layer, drafts: Drafts, conversa
 async def _ask_hooks(ruling: Ruling, layer: Layer, new: list[NewBlock]) -> list[Block]:
     format = ruling.asked.endpoint.format
     blocks = [layer.open(each.part).blocks[each.position] for each in new]
-    calls = [_call_of(layer, each, block) for each, block in zip(new, blocks, strict=True)]
+    found = calls_of(layer, positions := [(each.part, each.position) for each in new])
+    calls = [found.get(position) for position in positions]
     for ruled in ruling.stages.on_tool_result:
         results = [
             {
@@ -63,23 +64,6 @@ async def _ask_hooks(ruling: Ruling, layer: Layer, new: list[NewBlock]) -> list[
         if ruling.steps[-1].result == "blocked":
             break
     return blocks
-
-
-def _call_of(layer: Layer, result: NewBlock, block: Block) -> Block | None:
-    """The nearest call before it with its id, or where there are none, the one in the same place of its name."""
-    rank = sum(each.name == block.name for each in layer.open(result.part).blocks[: result.position])
-    for index in reversed(range(result.part)):
-        if _may_hold(layer.shapes[index], block.id):
-            calls = [each for each in layer.open(index).blocks if each.kind == "tool_call"]
-            if same := [each for each in calls if block.id and each.id == block.id]:
-                return same[0]
-            if named := [each for each in calls if each.name == block.name]:
-                return named[min(rank, len(named) - 1)]
-    return None
-
-
-def _may_hold(shape: Shape, call_id: str | None) -> bool:
-    return any(mark.kind == "tool_call" and (mark.id == call_id or not mark.id) for mark in shape.marks)
 
 
 def _read(answer: Any, given: list[Json]) -> dict[int, str] | None:
