@@ -120,7 +120,8 @@ def test_log(recorded):
     first = recorded.calls()[0]
     assert " ".join(first) == (
         "id time session project agent client purpose protocol model status outcome stop_reason input_tokens "
-        "output_tokens total_tokens cache_read_tokens cache_write_tokens cost_usd response_time_ms duration_ms"
+        "output_tokens total_tokens cache_read_tokens cache_write_tokens cost_usd response_time_ms duration_ms "
+        "cost_basis dropped"
     )
     assert (first["total_tokens"], first["cost_usd"]) == (1100, pytest.approx(COST))
     assert models("--limit", "2") == models("--session", "be") == ["house-model", "claude-sonnet-4-5"]
@@ -153,11 +154,16 @@ def test_summary(recorded):
         "cache_read_tokens": 6000,
         "cache_write_tokens": 1200,
         "cost_usd": pytest.approx(2 * COST),
+        "cost_basis": "lower_bound",
+        "lower_bound_calls": 0,
+        "estimated_calls": 0,
+        "blocked_calls": 0,
+        "dropped_calls": 0,
         "unpriced_calls": 1,
         "unpriced_models": ["house-model"],
     }
     text = " ".join(recorded.run("stats").stdout.split())
-    assert "Estimated cost: $0.0132" in text and "leaves out 1 unpriced call" in text
+    assert "Estimated cost: >$0.0132" in text and "leaves out 1 unpriced call" in text
     assert "what the API would have charged" in text
     one = recorded.run("summary", "--session", "alpha").stdout
     assert "$0.0066" in one and "unpriced" not in one and "subscription" not in one

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 
 import pytest
+from genai_prices import Usage as Counts
+from genai_prices.data_snapshot import get_snapshot
 
 from seamtap.config.schema import Price
 from seamtap.prices import PriceList
@@ -37,6 +39,13 @@ def millionths(usage, model, origin, own=None, on=(2026, 11, 1)):
         ("my-model", ANTHROPIC, None),
         ("my-model", LOOPBACK, None),
         ("deepseek-r1:8b", LOOPBACK, None),
+        ("deepseek-r1-distill-qwen-7b", LOOPBACK, None),
+        ("deepseek-ai/DeepSeek-R1-0528-Qwen3-8B", "http://gpu-box:8000", None),
+        ("kimi-k2.5-UD-Q4_K_XL.gguf", LOOPBACK, None),
+        ("mlx-community/deepseek-v4-flash-4bit", LOOPBACK, None),
+        ("mixtral-8x7b-instruct-v0.1", LOOPBACK, None),
+        ("openai/gpt-oss-20b", LOOPBACK, None),
+        ("ministral-8b", "https://gateway.example", 1100 * 0.1),
         ("claude-sonnet-4-5", OPENAI, None),
         ("", LOOPBACK, None),
         ("\ud83d", LOOPBACK, None),
@@ -110,3 +119,15 @@ def test_own_cache_and_search_prices():
     searching = Usage(input=0, output=0, web_searches=3)
     assert millionths(searching, "m", LOOPBACK, {"m": Price(2, 9)}) is None
     assert millionths(searching, "m", LOOPBACK, {"m": Price(2, 9, web_search=10)}) == 30_000
+
+
+def test_the_price_list_gets_the_path_of_the_url():
+    routed = [each for each in get_snapshot().providers if each.id.startswith("huggingface_")]
+    for provider in routed:
+        url = f"https://me:key@router.huggingface.co/{provider.id.partition('_')[2]}/v1/chat/completions"
+        for model in (each for each in provider.models if each.get_prices(datetime.now(UTC)).input_mtok):
+            listed = get_snapshot().calc(
+                Counts(input_tokens=1000, output_tokens=100), model.id, provider.id, None, None
+            )
+            assert PriceList({}).cost(Usage(1000, 100), model.id, url, 2e9) == pytest.approx(float(listed.total_price))
+    assert len(routed) > 5

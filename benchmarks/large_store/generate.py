@@ -12,7 +12,7 @@ from unittest.mock import patch
 import msgspec
 
 from benchmarks.conversation import Source
-from seamtap.report.rates import set_costs
+from seamtap.proxy.costs import Billable, set_costs
 from seamtap.store.records import CallRow, Exchange
 from seamtap.store.writer import Bodies, CallWriter, Record
 from seamtap.wire.formats import FORMATS
@@ -109,7 +109,7 @@ class _Maker:
             duration_ms=first_token + 15 * (usage.output or 0),
             usage=msgspec.json.encode(usage).decode(),
         )
-        set_costs(row, usage, lambda each: _MODELS[model] * _in_input_tokens(each))
+        set_costs(row, Billable(usage), lambda each: _MODELS[model] * _in_input_tokens(each))
         return row
 
     def _text(self, usual_length: int) -> str:

@@ -9,14 +9,24 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from seamtap.config.schema import Price
+from seamtap.wire.urls import is_loopback, origin_of
 from seamtap.wire.view import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, Provider
 
 _LONGEST_NAME = 256  # a model's name comes from the wire, and is matched against patterns and remembered
+_BILLED_BY_THE_PROMPT = re.compile(r"gemini-[12]\.")  # later ones are billed for each search
+# What the names of downloaded weights hold: a tag, a size, a quantization, or the mark of a model made from another.
+_DOWNLOADED = re.compile(
+    r":(?!\d+$)|(?<![a-z\d])(\d+x|[ae])?\d+(\.\d+)?b\b|\b(i?q\d(_\w+)?|[a-z]*fp\d+|b?f16|int\d|\d-?bit|w\da\d+)\b"
+    r"|gguf|mlx|awq|gptq|exl\d|distill|abliterated|uncensored|qwen|llama|\blora\b"
+)
 
 
 class PriceList:
@@ -27,17 +37,19 @@ class PriceList:
         """Whether the user gave this model a price."""
         return self._own_price(model.lower()) is not None
 
-    def cost(self, usage: Usage, model: str, origin: str, at: float) -> float | None:
-        """What a call to this origin cost, at the prices of its time (seconds since the epoch)."""
+    def cost(self, usage: Usage, model: str, url: str, at: float) -> float | None:
+        """What a call to this URL cost, at the prices of its time (seconds since the epoch)."""
         model = (usage.model or model).lower()
         if usage.steps:
-            costs = [self.cost(step, model, origin, at) for step in usage.steps]
+            costs = [self.cost(step, model, url, at) for step in usage.steps]
             return None if None in costs else sum(filter(None, costs), 0.0)
         if usage.input is None or usage.output is None or len(model) > _LONGEST_NAME:
             return None
+        if usage.web_searches > 1 and _BILLED_BY_THE_PROMPT.search(model):
+            usage = replace(usage, web_searches=1)
         if price := self._own_price(model):
             return _own_cost(usage, price)
-        rates = _built_in_rates(model, origin, usage.tier, datetime.fromtimestamp(at, UTC))
+        rates = _built_in_rates(model, _address(url), usage.tier, datetime.fromtimestamp(at, UTC))
         return _built_in_cost(usage, rates) if rates else None
 
     def _own_price(self, model: str) -> Price | None:
@@ -50,8 +62,13 @@ def undated(model: str) -> str:
     return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)
 
 
+def _address(url: str) -> str:
+    """Without the user part, which would hide the host, and the query, which may hold a key."""
+    return origin_of(url) + urlsplit(url).path
+
+
 def _own_cost(usage: Usage, price: Price) -> float | None:
-    if usage.web_searches and price.web_search is None:
+    if usage.file_searches or (usage.web_searches and price.web_search is None):
         return None
     read = price.input if price.cache_read is None else price.cache_read
     write = price.input if price.cache_write is None else price.cache_write
@@ -73,6 +90,8 @@ def _built_in_cost(usage: Usage, rates: "ModelPrice") -> float | None:
 
     if usage.web_searches and rates.web_searches_kcount is None:
         return None
+    if usage.file_searches and rates.storage_searches_kcount is None:
+        return None
     if usage.cache_write_1h and rates.cache_write_mtok and rates.cache_write_1h_mtok is None:
         rates = _with_lasting_writes(rates)
     counts = genai_prices.Usage(
@@ -82,6 +101,7 @@ def _built_in_cost(usage: Usage, rates: "ModelPrice") -> float | None:
         cache_write_tokens=usage.cache_write,
         cache_write_1h_tokens=min(usage.cache_write_1h, usage.cache_write),
         web_searches=usage.web_searches,
+        storage_searches=usage.file_searches,
     )
     try:
         return float(rates.calc_price(counts)["total_price"])
@@ -101,8 +121,8 @@ def _with_lasting_writes(rates: "ModelPrice") -> "ModelPrice":
     return ModelPrice(**vars(rates) | {"cache_write_1h_mtok": price})
 
 
-def _built_in_rates(model: str, origin: str, tier: str | None, when: datetime) -> "ModelPrice | None":
-    found = _find_model(model, origin)
+def _built_in_rates(model: str, url: str, tier: str | None, when: datetime) -> "ModelPrice | None":
+    found = _find_model(model, url)
     if found is None:
         return None
     provider, info = found
@@ -119,17 +139,18 @@ def _built_in_rates(model: str, origin: str, tier: str | None, when: datetime) -
 
 
 @lru_cache(maxsize=256)  # the library's own lookups remember every name for good
-def _find_model(model: str, origin: str) -> "tuple[Provider, ModelInfo] | None":
+def _find_model(model: str, url: str) -> "tuple[Provider, ModelInfo] | None":
     from genai_prices.data_snapshot import get_snapshot
 
     providers = get_snapshot().providers
-    candidates = [each for each in providers if re.match(each.api_pattern, origin)]
-    if not candidates and re.search(r":(?!\d+$)", model):
-        return None  # `deepseek-r1:8b` is a model on the user's own machine, not the vendor's
+    candidates = [each for each in providers if re.match(each.api_pattern, url)]
+    # The list matches names by their start, and `deepseek-r1-distill-qwen-7b` on the user's machine is not R1.
+    is_doubtful = not candidates and _DOWNLOADED.search(model)
     for name in dict.fromkeys([model, model.rpartition("/")[2]]):  # gateways put the vendor first: `openai/gpt-5`
         for provider in candidates or [
             each for each in providers if each.model_match and each.model_match.is_match(name)
         ]:
-            if info := provider.find_model(name, all_providers=providers):
+            info = provider.find_model(name, all_providers=providers)
+            if info and (not is_doubtful or (name == info.id.lower() and not is_loopback(url))):
                 return provider, info
     return None

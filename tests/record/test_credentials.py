@@ -1,7 +1,10 @@
 import base64
+import json
 import secrets
 import sqlite3
 from contextlib import closing
+
+import pytest
 
 from seamtap.wire.encoding import zstd
 from tests.samples import ANTHROPIC, GEMINI, SAMPLES, encode
@@ -84,3 +87,20 @@ def test_a_failed_connection_names_no_credential(seamtap, upstream):
     assert (answer.status, base64.b64decode(login).decode()) == (502, f"{name}:")
     kept = everything_kept_or_shown(seamtap, tap) + answer.body.decode()
     assert [secret for secret in (name, key, login) if secret in kept] == []
+
+
+@pytest.mark.parametrize("key", ["anything", "not-needed", "PLACEHOLDER", "12345678"])
+def test_a_stand_in_key_leaves_the_same_word_alone(seamtap, tap, key):
+    text = f"Is {key} wrong with this?"
+    request = ANTHROPIC.request(text=text) | {"max_tokens": 12345678}
+    tap.post(f"/v1/messages?key={key}", request, {"x-api-key": key, "cookie": "theme=wrong-with"})
+    tap.stop()
+    assert json.loads(seamtap.run("show", "--request").stdout) == request
+
+
+def test_a_password_that_is_a_word_is_masked_where_it_is_named(seamtap, tap, upstream):
+    upstream.script = lambda call: call.reply(
+        encode({"error": {"message": "Incorrect API key provided: daffodil."}}), 401
+    )
+    ANTHROPIC.post(tap, headers={"x-api-key": "daffodil"})
+    assert "daffodil" not in everything_kept_or_shown(seamtap, tap)

@@ -66,7 +66,8 @@ def test_what_is_unknown_is_null(seamtap, tap, upstream):
     both_ways(tap, upstream, samples.anthropic("my-model"))
     no_usage, no_price, _ = seamtap.calls(3)
     assert no_usage["outcome"] == "complete"
-    assert {no_usage[name] for name in (*TOKENS, "cache_write_tokens", "cost_usd")} == {None}
+    assert {no_usage[name] for name in (*TOKENS, "cache_write_tokens")} == {None}
+    assert (no_usage["cost_basis"], no_price["cost_basis"]) == ("estimate", None)
     assert (tokens_of(no_price), no_price["cost_usd"]) == (TOKENS, None)
 
 

@@ -87,3 +87,16 @@ def test_each_conversation_goes_on_byte_for_byte(upgraded, rules):
 def _conversation_in(body):
     history = next(value for name, value in json.loads(body).items() if name in HISTORIES)
     return [message for message in history if message.get("role") not in ("system", "developer")]
+
+
+def test_a_cloaked_conversation_stays_cloaked_after_its_pins_have_expired(upgraded):
+    with closing(sqlite3.connect(upgraded.state / "pins.db", isolation_level=None)) as db:
+        db.execute("UPDATE books SET used = used - 200 * 86400")
+    assert upgraded.run("prune").returncode == 0
+    with Provider().in_thread() as provider:
+        tap = upgraded.serve(provider.url)
+        for saved in (each for each in FACTS["conversations"] if each["kind"] == "cloaked"):
+            agent = next(make() for make in AGENTS if make.name == saved["format"])
+            agent.history = list(saved["history"])
+            assert agent.ask(tap, "Once more.").status == 200
+            assert [secret for secret in SECRETS.values() if secret.encode() in provider.seen[-1].body] == []

@@ -42,7 +42,8 @@ def why_no_bodies(bodies: StoredBodies | None) -> str | None:
 def stored_prompt(reader: CallReader, call: CallRow) -> StoredBodies:
     bodies = reader.bodies(call)
     if bodies is None or bodies.prompt is None:
-        why = why_no_bodies(bodies) or "Its request is no conversation; `seamtap show` prints it."
+        notes = " ".join(bodies.exchange.notes) if bodies and not bodies.request else ""
+        why = why_no_bodies(bodies) or notes or "Its request is no conversation; `seamtap show` prints it."
         raise UserError(f"cannot read call {call.id}. {why}")
     return bodies
 

@@ -13,10 +13,10 @@ from seamtap.cli.stages import account, changes, marks
 from seamtap.cli.terminal import notice, one_line, paint, plain
 from seamtap.errors import UserError
 from seamtap.report.brought import brought
-from seamtap.report.calls import transcript
+from seamtap.report.calls import transcript, what_was_dropped
 from seamtap.report.causes import cause_of
 from seamtap.report.misses import miss_of
-from seamtap.report.units import count, dollars, duration
+from seamtap.report.units import cost, count, dollars, duration
 from seamtap.store.reader import CallReader, StoredBodies, read_calls
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
@@ -25,6 +25,10 @@ from seamtap.wire.weights import weight_of
 Fact = tuple[str, str]
 
 _WIDTH = 71  # of 80 columns, beside a label
+_UNSURE = {
+    "lower_bound": "a lower bound: the reply was cut short, or a part of it has no price",
+    "estimate": "an estimate by its size, since the provider gave no token counts",
+}
 
 
 def run(args: argparse.Namespace) -> int:
@@ -78,7 +82,11 @@ def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[Fact]:
         cache = f"{count(call.cache_read_tokens)} read, {count(call.cache_write_tokens)} written"
         yield "Tokens", f"{count(call.input_tokens)} in, {count(call.output_tokens)} out; cache: {cache}"
         plan = " (under a subscription: what the API would have charged)" if call.subscription else ""
-        yield "Cost", "unknown" if call.cost_usd is None else dollars(call.cost_usd) + plan
+        yield "Cost", "unknown" if call.cost_usd is None else cost(call.cost_usd, call.cost_basis) + plan
+        if call.cost_basis != "reported":
+            yield "", _UNSURE[call.cost_basis]
+    if dropped := what_was_dropped(call):
+        yield "Dropped", dropped
 
 
 def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:

@@ -58,7 +58,8 @@ def _step(step: Step, names: list[str]) -> str:
     more = f" and {len(changed) - _PLACES_NAMED:,} more" if len(changed) > _PLACES_NAMED else ""
     who = ", ".join(dict.fromkeys(each for each in (step.rule, step.operation) if each and each != step.stage))
     result = f"{step.result} {', '.join(changed[:_PLACES_NAMED])}{more}".rstrip()
-    return (f"{who}: " if who else "") + result + (f" ({step.detail})" if step.detail else "")
+    into = f", with a secret into {', '.join(step.restored_in)}" if step.restored_in else ""
+    return (f"{who}: " if who else "") + result + (f" ({step.detail})" if step.detail else "") + into
 
 
 def _attempt(attempt: Attempt) -> str:

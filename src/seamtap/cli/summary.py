@@ -13,13 +13,14 @@ from seamtap.cli.terminal import notice, one_line, paint
 from seamtap.errors import UserError
 from seamtap.report.limits import Limit, limits
 from seamtap.report.since import parse_since
-from seamtap.report.summary import Key, Summary, caveats_of, summarize, summarize_by
+from seamtap.report.summary import Key, Summary, caveats_of, restored_in, summarize, summarize_by
 from seamtap.report.tools import tool_costs
 from seamtap.report.units import count, dollars, duration, percent, plural, short_count
 from seamtap.store.reader import CallReader, Filter, read_calls
 
 _NAMELESS = {"agent": "(main)", "project": "(none)"}
 _ONLY_OF_THE_WHOLE = ("sessions", "other_calls")
+_MOST_PLACES = 50
 _NO_MATCH = "no call was made in that time. `seamtap log` lists them all."
 
 
@@ -47,6 +48,7 @@ def print_run_summary(run_id: str) -> bool:
     try:
         with read_calls() as reader:
             summary, left = summarize(reader, Filter(run=run_id)), limits(reader, Filter(run=run_id))
+            places = restored_in(reader, Filter(run=run_id))
     except UserError as error:  # a broken store must not cost the harness its exit status
         notice(f"no summary: {error}")
         return True
@@ -54,24 +56,29 @@ def print_run_summary(run_id: str) -> bool:
         return False
     print(file=sys.stderr)
     print_summary("seamtap: this run (`seamtap log` lists its calls)", summary, left, sys.stderr)
+    if places:
+        more = f", and {len(places) - _MOST_PLACES:,} more (see `seamtap show`)" if places[_MOST_PLACES:] else ""
+        print(paragraph(f"Secrets were restored into: {', '.join(places[:_MOST_PLACES])}{more}", "  "), file=sys.stderr)
     return True
 
 
 def print_summary(title: str, summary: Summary, left: list[Limit], stream: TextIO) -> None:
+    failed = summary.failed_calls - summary.blocked_calls
     asides = [
-        f"{summary.failed_calls:,} failed or cut short" if summary.failed_calls else "",
+        f"{failed:,} failed or cut short" if failed else "",
         f"plus {plural(summary.other_calls, 'call')} to other paths" if summary.other_calls else "",
     ]
     hit_rate = "" if summary.cache_hit_rate is None else f"a hit rate of {percent(summary.cache_hit_rate)}"
+    uncached = "" if summary.all_tokens == summary.total_tokens else "without the cache"
     rows = [("Calls", count(summary.calls), "; ".join(filter(None, asides)))]
     if summary.calls:
         rows += [
-            ("Input tokens", count(summary.input_tokens), ""),
+            ("Input tokens", count(summary.input_tokens), uncached),
             ("Output tokens", count(summary.output_tokens), ""),
-            ("Total tokens", count(summary.total_tokens), ""),
             ("Cache read", count(summary.cache_read_tokens), hit_rate),
             ("Cache write", count(summary.cache_write_tokens), ""),
-            ("Estimated cost", dollars(summary.cost_usd), ""),
+            ("Total tokens", count(summary.all_tokens), ""),
+            ("Estimated cost", summary.cost_text, ""),
         ]
     if summary.response_time_median_ms is not None:
         slowest = f"median; 95% within {duration(summary.response_time_p95_ms)}"
@@ -79,6 +86,10 @@ def print_summary(title: str, summary: Summary, left: list[Limit], stream: TextI
     if summary.hidden:
         kinds = ", ".join(f"{number:,} {kind}" for kind, number in summary.hidden.items())
         rows.append(("Values hidden", count(sum(summary.hidden.values())), one_line(kinds)))
+    if summary.blocked_calls:
+        rows.append(("Blocked", count(summary.blocked_calls), "marked `blocked` in `seamtap log`"))
+    if summary.dropped_calls:
+        rows.append(("Dropped", count(summary.dropped_calls), "lost a tool call or a result; marked in `seamtap log`"))
     if summary.hook_failures:
         rows.append(("Hook failures", count(summary.hook_failures), "marked ! in `seamtap log`"))
     width = max(len(figure) for _, figure, _ in rows)
@@ -129,7 +140,7 @@ def _figures(summary: Summary) -> list[str]:
         *map(short_count, (summary.input_tokens, cache, summary.output_tokens)),
         percent(summary.cache_hit_rate),
         *map(duration, (summary.response_time_median_ms, summary.response_time_p95_ms)),
-        (">" if summary.unpriced_calls and summary.cost_usd is not None else "") + dollars(summary.cost_usd),
+        summary.cost_text,
     ]
 
 

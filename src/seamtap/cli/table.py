@@ -11,7 +11,7 @@ from seamtap.cli.columns import fit
 from seamtap.cli.terminal import one_line, paint, plain
 from seamtap.report.calls import ending
 from seamtap.report.search import Hit
-from seamtap.report.units import dollars, duration, short_count
+from seamtap.report.units import cost, duration, short_count
 from seamtap.store.records import CallRow
 
 _ROW = "{:8}  {:5}  {} {:>5} {:>6} {:>5} {:>8} {:>5}  {}"
@@ -39,10 +39,11 @@ def _row(call: CallRow, clock: str, width: int) -> str:
     if call.is_model_call:
         name = re.sub(r"-\d{4}-?\d\d-?\d\d$", "", call.model or "?")
         cache = None if call.cache_read_tokens is None else call.cache_read_tokens + (call.cache_write_tokens or 0)
-        figures = [*map(short_count, (call.input_tokens, cache, call.output_tokens)), dollars(call.cost_usd)]
+        counts = map(short_count, (call.input_tokens, cache, call.output_tokens))
+        figures = [*counts, cost(call.cost_usd, call.cost_basis)]
     else:
         name, figures = f"{call.method} {call.path.rstrip('/').rpartition('/')[2] or '/'}", ["-"] * 4
-    end = paint(ending(call), None if call.outcome == "complete" else "red")
+    end = paint(ending(call), None if call.outcome == "complete" and not call.dropped else "red")
     end += paint("!", "red") if call.hook_failures else ""
     line = _ROW.format(call.id[:8], clock, fit(one_line(name), width), *figures, duration(call.duration_ms), end)
     return paint(line, "dim" if call.purpose == "side" else None)

@@ -2,34 +2,36 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace as amend
 
+from seamtap.config.load import LoadedConfig
 from seamtap.config.schema import Config
 from seamtap.prices import PriceList
 from seamtap.proxy.call import Call
+from seamtap.proxy.costs import CostOf, Estimator, known_cost, set_costs
 from seamtap.proxy.record_mask import RecordMask
 from seamtap.proxy.settings import Settings
-from seamtap.report.rates import set_costs
-from seamtap.store.records import CallRow, Exchange, Hidden, Outcome, milliseconds
+from seamtap.store.records import CallRow, Exchange, Hidden, Outcome, milliseconds, path_text
 from seamtap.store.writer import Bodies, Record
+from seamtap.wire import jsonio
 from seamtap.wire.caller import identify
 from seamtap.wire.captured import CapturedReply
 from seamtap.wire.credentials import CredentialMask
 from seamtap.wire.encoding import MAX_BODY
 from seamtap.wire.http import HttpRequest
 from seamtap.wire.jsonio import UnreadableError
-from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Usage
 
 
 class Describer:
-    def __init__(self, run_id: str, settings: Settings) -> None:
-        self._run_id = run_id
-        self._settings = settings
-        self._priced_by: Config | None = None
+    def __init__(self, run_id: str, settings: Settings, on_fault: Callable[[Exception], None]) -> None:
+        self._run_id, self._settings, self._on_fault = run_id, settings, on_fault
+        self._estimator = Estimator()
         self._mask = CredentialMask()
         self._private = RecordMask(settings)
 
@@ -44,8 +46,23 @@ class Describer:
         self.mask_body(b"warm")
 
     def record_of(self, call: Call) -> Record:
-        if (config := self._settings.loaded.config) is not self._priced_by:
-            self._priced_by, self._prices = config, PriceList(config.prices)
+        """Where seamtap fails on one of the bodies, the rest of the call is kept."""
+        no_request = replace(call, request=_without_body(call.request), asked=call.asked and _without_body(call.asked))
+        forms = {
+            "": call,
+            "The request is not stored, since seamtap failed on it.": no_request,
+            "The reply is not stored, since seamtap failed on it.": replace(call, chunks=[], delivered=None),
+        }
+        for note, form in forms.items():
+            try:
+                return self._record_of(replace(form, notes=[*call.notes, note] if note else [*call.notes]))
+            except Exception as error:
+                self._on_fault(error)
+        notes = ["The request and the reply are not stored, since seamtap failed on them."]
+        return self._record_of(replace(no_request, chunks=[], delivered=None, notes=notes, steps=[], hidden=[]))
+
+    def _record_of(self, call: Call) -> Record:
+        loaded = call.loaded or self._settings.loaded
         request, captured = self._readable_request(call), call.read_reply()
         if captured.unreadable:
             call.notes.append(f"The reply is not stored whole: {captured.unreadable}.")
@@ -76,9 +93,11 @@ class Describer:
             rewrote_history=call.rewrote_history,
         )
         row = self._row(call, request, captured)
+        if row.is_model_call:
+            self._price(row, request, captured, loaded)
         original = call.asked.prompt if call.asked and call.ruled else None
         bodies = Bodies(exchange, request.prompt or request.plain, captured.body, original, call.delivered)
-        return Record(row, self._private.study(bodies, call))
+        return Record(row, self._private.study(bodies, call), loaded)
 
     def _readable_request(self, call: Call) -> HttpRequest:
         """Bytes that cannot be read cannot be masked, so they are not stored."""
@@ -86,18 +105,15 @@ class Describer:
             _ = call.request.plain, identify(call.request, "")
         except UnreadableError as error:
             call.notes.append(f"The request's body is not stored: {error}.")
-            headers = call.request.headers.copy()
-            headers.popall("content-encoding", None)
-            return replace(call.request, body=b"", headers=headers)
+            return _without_body(call.request)
         return call.request
 
     def _row(self, call: Call, request: HttpRequest, captured: CapturedReply) -> CallRow:
         caller, reply, format = identify(call.asked or request, self._run_id), captured.reply, request.endpoint.format
         outcome, sent_model = _outcome(call, captured), request.model
-        project, session, agent, client, model, asked_model = (
+        session, agent, client, model, asked_model = (
             text and self._mask.text(text)
             for text in (
-                self._settings.project,
                 caller.session,
                 caller.agent,
                 caller.client,
@@ -110,7 +126,7 @@ class Describer:
             time=call.time,
             run=self._run_id,
             session=session or self._run_id,
-            project=project,
+            project=path_text(project) if (project := call.project or self._settings.project) else None,
             agent=agent,
             client=client,
             purpose=caller.purpose,
@@ -127,6 +143,8 @@ class Describer:
             asked_model=asked_model,
             hook_failures=sum(step.result == "failed" for step in call.steps),
             hidden=_by_kind(call.hidden),
+            dropped=_dropped(call, captured),
+            restored=any(step.restored_in for step in call.steps),
         )
         if row.is_model_call:
             row.stop_reason = {"complete": reply.stop_reason, "aborted": "aborted"}.get(outcome, "error")
@@ -136,19 +154,43 @@ class Describer:
             row.input_tokens, row.output_tokens = usage.input, usage.output
             row.cache_read_tokens, row.cache_write_tokens = usage.cache_read, usage.cache_write
             row.usage = msgspec.json.encode(usage).decode()
-            # A provider may answer under a longer name than the one that the user priced.
-            priced = (
-                sent_model if sent_model and sent_model in self._prices and (model or "") not in self._prices else model
-            )
-            set_costs(
-                row, usage, lambda each: self._prices.cost(each, priced or "", origin_of(request.target), call.time)
-            )
         return row
+
+    def _price(self, row: CallRow, request: HttpRequest, captured: CapturedReply, loaded: LoadedConfig) -> None:
+        billable = self._estimator.billable(row, request.prompt, captured)
+        set_costs(row, billable, _cost_function(loaded.config, row, request))
+        users = next((file.config for file in loaded.files if file.kind == "user"), Config())
+        if billable.shown and loaded.has_project_file and users.prices != loaded.config.prices:
+            row.user_cost_usd, _ = known_cost(billable.shown, _cost_function(users, row, request))
+
+
+def _without_body(request: HttpRequest) -> HttpRequest:
+    headers = request.headers.copy()
+    headers.popall("content-encoding", None)
+    return replace(request, body=b"", headers=headers)
+
+
+def _cost_function(config: Config, row: CallRow, request: HttpRequest) -> CostOf:
+    prices, sent, answered = PriceList(config.prices), request.model or "", row.model or ""
+    # A provider may answer under a longer name than the one that the user priced.
+    model = sent if sent in prices and answered not in prices else answered
+    return lambda usage: prices.cost(usage, model, request.url, row.time)
+
+
+def _dropped(call: Call, captured: CapturedReply) -> Literal["tool_call", "tool_result"] | None:
+    blocked_in = {step.stage for step in call.steps if step.result == "blocked"}
+    written = given = captured.reply.blocks
+    if call.delivered:
+        given = call.request.endpoint.format.reply(jsonio.as_object(jsonio.loads_or_text(call.delivered))).blocks
+    before, after = (sum(block.kind == "tool_call" for block in blocks) for blocks in (written, given))
+    if after < before or blocked_in & {"onToolCall", "restore"}:
+        return "tool_call"
+    return "tool_result" if "onToolResult" in blocked_in else None
 
 
 def _outcome(call: Call, captured: CapturedReply) -> Outcome:
-    if call.ending == "blocked":
-        return "blocked"
+    if call.ending in ("blocked", "error"):
+        return call.ending
     if captured.failure or (call.status or 0) >= 400:
         return "error"
     if captured.streamed:

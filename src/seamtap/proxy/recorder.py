@@ -5,9 +5,9 @@ import gc
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from seamtap.errors import UserError
@@ -15,8 +15,8 @@ from seamtap.faults import report_fault
 from seamtap.proxy.call import Call
 from seamtap.proxy.describe import Describer
 from seamtap.proxy.live_log import LiveLog
+from seamtap.proxy.pruner import Pruner
 from seamtap.proxy.settings import Settings
-from seamtap.store.prune import prune
 from seamtap.store.writer import CallWriter, LateSteps, Record
 
 _MAX_WAITING_BYTES = 256 * 2**20  # past this, a waiting call keeps its figures and loses its request
@@ -27,16 +27,16 @@ _LULL, _LONGEST_WAIT, _BATCH_BYTES = 0.02, 0.2, 16 * 2**20
 _BATCH_CALLS = 50  # written at once, while other instances wait for the store
 _LONGEST_FLUSH = 3.0  # the first record loads the detectors and the price list
 _RETRY_EVERY, _PATIENCE = 1.0, 2.0
-_PRUNE_EVERY, _PRUNE_SLACK = 3600.0, 1 / 30
 
 
 class Recorder:
     def __init__(self, run_id: str, settings: Settings) -> None:
         self._settings = settings
         self.run_id = run_id
-        self._describer = Describer(run_id, settings)
-        self._writer = CallWriter(self._describer.mask_body)
-        self._log = LiveLog(settings, self._notice)
+        self._describer = Describer(run_id, settings, self._fault)
+        self._writer = CallWriter(self._describer.mask_body, self._fault)
+        self._log = LiveLog(self._notice)
+        self._pruner = Pruner(settings, self._pruning_fault)
         self._changed = threading.Condition()
         self._waiting: deque[Call | LateSteps] = deque()
         self._waiting_bytes = 0
@@ -47,7 +47,6 @@ class Recorder:
         self._unwritten_bytes = 0
         self._failing_since: float | None = None
         self._noticed: set[str] = set()
-        self._pruned_at, self._bytes_since_prune = float("-inf"), 0
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -97,10 +96,11 @@ class Recorder:
     def _run(self) -> None:
         while not self._closing or self._waiting or self._flushes:
             flushes = self._wait_for_work()
-            if self._is_expecting and not self._is_warm:
-                self._warm_up()
-            self._describe_waiting()
-            self._write()
+            with self._surviving():
+                if self._is_expecting and not self._is_warm:
+                    self._warm_up()
+                self._describe_waiting()
+                self._write()
             for done in flushes:
                 done.set_result(None)
             self._prune_if_due()
@@ -108,8 +108,20 @@ class Recorder:
         while self._unwritten and time.monotonic() < deadline:
             time.sleep(0.1)
             self._write(last_chance=True)
-        self._log.close()
+        with self._surviving():
+            self._log.close()
+        self._pruner.wait()
+        self._prune_if_due()  # for what came during the last sweep
+        self._pruner.wait()
         self._writer.close()
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """Nothing that one call or one row brings may end all recording."""
+        try:
+            yield
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            self._fault(error)
 
     def _warm_up(self) -> None:
         self._is_warm = True
@@ -135,22 +147,21 @@ class Recorder:
     def _describe_waiting(self) -> None:
         with self._changed:
             calls, self._waiting, self._waiting_bytes = self._waiting, deque(), 0
-        self._log.refresh()
+        with self._surviving():
+            self._log.refresh()
         while calls:
             if isinstance(call := calls.popleft(), LateSteps):
                 self._unwritten.append(call)
                 continue
-            try:
+            with self._surviving():
                 record = self._describer.record_of(call)
-                if record.bodies and not self._log.sniffing.keeps(record.row):
+                if record.bodies and not self._log.sniffing(record.loaded).keeps(record.row):
                     record.bodies.exchange.filtered = True
                 if self._failing_since and self._unwritten_bytes > _MAX_UNWRITTEN_BYTES:
                     record.bodies = None
                 self._unwritten.append(record)
                 self._unwritten_bytes += call.size
                 self.after_each_call()
-            except Exception as error:
-                self._fault(error)
             if len(self._unwritten) >= _BATCH_CALLS and not self._failing_since:
                 self._write()
 
@@ -165,36 +176,33 @@ class Recorder:
             if time.monotonic() - self._failing_since >= (1.0 if last_chance else _PATIENCE):
                 self._notice("store", f"calls go on, but are not being recorded: {error}")
             return
-        except Exception as error:
+        except BaseException as error:
             self._fault(error)
         else:
             self._write_log()
-        self._bytes_since_prune += self._unwritten_bytes
+        self._pruner.bytes_written += self._unwritten_bytes
         self._unwritten.clear()
         self._describer.all_written()
         self._unwritten_bytes, self._failing_since = 0, None
 
     def _write_log(self) -> None:
-        try:
-            self._log.write([each.row for each in self._unwritten if isinstance(each, Record)])
-        except UserError as error:
-            self._notice("log", f"calls go on, but some are missing from the event log: {error}")
-        except Exception as error:
-            self._fault(error)
+        for record in (each for each in self._unwritten if isinstance(each, Record)):
+            with self._surviving():
+                self._log.write(record.row, record.loaded)
 
     def _prune_if_due(self) -> None:
-        retention = self._settings.loaded.config.retention
-        grown = retention.max_gb is not None and self._bytes_since_prune > retention.max_gb * 1e9 / 20
-        if not self._failing_since and (grown or time.monotonic() - self._pruned_at > _PRUNE_EVERY):
-            self._pruned_at, self._bytes_since_prune = time.monotonic(), 0
-            with suppress(UserError):  # the next write tells of it
-                prune(retention.days, retention.max_gb, _PRUNE_SLACK)
+        if not self._failing_since:
+            with self._surviving():
+                self._pruner.start_if_due()
 
-    def _fault(self, error: Exception) -> None:
-        """One odd call must not end all recording."""
-        self._notice("fault", f"a call could not be recorded: {report_fault(error)}")
+    def _fault(self, error: BaseException) -> None:
+        self._notice("fault", f"calls go on, but one may not be recorded whole: {report_fault(error)}")
+
+    def _pruning_fault(self, error: Exception) -> None:
+        self._notice("prune", f"calls go on, but old ones could not be deleted: {report_fault(error)}")
 
     def _notice(self, topic: str, notice: str) -> None:
         if topic not in self._noticed:
             self._noticed.add(topic)
-            self._settings.notify(notice)
+            with suppress(OSError, ValueError):  # the terminal may be gone
+                self._settings.notify(notice)

@@ -15,7 +15,7 @@ PUBLIC_FIELDS = (
     *("id", "time", "session", "project", "agent", "client", "purpose", "protocol", "model"),
     *("status", "outcome", "stop_reason"),
     *("input_tokens", "output_tokens", "total_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd"),
-    *("response_time_ms", "duration_ms"),
+    *("response_time_ms", "duration_ms", "cost_basis", "dropped"),
 )
 
 
@@ -27,14 +27,20 @@ class Transcript:
 
 def public_fields(call: CallRow) -> dict[str, Any]:
     """The object of `log --json`."""
-    return {name: getattr(call, name) for name in PUBLIC_FIELDS} | {"time": iso_time(call.time)}
+    fields = {name: getattr(call, name) for name in PUBLIC_FIELDS}
+    return fields | {"time": iso_time(call.time), "cost_basis": None if call.cost_usd is None else call.cost_basis}
 
 
 def ending(call: CallRow) -> str:
     """How the call ended, in one word."""
     if call.outcome == "complete":
-        return call.stop_reason or "ok"
+        return "dropped" if call.dropped else call.stop_reason or "ok"
     return str(call.status) if call.outcome == "error" and (call.status or 0) >= 400 else call.outcome
+
+
+def what_was_dropped(call: CallRow) -> str | None:
+    what = {"tool_call": "A tool call in its reply", "tool_result": "A tool's result in its request"}
+    return f"{what[call.dropped]} was dropped." if call.dropped else None
 
 
 def transcript(call: CallRow, bodies: StoredBodies) -> Transcript:

@@ -1,18 +1,18 @@
 """Why a call missed the cache, and who brought that about."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import msgspec
-
+from seamtap.report.cache_lifetimes import extended_lifetime, usual_lifetime
 from seamtap.report.diff import Change, Diff, diff
 from seamtap.report.misses import Miss
 from seamtap.report.units import span
 from seamtap.store.reader import CallReader, StoredBodies
 from seamtap.store.records import CallRow, Step
+from seamtap.wire import jsonio
 from seamtap.wire.formats import FORMATS
 from seamtap.wire.urls import origin_of
-from seamtap.wire.view import Usage
 
 HARNESS, CLOAKING = "the harness", "cloaking"
 
@@ -30,7 +30,7 @@ def cause_of(reader: CallReader, miss: Miss) -> Cause:
     call, before = miss.call, miss.previous
     old, new = reader.bodies(before), reader.bodies(call)
     changed = _model(before, call, old, new) or (_in_requests(before, call, old, new) if old and new else None)
-    idle, lifetime = call.time - before.time, _lifetime(before)
+    idle, lifetime = call.time - before.time, _lifetime(before, old)
     if changed:
         late = f" Also, {span(idle)} had passed, in which the cache may have run out." if idle > lifetime else ""
         return replace(changed, sentence=changed.sentence + late)
@@ -44,10 +44,13 @@ def cause_of(reader: CallReader, miss: Miss) -> Cause:
     return Cause("unknown", None, None, sentence)
 
 
-def _lifetime(call: CallRow) -> int:
-    usage = msgspec.json.decode(call.usage or "{}", type=Usage)
-    usual, lasting = FORMATS[call.format].cache_lifetimes
-    return lasting if usage.cache_write_1h else usual
+def _lifetime(call: CallRow, bodies: StoredBodies | None) -> int:
+    """What the request asked for. Failing that, the model's own, by the kind of write that was billed."""
+    with suppress(jsonio.UnreadableError):
+        if bodies and bodies.prompt and (asked := bodies.prompt.format.cache_lifetime(bodies.prompt)):
+            return asked
+    usage = jsonio.as_object(jsonio.loads_or_text((call.usage or "").encode()))
+    return extended_lifetime(call.model) if usage.get("cache_write_1h") else usual_lifetime(call.model)
 
 
 def _model(before: CallRow, call: CallRow, old: StoredBodies | None, new: StoredBodies | None) -> Cause | None:

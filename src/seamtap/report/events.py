@@ -43,6 +43,7 @@ def call_events(call: CallRow, bodies: StoredBodies | None) -> Iterator[Json]:
         yield event("after_provider_response", call.response_time_ms or call.duration_ms, fields, {})
     if is_logged:
         figures = {name: getattr(call, name) for name in _FIGURES} | {"stop_reason": call.stop_reason or "stop"}
+        figures |= {} if call.cost_basis == "reported" else {"cost_basis": call.cost_basis}
         error = {"error": exchange.error} if exchange and exchange.error else {}
         yield event("message_end", call.duration_ms, {"message": _parsed(response), **error}, figures)
 

@@ -11,7 +11,7 @@ from seamtap.report.brought import brought, echoes
 from seamtap.report.calls import ending, iso_time, reply_blocks
 from seamtap.report.pieces import text_of, what_is
 from seamtap.report.sessions import session, session_ids
-from seamtap.report.units import count, dollars, duration, plural
+from seamtap.report.units import cost, count, duration, plural
 from seamtap.store.reader import CallReader, Filter
 from seamtap.store.records import CallRow
 from seamtap.wire.view import Block, Role
@@ -23,7 +23,7 @@ def markdown(reader: CallReader, only: Filter) -> Iterator[str]:
             yield f"# Session {_code(id)}\n\n"
             facts = [_code(each) for each in (about.title, about.client, about.project) if each]
             unpriced = f" without {plural(about.unpriced_calls, 'unpriced call')}" if about.unpriced_calls else ""
-            facts.append(f"{plural(about.calls, 'call')}, {dollars(about.cost_usd)}{unpriced}")
+            facts.append(f"{plural(about.calls, 'call')}, {cost(about.cost_usd, about.cost_basis)}{unpriced}")
             yield "".join(f"- {fact}\n" for fact in facts) + "\n"
         for call in reader.calls(replace(only, session=id, model_calls_only=True)):
             yield "".join(f"{paragraph}\n\n" for paragraph in _call(reader, call))
@@ -35,7 +35,7 @@ def _call(reader: CallReader, call: CallRow) -> Iterator[str]:
     yield (
         f"{iso_time(call.time)}, {_code(call.model or '?')}: {count(call.context_tokens)} tokens in "
         f"({count(call.cache_read_tokens)} from the cache), {count(call.output_tokens)} out, "
-        f"{dollars(call.cost_usd)}, {duration(call.duration_ms)}, {ending(call)}"
+        f"{cost(call.cost_usd, call.cost_basis)}, {duration(call.duration_ms)}, {ending(call)}"
     )
     exchange = reader.exchange(call)
     if exchange is None or exchange.filtered:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 from seamtap.report.calls import reply_blocks
 from seamtap.report.pieces import text_of
+from seamtap.report.units import basis_of_sum
+from seamtap.store.checked import checked
 from seamtap.store.reader import CallReader, Filter
-from seamtap.store.records import CallRow
+from seamtap.store.records import CallRow, Time
 from seamtap.wire import jsonio
 from seamtap.wire.typed import typed_text
 
 _SESSIONS = """
-    SELECT id, project, client, title, started, ended, calls, cost_usd, unpriced_calls, last_seq
+    SELECT id, project, client, title, started, ended, calls, cost_usd, unpriced_calls, last_seq,
+           lower_bound_calls, estimated_calls
     FROM sessions LEFT JOIN titles ON session = id
 """
 _POSSIBLE_PARENTS = 20
@@ -23,12 +26,18 @@ class Session:
     project: str | None
     client: str | None
     title: str | None  # its first prompt, for as long as that is stored
-    started: float
-    ended: float  # when its last call came
+    started: Time
+    ended: Time  # when its last call came
     calls: int  # model calls
     cost_usd: float | None
     unpriced_calls: int
     last_seq: int
+    lower_bound_calls: int
+    estimated_calls: int
+
+    @property
+    def cost_basis(self) -> str:
+        return basis_of_sum(self.estimated_calls, self.lower_bound_calls, self.unpriced_calls)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +46,7 @@ class Project:
     sessions: int
     cost_usd: float | None
     ended: float
+    cost_basis: str
 
 
 def sessions(
@@ -45,11 +55,11 @@ def sessions(
     """Newest first."""
     tests = {test: value for test, value in {"ended < ?": before, "project = ?": project}.items() if value is not None}
     query = f"{_SESSIONS} WHERE {' AND '.join(tests) or 1} ORDER BY ended DESC LIMIT ?"
-    return [Session(*row) for row in reader.db.execute(query, (*tests.values(), limit))]
+    return [_session(row) for row in reader.db.execute(query, (*tests.values(), limit))]
 
 
 def session(reader: CallReader, id: str) -> Session | None:
-    return next((Session(*row) for row in reader.db.execute(f"{_SESSIONS} WHERE id = ?", (id,))), None)
+    return next((_session(row) for row in reader.db.execute(f"{_SESSIONS} WHERE id = ?", (id,))), None)
 
 
 def session_ids(reader: CallReader, only: Filter) -> Iterator[str]:
@@ -59,8 +69,15 @@ def session_ids(reader: CallReader, only: Filter) -> Iterator[str]:
 
 
 def projects(reader: CallReader) -> list[Project]:
-    query = "SELECT project, count(*), sum(cost_usd), max(ended) FROM sessions GROUP BY 1 ORDER BY 4 DESC"
-    return [Project(*row) for row in reader.db.execute(query)]
+    query = """
+        SELECT CAST(project AS TEXT), count(*), sum(cost_usd), max(CAST(ended AS REAL)),
+               sum(estimated_calls), sum(lower_bound_calls), sum(unpriced_calls)
+        FROM sessions GROUP BY 1 ORDER BY 4 DESC
+    """
+    return [
+        Project(name, count, cost, ended, basis_of_sum(*unsure))
+        for name, count, cost, ended, *unsure in reader.db.execute(query)
+    ]
 
 
 def parent_of(reader: CallReader, first: CallRow) -> tuple[str | None, str | None]:
@@ -78,6 +95,10 @@ def parent_of(reader: CallReader, first: CallRow) -> tuple[str | None, str | Non
                     return call.conversation, block.id
             main = main or (None if call.agent else call.conversation)
     return main or _main_conversation(reader, first), None
+
+
+def _session(row: tuple[object, ...]) -> Session:
+    return checked(Session, dict(zip(Session.__match_args__, row, strict=True)))
 
 
 def _main_conversation(reader: CallReader, first: CallRow) -> str | None:

@@ -14,7 +14,7 @@ from seamtap.errors import UserError
 from seamtap.home import state_dir, write_private
 from seamtap.prices import undated
 from seamtap.report.summary import summarize
-from seamtap.report.units import UNKNOWN, count
+from seamtap.report.units import COST_MARKS, UNKNOWN, count
 from seamtap.store.reader import Filter, read_calls
 from seamtap.store.records import CallRow
 
@@ -115,10 +115,10 @@ def _summary(session: str | None, settings: Sniffing) -> str:
         "Requests": count(summary.calls),
         "Input tokens": tokens(summary.input_tokens),
         "Output tokens": tokens(summary.output_tokens),
-        "Total tokens": tokens(summary.total_tokens),
         "Cache read": tokens(summary.cache_read_tokens),
         "Cache write": tokens(summary.cache_write_tokens),
-        "Estimated cost": UNKNOWN if cost is None else f"${cost:,.6f}",
+        "Total tokens": tokens(summary.all_tokens),
+        "Estimated cost": UNKNOWN if cost is None else f"{COST_MARKS.get(summary.cost_basis, '')}${cost:,.6f}",
         "Pretty mode": "on" if settings.pretty_print else "off",
         "Model filter": settings.model_filter,
     }

@@ -3,10 +3,13 @@
 import json
 import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from seamtap.report.units import plural
+import msgspec
+
+from seamtap.report.units import basis_of_sum, cost, plural
 from seamtap.store.reader import CallReader, Filter
 from seamtap.store.schema import UNPRICED
 
@@ -20,13 +23,27 @@ _KEYS: dict[Key, str] = {
     "agent": "agent",
 }
 # One pass over the calls. SQLite has no percentiles, and hands over tenths of milliseconds faster than it sorts.
-_SUMS = f"""
-    count(*), {{sessions}}, count(*) FILTER (WHERE outcome != 'complete'),
-    sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens), sum(cost_usd),
-    count(*) FILTER (WHERE {UNPRICED}), count(*) FILTER (WHERE subscription AND cost_usd IS NOT NULL),
-    coalesce(sum(hook_failures), 0), group_concat(hidden), group_concat(CAST(response_time_ms * 10 + 0.5 AS INT)),
-    json_group_array(DISTINCT model) FILTER (WHERE cost_usd IS NULL AND output_tokens IS NOT NULL)
-"""
+_SUMS = {
+    "calls": "count(*)",
+    "failed_calls": "count(*) FILTER (WHERE outcome != 'complete')",
+    "blocked_calls": "count(*) FILTER (WHERE outcome = 'blocked')",
+    "dropped_calls": "count(dropped)",
+    **{
+        name: f"CAST(sum({name}) AS INT)"
+        for name in ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    },
+    "cost_usd": "sum(cost_usd)",
+    "unpriced_calls": f"count(*) FILTER (WHERE {UNPRICED})",
+    "lower_bound_calls": "count(*) FILTER (WHERE cost_basis = 'lower_bound')",
+    "estimated_calls": "count(*) FILTER (WHERE cost_basis = 'estimate')",
+    "subscription_calls": "count(*) FILTER (WHERE subscription AND cost_usd IS NOT NULL)",
+    "hook_failures": "CAST(total(hook_failures) AS INT)",
+    "hidden": "group_concat(CAST(hidden AS TEXT), char(10))",
+    "tenths": "group_concat(CAST(response_time_ms * 10 + 0.5 AS INT))",
+    "unpriced_models": "json_group_array(DISTINCT CAST(model AS TEXT)) "
+    "FILTER (WHERE cost_usd IS NULL AND coalesce(input_tokens, output_tokens) IS NOT NULL)",
+}
+_COLUMNS = ", ".join(_SUMS.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +68,27 @@ class Summary:
     response_time_p95_ms: float | None
     other_calls: int
     unpriced_models: list[str]  # those with token counts but no price
+    cost_basis: str | None
+    lower_bound_calls: int
+    estimated_calls: int
+    blocked_calls: int  # these are among the failed ones
+    dropped_calls: int  # that lost a tool call or a tool's result
+
+    @property
+    def context_tokens(self) -> int | None:
+        """All input, cache included."""
+        if self.input_tokens is None:
+            return None
+        return self.input_tokens + (self.cache_read_tokens or 0) + (self.cache_write_tokens or 0)
+
+    @property
+    def all_tokens(self) -> int | None:
+        """Unlike `total_tokens`, with the cache."""
+        return None if self.total_tokens is None else (self.context_tokens or 0) + (self.output_tokens or 0)
+
+    @property
+    def cost_text(self) -> str:
+        return cost(self.cost_usd, self.cost_basis)
 
     def caveats(self) -> list[str]:
         """What the cost does not say by itself."""
@@ -66,6 +104,10 @@ def caveats_of(summaries: list[Summary]) -> list[str]:
             notes.append(f'{note}. To price {names}, set "prices" in the config.')
         else:
             notes.append(f"{note}, for which the provider gave no token counts.")
+    if bounded := sum(each.lower_bound_calls for each in summaries):
+        notes.append(f"The cost of {plural(bounded, 'call')} is a lower bound (>): cut short, or only partly priced.")
+    if estimated := sum(each.estimated_calls for each in summaries):
+        notes.append(f"The cost of {plural(estimated, 'call')} is estimated by size (~), for lack of token counts.")
     if subscribed := sum(each.subscription_calls for each in summaries):
         which = plural(subscribed, "call")
         notes.append(f"For {which} under a subscription, the cost is what the API would have charged.")
@@ -74,40 +116,54 @@ def caveats_of(summaries: list[Summary]) -> list[str]:
 
 def summarize(reader: CallReader, only: Filter) -> Summary:
     where, values = only.where()
-    columns = _SUMS.format(sessions="count(DISTINCT session)")
-    sums = reader.db.execute(f"SELECT {columns} FROM calls WHERE {where} AND is_model_call", values).fetchone()
-    query = f"SELECT count(*), sum(hook_failures) FROM calls WHERE {where} AND NOT is_model_call"
-    return _summary(sums, *reader.db.execute(query, values).fetchone())
+    query = f"SELECT count(DISTINCT session), {_COLUMNS} FROM calls WHERE {where} AND is_model_call"
+    sessions, *sums = reader.db.execute(query, values).fetchone()
+    query = f"SELECT count(*), CAST(total(hook_failures) AS INT) FROM calls WHERE {where} AND NOT is_model_call"
+    return _summary(sums, sessions, *reader.db.execute(query, values).fetchone())
 
 
 def summarize_by(reader: CallReader, only: Filter, key: Key) -> dict[str | None, Summary]:
     """Days in their order, and anything else dearest first."""
     where, values = only.where()
-    columns = _SUMS.format(sessions="NULL")
-    query = f"SELECT {_KEYS[key]}, {columns} FROM calls WHERE {where} AND is_model_call GROUP BY 1 ORDER BY 1"
+    query = f"""
+        SELECT CAST({_KEYS[key]} AS TEXT), {_COLUMNS} FROM calls WHERE {where} AND is_model_call GROUP BY 1 ORDER BY 1
+    """
     groups = [(name, _summary(sums)) for name, *sums in reader.db.execute(query, values)]
     if key != "day":
-        groups.sort(key=lambda group: (-(group[1].cost_usd or 0), -(group[1].total_tokens or 0)))
+        groups.sort(key=lambda group: (-(group[1].cost_usd or 0), -(group[1].all_tokens or 0)))
     return dict(groups)
 
 
-def _summary(sums: Any, other_calls: int = 0, other_failures: int | None = None) -> Summary:
-    *plain, failures, hidden_in_calls, tenths, unpriced = sums
-    fresh, output, read, written = plain[3:7]
-    context = (fresh or 0) + (read or 0) + (written or 0)
-    times = sorted(json.loads(f"[{tenths or ''}]"))
+def restored_in(reader: CallReader, only: Filter) -> list[str]:
+    """The files and commands into which a secret was restored, each once."""
+    where, values = only.where()
+    rows = reader.db.execute(f"SELECT seq FROM calls WHERE {where} AND restored ORDER BY seq", values).fetchall()
+    exchanges = (reader.exchange(call) for (seq,) in rows if (call := reader.call_at(seq)))
+    return list(dict.fromkeys(place for each in exchanges if each for step in each.steps for place in step.restored_in))
+
+
+def _summary(values: list[Any], sessions: int | None = None, other_calls: int = 0, other_failures: int = 0) -> Summary:
+    sums = dict(zip(_SUMS, values, strict=True))
+    fresh, output, read = sums["input_tokens"], sums["output_tokens"], sums["cache_read_tokens"]
+    context = (fresh or 0) + (read or 0) + (sums["cache_write_tokens"] or 0)
+    times = sorted(json.loads(f"[{sums.pop('tenths') or ''}]"))
     hidden: Counter[str] = Counter()
-    for each in json.loads(f"[{hidden_in_calls or ''}]"):
-        hidden.update(each)
-    figures: tuple[Any, ...] = (
-        *plain,
-        failures + (other_failures or 0),
-        dict(hidden.most_common()),
-        None if fresh is None and output is None else (fresh or 0) + (output or 0),
-        (read or 0) / context if context else None,
-        (times[(len(times) - 1) // 2] + times[len(times) // 2]) / 20 if times else None,
-        times[math.ceil(len(times) * 0.95) - 1] / 10 if times else None,
-        other_calls,
-        sorted(filter(None, json.loads(unpriced))),
+    for line in (sums["hidden"] or "").splitlines():
+        with suppress(msgspec.DecodeError):
+            hidden.update(msgspec.json.decode(line, type=dict[str, int]))
+    basis = basis_of_sum(sums["estimated_calls"], sums["lower_bound_calls"], sums["unpriced_calls"])
+    sums |= {
+        "hook_failures": sums["hook_failures"] + other_failures,
+        "hidden": dict(hidden.most_common()),
+        "unpriced_models": sorted(filter(None, json.loads(sums["unpriced_models"]))),
+    }
+    return Summary(
+        **sums,
+        sessions=sessions,
+        other_calls=other_calls,
+        cost_basis=None if sums["cost_usd"] is None else basis,
+        total_tokens=None if fresh is None and output is None else (fresh or 0) + (output or 0),
+        cache_hit_rate=(read or 0) / context if context else None,
+        response_time_median_ms=(times[(len(times) - 1) // 2] + times[len(times) // 2]) / 20 if times else None,
+        response_time_p95_ms=times[math.ceil(len(times) * 0.95) - 1] / 10 if times else None,
     )
-    return Summary(*figures)

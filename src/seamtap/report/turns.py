@@ -20,13 +20,14 @@ class Point(NamedTuple):
     cache_write: int
     input: int
     cost_usd: float
+    cost_basis: str
 
 
 def points(reader: CallReader, session: str) -> list[Point]:
-    """In the order of writing. What is unknown has no height."""
+    """In the order of writing. What is unknown, or no number, has no height."""
     query = """
-        SELECT seq, id, agent IS NULL AND purpose = 'turn', ifnull(cache_read_tokens, 0), ifnull(cache_write_tokens, 0),
-               ifnull(input_tokens, 0), ifnull(cost_usd, 0)
+        SELECT seq, id, agent IS NULL AND purpose = 'turn', ifnull(cache_read_tokens + 0, 0),
+               ifnull(cache_write_tokens + 0, 0), ifnull(input_tokens + 0, 0), ifnull(cost_usd + 0, 0), cost_basis
         FROM calls WHERE session = ? AND is_model_call
     """
     return list(map(Point._make, sorted(reader.db.execute(query, (session,)))))

@@ -1,6 +1,7 @@
 """Figures as people read them. What is unknown reads as `?`."""
 
 UNKNOWN = "?"
+COST_MARKS: dict[str | None, str] = {"lower_bound": ">", "estimate": "~"}
 
 
 def count(value: int | None) -> str:
@@ -23,6 +24,16 @@ def dollars(value: float | None) -> str:
     if 0 < value < 0.00005:
         return "<$0.0001"
     return f"${value:,.{4 if value < 10 else 2}f}"
+
+
+def cost(value: float | None, basis: str | None) -> str:
+    """With `>` before a lower bound, and `~` before an estimate."""
+    mark = COST_MARKS.get(basis, "") if value is not None else ""
+    return mark + dollars(round(value, 4) if mark and value else value)
+
+
+def basis_of_sum(estimated_calls: int, lower_bound_calls: int, unpriced_calls: int) -> str:
+    return "estimate" if estimated_calls else "lower_bound" if lower_bound_calls or unpriced_calls else "reported"
 
 
 def duration(ms: float | None) -> str:

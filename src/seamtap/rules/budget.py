@@ -1,17 +1,23 @@
 """The `budget` operation. What was spent is read from the record, which all instances share."""
 
 import time
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from functools import partial
+from typing import Any
 
-from seamtap.config.rules import Budget, Match
+from msgspec.structs import astuple
+
+from seamtap.config.loaded import ConfigFile
+from seamtap.config.rules import Budget
 from seamtap.errors import UserError
 from seamtap.prices import PriceList
-from seamtap.rules.matching import matches
+from seamtap.rules.matching import Ruled, matches
 from seamtap.rules.outcomes import BlockedError
 from seamtap.rules.ruling import Ruling
-from seamtap.store.reader import read_calls
+from seamtap.store.reader import Filter, read_calls
+from seamtap.store.records import path_text
 from seamtap.wire.http import HttpRequest
-from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Usage
 
 
@@ -23,40 +29,56 @@ def check_budgets(ruling: Ruling, request: HttpRequest) -> None:
     """Blocking. Raises BlockedError."""
     for ruled in ruling.stages.on_request:
         if budget := ruled.operation.budget:
+            cost_of = partial(_cost_of, ruled.file, ruling, request)
             try:
-                spent = _spent(budget, ruled.match, ruling.caller.session)
+                spent, is_guessed = _spent(budget, ruled, ruling.caller.session, cost_of)
             except UserError as error:
                 ruling.on_failure(ruling.step(ruled, "budget", "failed", str(error)))
                 continue
-            reason = _over(budget, spent) or _unpriced(ruling, request)
-            ruling.step(ruled, "budget", "blocked" if reason else "unchanged", reason or f"${spent:,.2f} spent")
+            amount = f"{'about ' * is_guessed}${spent:,.2f}"
+            reason = _over(budget, ruled.file, amount) if spent >= budget.usd else None
+            if reason is None and cost_of(Usage(1, 1), None) is None:
+                reason = (
+                    f"the model {request.model or ''!r} has no price, so the budget cannot count it. "
+                    'Give it one under "prices" in the config.'
+                )
+            ruling.step(ruled, "budget", "blocked" if reason else "unchanged", reason or f"{amount} spent")
             if reason:
                 raise BlockedError(reason, ruled.rule)
 
 
-def _spent(budget: Budget, match: Match, session: str) -> float:
+def _spent(
+    budget: Budget, ruled: Ruled[Any], session: str, cost_of: Callable[[Usage, str | None], float | None]
+) -> tuple[float, bool]:
+    """The dollars, and whether some are estimated. A project's budget counts that project's calls alone."""
     midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
+    project = path_text(ruled.file.project) if ruled.file.project else None
+    only = Filter(since=midnight, project=project) if budget.per == "day" else Filter(session, project=project)
     with read_calls() as calls:
-        groups = calls.spent(midnight, None) if budget.per == "day" else calls.spent(None, session)
-    return sum(
-        cost or 0
-        for client, protocol, model, purpose, cost in groups
-        if matches(match, client, protocol, model, purpose)
+        groups = [each for each in calls.spent(only) if matches(ruled.match, *each.kind)]
+    spent = sum(each.user_cost_usd if ruled.file.kind == "user" else each.cost_usd for each in groups)
+    for each in groups:
+        if calls_count := each.unpriced_calls:
+            # Priced as so many calls of the mean size, since their sum would get the rate for a long context.
+            tokens: list[Any] = [-(-count // calls_count) for count in astuple(each.unpriced)[:4]]
+            spent += calls_count * (cost_of(Usage(*tokens), each.model) or 0)
+    return spent, any(each.unpriced_calls or each.estimated_calls for each in groups)
+
+
+def _cost_of(file: ConfigFile, ruling: Ruling, request: HttpRequest, usage: Usage, model: str | None) -> float | None:
+    """At the standard rate of the model, or where it has none, of the model that this request goes to."""
+    costs = (
+        PriceList(config.prices).cost(usage, name, request.url, time.time())
+        for name in filter(None, (model, request.model))
+        for config in (file.config, ruling.config)
     )
+    return next((cost for cost in costs if cost is not None), None)
 
 
-def _over(budget: Budget, spent: float) -> str | None:
-    if spent < budget.usd:
-        return None
+def _over(budget: Budget, file: ConfigFile, amount: str) -> str:
     lifts = f"at midnight, as {date.today() + timedelta(1)} begins" if budget.per == "day" else "with a new session"
+    whose, then = ("this project's", ", then run `seamtap trust`") if file.project else ("the", "")
     return (
-        f"the budget of ${budget.usd:g} a {budget.per} is spent (${spent:,.2f}). It lifts {lifts}. "
-        'To go on now, raise its "usd" in the config and save the file.'
+        f"{whose} budget of ${budget.usd:g} a {budget.per} is spent ({amount}). It lifts {lifts}. "
+        f'To go on now, raise its "usd" in {file.path} and save the file{then}.'
     )
-
-
-def _unpriced(ruling: Ruling, request: HttpRequest) -> str | None:
-    model = request.model or ""
-    if PriceList(ruling.config.prices).cost(Usage(1, 1), model, origin_of(request.target), time.time()) is not None:
-        return None
-    return f'the model {model!r} has no price, so the budget cannot count it. Give it one under "prices" in the config.'

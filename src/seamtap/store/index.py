@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from seamtap.store.outline import UNKNOWN_TOOL, Outline, Outliner, answer_hash
-from seamtap.store.packing import decompress
+from seamtap.store.packing import DamagedError, decompress
 from seamtap.store.records import CallRow
 from seamtap.store.schema import PERIOD, UNPRICED
 from seamtap.wire import jsonio
@@ -20,7 +20,8 @@ _TWINS = 50  # how many calls with the same prompt and the same answer it tells 
 _TITLE_LENGTH, _LONGEST_NAME = 120, 256
 _ADD_TO_SESSION = f"""
     INSERT INTO sessions
-    SELECT session, project, client, time, time, is_model_call, cost_usd, is_model_call AND {UNPRICED}, seq
+    SELECT session, project, client, time, time, is_model_call, cost_usd, is_model_call AND {UNPRICED}, seq,
+           cost_basis = 'lower_bound', cost_basis = 'estimate'
     FROM calls WHERE seq = ?
     ON CONFLICT DO UPDATE SET
         project = coalesce(project, excluded.project),
@@ -30,7 +31,9 @@ _ADD_TO_SESSION = f"""
         calls = calls + excluded.calls,
         cost_usd = coalesce(cost_usd + excluded.cost_usd, cost_usd, excluded.cost_usd),
         unpriced_calls = unpriced_calls + excluded.unpriced_calls,
-        last_seq = excluded.last_seq
+        last_seq = excluded.last_seq,
+        lower_bound_calls = lower_bound_calls + excluded.lower_bound_calls,
+        estimated_calls = estimated_calls + excluded.estimated_calls
 """
 _ADD_TO_TOOL = """
     INSERT INTO tool_totals VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -88,7 +91,7 @@ def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Request,
     ):
         return
     (blob,) = db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
-    with suppress(jsonio.UnreadableError):
+    with suppress(jsonio.UnreadableError, DamagedError):
         typed = typed_text(request.message(replace(request.parts[place], raw=decompress(blob))))
         title = " ".join(typed[: 8 * _TITLE_LENGTH].encode(errors="replace").decode().split())
         title = title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
@@ -113,7 +116,7 @@ def _call_before(
         SELECT seq, conversation, opening, answer, outcome
         FROM (SELECT * FROM calls WHERE session = ? AND time <= ? ORDER BY time DESC LIMIT {_NEIGHBOURS}) WHERE {alike}
     """
-    goes_on = bool(echo) or request is None or bool(request.held_state())
+    goes_on = bool(echo) or request is None or _holds_state(request)
     latest = same_opening = None
     for seq, conversation, opening, answer, outcome in db.execute(
         query, (row.session, row.time, row.agent, row.purpose)
@@ -131,6 +134,13 @@ def _call_before(
     if latest and row.purpose == "turn" and row.session != row.run:
         return latest if goes_on and not echo else (latest[0], row.id)
     return None
+
+
+def _holds_state(request: Request) -> bool:
+    try:
+        return bool(request.held_state())
+    except jsonio.UnreadableError:
+        return False
 
 
 def _tool_totals(row: CallRow, outline: Outline) -> dict[str, _ToolTotal]:

@@ -22,18 +22,21 @@ def append_to_log(path: Path, session: str, data: bytes) -> None:
         file.write(data)
 
 
-def prune_logs(db: sqlite3.Connection, seconds: float | None, max_bytes: float | None) -> int:
-    """Delete the files not written to for that long, then the oldest beyond that size. Returns the bytes freed."""
+def prune_logs(db: sqlite3.Connection, scope: str | None, seconds: float, max_bytes: float) -> int:
+    """Delete a scope's files unused for that long, then the oldest beyond that size. Returns the bytes freed."""
     files, kept, freed = [], 0, 0
-    for (path,) in db.execute("SELECT path FROM log_files").fetchall():
+    query = """
+        SELECT CAST(path AS BLOB) FROM log_files
+        WHERE (SELECT retention FROM calls WHERE session = log_files.session ORDER BY time DESC LIMIT 1) IS ?
+    """
+    for (path,) in db.execute(query, (scope,)).fetchall():
         try:
             files.append((os.lstat(path), path))
-        except OSError:
+        except (OSError, ValueError):
             continue  # it may be about to be made, or on a disk that is away
     for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
         kept += status.st_size
-        is_old = seconds is not None and status.st_mtime < time.time() - seconds
-        if is_old or (max_bytes is not None and kept > max_bytes):
+        if status.st_mtime < time.time() - seconds or kept > max_bytes:
             freed += _delete(db, path)
     return freed
 

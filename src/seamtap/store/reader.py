@@ -1,19 +1,25 @@
 """Reading calls back."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from seamtap.errors import UserError
+from seamtap.store.checked import checked
 from seamtap.store.database import explained
-from seamtap.store.packing import decompress, unpack
+from seamtap.store.packing import DamagedError, decompress, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest
 from seamtap.store.schema import MIGRATIONS, calls_path, open_calls
 from seamtap.wire.formats import FORMATS
+from seamtap.wire.jsonio import UnreadableError
 from seamtap.wire.request import Part, Request
+from seamtap.wire.view import Usage
+
+T = TypeVar("T")
 
 _COLUMNS = CallRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM calls"
@@ -29,17 +35,19 @@ class Filter:
     model_calls_only: bool = False
     before_seq: int | None = None
     conversation: str | None = None
+    project: str | None = None
 
     def where(self) -> tuple[str, list[Any]]:
         """An SQL condition on `calls`, and its parameters."""
         tests = {
             "session = ?": self.session,
             "run = ?": self.run,
-            "matches(model, ?)": self.model,
+            "matches(CAST(model AS BLOB), ?)": self.model,
             "time >= ?": self.since,
             "seq > ?": self.after_seq,
             "seq < ?": self.before_seq,
             "conversation = ?": self.conversation,
+            "project = ?": self.project,
             "is_model_call = ?": self.model_calls_only or None,
         }
         given = {test: value for test, value in tests.items() if value is not None}
@@ -70,13 +78,15 @@ class CallKind(NamedTuple):
 
 
 class Spent(NamedTuple):
-    """The model calls that no rule's `match` can tell apart."""
+    """The model calls of one kind that one model answered."""
 
-    client: str | None
-    protocol: str
-    asked_model: str | None
-    purpose: str
-    cost_usd: float | None
+    kind: CallKind
+    model: str | None
+    cost_usd: float
+    user_cost_usd: float  # at the user's own prices
+    estimated_calls: int
+    unpriced_calls: int
+    unpriced: Usage  # the tokens that the costs leave out, over all of those calls
 
 
 class CallReader:
@@ -84,7 +94,7 @@ class CallReader:
         self.db = db
         db.execute("PRAGMA cache_size = -4000")
         self._last_parts: dict[int, bytes | None] = {}  # neighbouring calls share nearly all of theirs
-        db.create_function("matches", 2, lambda text, glob: fnmatchcase(text or "", glob), deterministic=True)
+        db.create_function("matches", 2, _matches, deterministic=True)
 
     def expect_sums(self) -> None:
         """Spend memory on reading and sorting every call, which saves a quarter of the time. Not for a tap."""
@@ -110,18 +120,24 @@ class CallReader:
         """The call that this one goes on from."""
         return self.call_at(call.previous)
 
-    def spent(self, since: float | None, session: str | None) -> list[Spent]:
-        where, values = Filter(session=session, since=since, model_calls_only=True).where()
+    def spent(self, only: Filter) -> list[Spent]:
+        where, values = replace(only, model_calls_only=True).where()
+        count = "CAST(total(json_extract(unpriced_tokens, '$[{}]')) FILTER (WHERE json_valid(unpriced_tokens)) AS INT)"
         query = f"""
-            SELECT client, protocol, asked_model, purpose, sum(cost_usd)
-            FROM calls WHERE {where} GROUP BY 1, 2, 3, 4
+            SELECT client, protocol, asked_model, purpose, model, total(cost_usd),
+                   total(coalesce(user_cost_usd, cost_usd)), count(*) FILTER (WHERE cost_basis != 'reported'),
+                   count(unpriced_tokens), {", ".join(map(count.format, range(4)))}
+            FROM calls WHERE {where} GROUP BY 1, 2, 3, 4, 5
         """
-        return [Spent(*row) for row in self.db.execute(query, values)]
+        return [
+            Spent(_kind(row[:4]), row[4] and str(row[4]), row[5], row[6], row[7], row[8], Usage(*row[9:]))
+            for row in self.db.execute(query, values)
+        ]
 
     def callers(self, project: str | None = None) -> list[CallKind]:
         """Each kind of call that is recorded, in one project or in all."""
         query = "SELECT DISTINCT client, protocol, asked_model, purpose FROM calls WHERE ?1 IS NULL OR project = ?1"
-        return [CallKind(*row) for row in self.db.execute(query, (project,))]
+        return [_kind(row) for row in self.db.execute(query, (project,))]
 
     def last_seq(self) -> int:
         """0 for an empty store."""
@@ -150,39 +166,40 @@ class CallReader:
         return found[0]
 
     def bodies(self, call: CallRow) -> StoredBodies | None:
-        """None once retention has removed them."""
-        row = self.db.execute("SELECT manifest, exchange, response FROM bodies WHERE call = ?", (call.seq,)).fetchone()
-        if row is None:
-            return None
-        manifest, exchange, response = unpack(row[0], Manifest), unpack(row[1], Exchange), decompress(row[2])
-        request = self._request(call, manifest)
-        if request is None:  # pruned while it was being read
-            return None
-        original = manifest.original and self._request(call, manifest.original)
+        """None once retention has removed them. What is damaged is left out, with a note."""
+        manifest, exchange, response = self.manifest(call.seq), self.exchange(call), self.response(call)
+        request = manifest and self._request(call, manifest)
+        original = manifest and manifest.original and self._request(call, manifest.original)
+        if not self.db.execute("SELECT 1 FROM bodies WHERE call = ?", (call.seq,)).fetchone():
+            return None  # asked last, since it may be pruned while it is being read
+        kept = exchange or Exchange(url=call.path, request_headers=[])
+        for name, value in (("request", request), ("reply", response), ("list of headers and steps", exchange)):
+            if value is None:
+                kept.notes.append(f"The stored {name} is damaged, and cannot be read.")
         return StoredBodies(
-            exchange,
+            kept,
             request if isinstance(request, Request) else None,
             request if isinstance(request, bytes) else b"",
-            response,
+            response or b"",
             original if isinstance(original, Request) else None,
-            self.part(manifest.delivered) if manifest.delivered else None,
+            self.part(manifest.delivered) if manifest and manifest.delivered else None,
         )
 
+    # Each of these gives None for what is pruned or damaged.
+
     def exchange(self, call: CallRow) -> Exchange | None:
-        blob = self._stored("exchange", call.seq)
-        return unpack(blob, Exchange) if blob else None
+        return _opened(self._stored("exchange", call.seq), partial(unpack, kind=Exchange))
 
     def response(self, call: CallRow) -> bytes | None:
-        blob = self._stored("response", call.seq)
-        return decompress(blob) if blob else None
+        return _opened(self._stored("response", call.seq), decompress)
 
     def manifest(self, seq: int | None) -> Manifest | None:
-        blob = self._stored("manifest", seq)
-        return unpack(blob, Manifest) if blob else None
+        manifest = _opened(self._stored("manifest", seq), partial(unpack, kind=Manifest))
+        return manifest if manifest and manifest.steps else None
 
     def part(self, part_id: int) -> bytes | None:
         row = self.db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
-        return decompress(row[0]) if row else None
+        return _opened(row and row[0], decompress)
 
     def _stored(self, column: str, seq: int | None) -> bytes | None:
         row = self.db.execute(f"SELECT {column} FROM bodies WHERE call = ?", (seq,)).fetchone()
@@ -200,7 +217,10 @@ class CallReader:
         format = FORMATS[call.format]
         heads = [Part(field, raw) for field, raw in zip(manifest.fields, rest, strict=False)]
         history = [Part(format.history_field, raw, True) for raw in rest[len(heads) :]]
-        return Request.parse(format, first).with_parts(heads + history)
+        try:
+            return Request.parse(format, first).with_parts(heads + history)
+        except UnreadableError:
+            return None
 
 
 @contextmanager
@@ -222,7 +242,23 @@ def _empty_store() -> sqlite3.Connection:
     return db
 
 
+def _matches(name: bytes | None, glob: str) -> bool:
+    return fnmatchcase((name or b"").decode(errors="replace"), glob)
+
+
+def _opened(blob: bytes | None, open: Callable[[bytes], T]) -> T | None:
+    try:
+        return open(blob) if blob else None
+    except DamagedError:
+        return None
+
+
+def _kind(values: tuple[Any, ...]) -> CallKind:
+    return CallKind._make(value and str(value) for value in values)
+
+
 def _row(values: tuple[Any, ...]) -> CallRow:
-    row = CallRow(**dict(zip(_COLUMNS, values, strict=True)))
-    row.is_model_call, row.subscription = bool(row.is_model_call), bool(row.subscription)
+    row = checked(CallRow, dict(zip(_COLUMNS, values, strict=True)))
+    if row.format not in FORMATS:
+        row.format = next(iter(FORMATS))
     return row

@@ -1,11 +1,15 @@
 """What the store holds of a call."""
 
 from itertools import accumulate
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
 
+Time = Annotated[float, msgspec.Meta(ge=0, le=2**35)]  # a moment or a span; beyond this, a row is damaged
 Outcome = Literal["complete", "error", "blocked", "incomplete", "aborted"]
+# A lower bound leaves out something that was used. An estimate rests on counts that the provider did not give.
+CostBasis = Literal["reported", "lower_bound", "estimate"]
 
 
 class CallRow(msgspec.Struct, kw_only=True):
@@ -13,7 +17,7 @@ class CallRow(msgspec.Struct, kw_only=True):
 
     seq: int | None = None  # the order in which calls were written
     id: str
-    time: float  # when the request came, in seconds since the epoch
+    time: Time  # when the request came, in seconds since the epoch
     run: str  # the seamtap process that recorded it
     session: str
     project: str | None
@@ -35,15 +39,21 @@ class CallRow(msgspec.Struct, kw_only=True):
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     cost_usd: float | None = None
-    response_time_ms: float | None = None
-    duration_ms: float
+    response_time_ms: Time | None = None
+    duration_ms: Time
     usage: str | None = None  # `wire.view.Usage` as JSON: all that pricing needs
     asked_model: str | None = None  # as the harness sent it, which is what rules match
     hook_failures: int = 0
     hidden: str | None = None  # how many values of each kind this call was the first to hide, as JSON
     input_cost_usd: float | None = None  # the share of the cost that its input took, cache included
     cached_rate: float | None = None  # dollars for one token read from the cache
+    cost_basis: CostBasis = "reported"
+    unpriced_tokens: str | None = None  # that the cost leaves out: input, output, cache reads and writes, as JSON
+    user_cost_usd: float | None = None  # at the user's own prices, where a project's gave another cost
+    dropped: Literal["tool_call", "tool_result"] | None = None  # by a hook, or by restoring
+    restored: bool = False  # a secret went into a file or a command, which its steps name
     # The writer fills in the rest.
+    retention: str | None = None  # its scope; None for the user's own
     conversation: str = ""  # the id of its first call
     previous: int | None = None  # the seq of the call that this one goes on from
     opening: int | None = None  # a hash of the first prompt
@@ -134,6 +144,11 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     def every_part_id(self) -> list[int]:
         original = self.original.part_ids() if self.original else []
         return self.part_ids() + original + ([self.delivered] if self.delivered else [])
+
+
+def path_text(path: Path | str) -> str:
+    """A path as the record keeps it. A name on disk need not be UTF-8."""
+    return str(path).encode(errors="replace").decode()
 
 
 def milliseconds(seconds: float) -> float:

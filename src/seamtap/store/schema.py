@@ -102,6 +102,24 @@ MIGRATIONS = [
     CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
     INSERT INTO counters VALUES ('sweeps', 0);
     """,
+    """
+    ALTER TABLE calls ADD COLUMN cost_basis TEXT NOT NULL DEFAULT 'reported';
+    ALTER TABLE calls ADD COLUMN unpriced_tokens TEXT;
+    ALTER TABLE calls ADD COLUMN user_cost_usd REAL;
+    ALTER TABLE calls ADD COLUMN dropped TEXT;
+    ALTER TABLE calls ADD COLUMN restored INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN retention TEXT;
+    ALTER TABLE sessions ADD COLUMN lower_bound_calls INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN estimated_calls INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE retentions (scope TEXT PRIMARY KEY, days REAL NOT NULL, max_gb REAL NOT NULL);
+    UPDATE calls SET cost_basis = 'lower_bound'
+    WHERE cost_usd IS NOT NULL AND outcome IN ('aborted', 'incomplete', 'error');
+    UPDATE calls SET unpriced_tokens = json_array(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
+    WHERE cost_usd IS NULL AND input_tokens IS NOT NULL;
+    UPDATE sessions
+    SET lower_bound_calls = (SELECT count(*) FROM calls WHERE session = sessions.id AND cost_basis = 'lower_bound')
+    WHERE id IN (SELECT session FROM calls WHERE cost_basis = 'lower_bound');
+    """,
 ]
 
 
@@ -110,4 +128,6 @@ def calls_path() -> Path:
 
 
 def open_calls(timeout: float = 5.0) -> sqlite3.Connection:
-    return connect(calls_path(), MIGRATIONS, timeout)
+    db = connect(calls_path(), MIGRATIONS, timeout)
+    db.text_factory = lambda data: data.decode(errors="replace")  # one damaged text must not fail a whole query
+    return db

@@ -2,22 +2,29 @@
 
 import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 
 import msgspec
 
+from seamtap.config.load import LoadedConfig
+from seamtap.errors import UserError
+from seamtap.faults import report_fault
 from seamtap.store.database import explained, transaction
 from seamtap.store.index import Indexer, give_title
-from seamtap.store.packing import compress, pack, unpack
+from seamtap.store.packing import DamagedError, compress, decompress, pack, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest, Step
+from seamtap.store.retention import Scope, save_scope, scope_of
 from seamtap.store.schema import calls_path, open_calls
 from seamtap.wire.recent import Recent
 from seamtap.wire.request import Part, Request
 
 _COLUMNS = CallRow.__struct_fields__
 _INSERT_CALL = f"INSERT INTO calls ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_FAULTS_OF_THE_FILE = sqlite3.OperationalError, sqlite3.DatabaseError  # their subclasses are faults of one row
+_NO_REQUEST = "The request is not stored, since seamtap failed on it."
 
 
 @dataclass(slots=True)
@@ -33,6 +40,7 @@ class Bodies:
 class Record:
     row: CallRow
     bodies: Bodies | None
+    loaded: LoadedConfig = field(default_factory=LoadedConfig)  # the config that the call was made under
 
 
 @dataclass(slots=True)
@@ -46,15 +54,16 @@ class LateSteps:
 class CallWriter:
     """For one thread. Every body passes through `mask` before it is stored."""
 
-    def __init__(self, mask: Callable[[bytes], bytes]) -> None:
-        self._mask = mask
+    def __init__(self, mask: Callable[[bytes], bytes], on_fault: Callable[[Exception], object] = report_fault) -> None:
+        self._mask, self._on_fault = mask, on_fault
+        self._scope: tuple[LoadedConfig | None, Scope | None] = None, None
         self._db: sqlite3.Connection | None = None
         self._part_ids = Recent[int]()  # by the digest before masking
-        self._sweeps = -1
+        self._sweeps: object = None
         self._indexer = Indexer(mask)
 
     def write(self, records: list[Record | LateSteps]) -> None:
-        """All of them or none. Raises StoreError."""
+        """Raises StoreError, and then has written none. A record that cannot be stored costs the others nothing."""
         try:
             with explained(calls_path()):
                 if not calls_path().exists():  # the user deleted it or moved it aside
@@ -63,10 +72,10 @@ class CallWriter:
                 with transaction(db):
                     self._forget_swept_parts(db)
                     for record in records:
-                        if isinstance(record, Record):
-                            self._insert(db, record)
+                        if isinstance(record, LateSteps):
+                            self._attempt(db, partial(_add_steps, db, record))
                         else:
-                            _add_steps(db, record)
+                            self._insert_what_can_be(db, record)
         except BaseException:
             self.close()
             raise
@@ -78,13 +87,42 @@ class CallWriter:
             self._db = None
 
     def _forget_swept_parts(self, db: sqlite3.Connection) -> None:
-        (sweeps,) = db.execute("SELECT value FROM counters WHERE name = 'sweeps'").fetchone()
+        sweeps = db.execute("SELECT value FROM counters WHERE name = 'sweeps'").fetchone()
         if sweeps != self._sweeps:
             self._part_ids.clear()
             self._sweeps = sweeps
 
-    def _insert(self, db: sqlite3.Connection, record: Record) -> None:
-        row, bodies = record.row, record.bodies
+    def _insert_what_can_be(self, db: sqlite3.Connection, record: Record) -> None:
+        """The whole call; or else without its request; or else its figures alone."""
+        forms: list[Bodies | None] = [None]
+        if whole := record.bodies:
+            exchange = msgspec.structs.replace(whole.exchange, notes=[*whole.exchange.notes, _NO_REQUEST])
+            forms = [whole, Bodies(exchange, b"", whole.response), None]
+        for bodies in forms:
+            if self._attempt(db, partial(self._insert, db, record.row, bodies, record.loaded)):
+                return
+
+    def _attempt(self, db: sqlite3.Connection, write: Callable[[], None]) -> bool:
+        db.execute("SAVEPOINT record")
+        try:
+            write()
+        except Exception as error:
+            if type(error) in _FAULTS_OF_THE_FILE or isinstance(error, OSError | UserError):
+                raise  # the batch is tried again
+            db.execute("ROLLBACK TO record")
+            db.execute("RELEASE record")
+            self._part_ids.clear()
+            self._on_fault(error)
+            return False
+        db.execute("RELEASE record")
+        return True
+
+    def _insert(self, db: sqlite3.Connection, row: CallRow, bodies: Bodies | None, loaded: LoadedConfig) -> None:
+        if self._scope[0] is not loaded:
+            self._scope = loaded, scope_of(loaded)
+        if scope := self._scope[1]:
+            row.retention = scope.name
+            save_scope(db, scope)
         prompt = bodies.request if bodies and isinstance(bodies.request, Request) else None
         outline = self._indexer.place(db, row, prompt, bodies.response if bodies else b"")
         seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(row)).lastrowid or 0
@@ -112,9 +150,18 @@ class CallWriter:
     def _store(self, db: sqlite3.Connection, part: Part) -> int:
         data = self._mask(bytes(part.raw))
         digest = sha256(data).digest()[:16]
-        row = db.execute("SELECT id FROM parts WHERE digest = ?", (digest,)).fetchone()
+        row = db.execute("SELECT id, data FROM parts WHERE digest = ?", (digest,)).fetchone()
+        if row and not _holds(row[1], data):  # left damaged, it would spoil each later turn too
+            db.execute("UPDATE parts SET data = ? WHERE id = ?", (compress(data), row[0]))
         insert = "INSERT INTO parts (digest, data) VALUES (?, ?)"
         return int(row[0] if row else db.execute(insert, (digest, compress(data))).lastrowid or 0)
+
+
+def _holds(blob: bytes, data: bytes) -> bool:
+    try:
+        return decompress(blob) == data
+    except DamagedError:
+        return False
 
 
 def _add_steps(db: sqlite3.Connection, late: LateSteps) -> None:
@@ -122,6 +169,7 @@ def _add_steps(db: sqlite3.Connection, late: LateSteps) -> None:
         db.execute("UPDATE calls SET hook_failures = hook_failures + ? WHERE id = ?", (failures, late.call_id))
     query = "SELECT call, exchange FROM bodies JOIN calls ON seq = call WHERE id = ?"
     for seq, blob in db.execute(query, (late.call_id,)).fetchall():
-        exchange = unpack(blob, Exchange)
-        exchange.steps = [*exchange.steps, *late.steps]
-        db.execute("UPDATE bodies SET exchange = ? WHERE call = ?", (pack(exchange), seq))
+        with suppress(DamagedError):
+            exchange = unpack(blob, Exchange)
+            exchange.steps = [*exchange.steps, *late.steps]
+            db.execute("UPDATE bodies SET exchange = ? WHERE call = ?", (pack(exchange), seq))

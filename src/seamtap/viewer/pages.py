@@ -115,6 +115,7 @@ TEMPLATES.filters |= {
     )
 }
 TEMPLATES.filters |= {
+    "cost": lambda priced: units.cost(priced.cost_usd, priced.cost_basis),
     "clock": _local("%H:%M:%S"),
     "minute": _local("%Y-%m-%d %H:%M"),
     "folder": lambda path: PureWindowsPath(path).name or path,  # which knows both kinds of slash

@@ -1,16 +1,17 @@
 """The pages about the whole record: its sessions, its usage, and search."""
 
-import os
 import time
 from functools import partial
 from typing import Any
 
+from seamtap.config.project import project_of
 from seamtap.report import sessions as recorded
 from seamtap.report.limits import limits
 from seamtap.report.search import Finder
 from seamtap.report.summary import summarize, summarize_by
 from seamtap.report.tools import tool_costs
 from seamtap.store.reader import CallReader, Filter
+from seamtap.store.records import path_text
 from seamtap.viewer.pages import Answer, Follow, Query, link, page, redirect
 from seamtap.viewer.session_pages import find
 
@@ -45,7 +46,8 @@ def pulse(reader: CallReader, query: Query) -> Answer:
 def next_session(reader: CallReader, query: Query) -> Answer:
     """Wait for a model call from this folder after `since`, and lead to its session: a new one rather than an old."""
     version, since = reader.last_seq(), query.number("since") or 0
-    active = [each for each in recorded.sessions(reader, project=os.getcwd()) if each.ended >= since and each.calls]
+    here = recorded.sessions(reader, project=path_text(project_of()))
+    active = [each for each in here if each.ended >= since and each.calls]
     if active:
         return redirect(link("session", id=max(active, key=lambda each: each.started >= since).id))
     return page("waiting", follow=Follow(link("next", since=since), "pulse", version, "waiting"))

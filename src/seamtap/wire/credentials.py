@@ -19,6 +19,9 @@ _USER_PART = re.compile(r"(?<=://)[^/\s\"?#]+(?=@)")
 _PARAMETER = re.compile(r"(?<=[?&])([^=&#?\s\"]+)=([^&#\s\"]+)")
 # Shorter values are stand-ins such as "ollama", and masking those would garble ordinary text.
 _SHORTEST = 8
+# So is a word, such as "anything" or "not-needed". It may be a weak password too, so it is masked where it is named.
+_EVERYDAY = re.compile(r"(?=.{,18}$)(?:(?:[A-Z]?[a-z]+|[A-Z]+)(?:[-_ ]|$))+")
+_NAMING = rb"""(?i:bearer |(?:key|token|secret|passw(?:or)?d|pwd)(?: provided)?\\?["']? ?[:=] ?\\?["']?)"""
 
 
 def is_credential(name: str) -> bool:
@@ -35,19 +38,23 @@ class CredentialMask:
     """Remembers the credentials that it meets, since providers quote them in errors and agents print them."""
 
     def __init__(self) -> None:
-        self._known: LRUCache[bytes, None] = LRUCache(256)
+        self._known: LRUCache[bytes, re.Pattern[bytes] | None] = LRUCache(256)  # with where an everyday word counts
 
     def learn(self, url: str, headers: Iterable[tuple[str, str]]) -> None:
         values = _in_urls(url)
         for name, value in headers:
             values += _in_header(name, value) if is_credential(name) else _in_urls(value)
         for value in values:
-            if len(value) >= _SHORTEST:
-                self._known[value.encode(errors="replace")] = None
+            # Replacing a number, a quote or a backslash in a body could break its JSON.
+            if len(value) >= _SHORTEST and not value.isdigit() and not re.search(r'["\\]', value):
+                data = value.encode(errors="replace")
+                named = rb"(%b)%b(?![\w-])" % (_NAMING, re.escape(data))
+                self._known[data] = re.compile(named) if _is_everyday(value) else None
 
     def body(self, data: bytes) -> bytes:
-        for value in sorted(self._known, key=len, reverse=True):
-            data = data.replace(value, MASK.encode())
+        for value, named in sorted(self._known.items(), key=lambda item: -len(item[0])):
+            if value in data:
+                data = named.sub(rb"\1" + MASK.encode(), data) if named else data.replace(value, MASK.encode())
         return data
 
     def text(self, text: str) -> str:
@@ -55,6 +62,11 @@ class CredentialMask:
 
     def headers(self, headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         return [(str(name), MASK if is_credential(name) else self.text(value)) for name, value in headers]
+
+
+def _is_everyday(value: str) -> bool:
+    """Random letters soon give six consonants in a row, which words do not."""
+    return bool(_EVERYDAY.fullmatch(value)) and not re.search(r"(?i)[b-df-hj-np-tv-wz]{6}", value)
 
 
 def _in_urls(text: str) -> list[str]:
@@ -72,5 +84,4 @@ def _in_header(name: str, value: str) -> list[str]:
     if value.lower().startswith("basic "):
         with suppress(ValueError):
             values.append(base64.b64decode(values[0]).decode().partition(":")[2])
-    # Replacing anything else in a body could break its JSON.
-    return [value.strip('"') for value in values if not re.search(r'["\\]', value.strip('"')) and not value.isdigit()]
+    return [value.strip('"') for value in values]

@@ -1,0 +1,23 @@
+"""How long each model's prompt cache lasts, which the price list does not tell."""
+
+import re
+
+_MINUTE, _HOUR = 60, 3600
+# The seconds that a model's cache lasts at least: by default, and after a write at the higher price. First match wins.
+_LIFETIMES = (
+    (re.compile(r"gpt-(5[.-]([6-9]|1\d)\b|[6-9]\b)"), 30 * _MINUTE, 12 * _HOUR),  # since gpt-5.6
+    (re.compile(r"deepseek"), 2 * _HOUR, 2 * _HOUR),  # "a few hours to a few days"
+    (re.compile(r""), 5 * _MINUTE, _HOUR),
+)
+
+
+def usual_lifetime(model: str | None) -> int:
+    return _lifetimes(model)[0]
+
+
+def extended_lifetime(model: str | None) -> int:
+    return _lifetimes(model)[1]
+
+
+def _lifetimes(model: str | None) -> tuple[int, int]:
+    return next((usual, longer) for names, usual, longer in _LIFETIMES if names.search((model or "").lower()))
