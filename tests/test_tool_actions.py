@@ -49,5 +49,5 @@ def test_any_command_is_read_back_from_a_script(command):
 @settings(max_examples=300, derandomize=True)
 @given(st.lists(st.sampled_from([*"'\"`\\\n|&;<>(){}$#= :,\0", "<<E", "E", "sh -c", "sed -i", "s/", "a", "tools.x("])))
 def test_no_text_is_refused(words):
-    assert all(action.tool == "shell" for action in shell_actions("shell", "".join(words)))
+    assert all(action.tool == "shell" for action in shell_actions("shell", "".join(words), str.strip))
     assert isinstance(source("exec", "".join(words)), str | None)

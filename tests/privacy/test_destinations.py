@@ -84,6 +84,8 @@ PUBLISHING = [
             "gh -R a/b issue comment 3 --body @@",
             "gh api repos/a/b/pulls -f body=@@",
             "git tag -a v1 -m @@",
+            "echo A=@@ > .env && cp .env .env.example",
+            f"cat <<EOF | tee README.md\n{'Some prose. ' * 200}@@\nEOF",
             "python3 -c \"open('.env.example', 'w').write('A=@@')\"",
             "apply_patch <<'EOF'\n" + patch(".env.example", "+A=@@") + "\nEOF",
         ],

@@ -119,9 +119,9 @@ class Destinations(NamedTuple):
 
 
 def _steps(action: Action) -> Iterable[Action]:
-    if action.command is None:
+    if action.command is None or _PUBLISHING_TOOL.search(_words(action.tool)):
         return [action]
-    return [action] if _PUBLISHING_TOOL.search(_words(action.tool)) else shell_actions(action.tool, action.command)
+    return shell_actions(action.tool, action.command, lambda text: " ".join(placeholders_written_in(text)))
 
 
 def _matches(globs: list[str], *names: str | None) -> bool:

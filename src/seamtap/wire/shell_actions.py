@@ -4,7 +4,7 @@ Nothing is run, and no input is refused: this follows what agents commonly write
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 from posixpath import basename
@@ -50,7 +50,7 @@ _PREFIXES = frozenset(
 _SHELLS, _PRINTERS, _EDITORS = ("bash", "sh", "zsh", "dash"), ("echo", "printf", "awk"), ("sed", "gsed", "perl")
 _SUBCOMMAND_WORDS = {"git": 1, "hg": 1, "svn": 1, "jj": 1, "gh": 2, "glab": 2}
 _OPTIONS_WITH_A_VALUE = ("-C", "-c", "-R", "--repo", "--git-dir", "--work-tree")
-_LONGEST_TEXT = 1 << 20  # a variable that doubles itself must not fill the memory
+_LONGEST_CARRIED = 1000  # characters; a variable or a pipe repeats its text at each use
 _DEEPEST = 3  # shells inside shells
 
 
@@ -62,8 +62,15 @@ class _Command:
     files: list[str] = field(default_factory=list)  # that its output goes to
 
 
-def shell_actions(tool: str, script: str, depth: int = 0) -> Iterator[Action]:
-    """Yields an action for each program, whose `command` is a name such as `git commit`, and for each written file."""
+def shell_actions(tool: str, script: str, shorten: Callable[[str], str], depth: int = 0) -> Iterator[Action]:
+    """Yields an action for each program, whose `command` is a name such as `git commit`, and for each written file.
+
+    `shorten` reduces a long text to what the caller looks for in it, before a variable, a pipe or a file carries it on.
+    """
+
+    def carried(text: str) -> str:
+        return text if len(text) <= _LONGEST_CARRIED else shorten(text)
+
     script, heredocs = _without_heredocs(script.replace("\0", ""))
     texts: dict[str, str] = {}  # of the variables and files that it has set so far
     command, redirect = _Command(), ""
@@ -72,13 +79,21 @@ def shell_actions(tool: str, script: str, depth: int = 0) -> Iterator[Action]:
             redirect = token[0]
         elif token.lastgroup == "word":
             word = _QUOTED.sub(lambda found: found[1] or (found[2] or "")[1:-1], token[0])
-            word = _VARIABLE.sub(lambda found: texts.get(found[1] or found[2], found[0]), word)[:_LONGEST_TEXT]
+            word = _VARIABLE.sub(lambda found: texts.get(found[1] or found[2], found[0]), word)
             word = _HEREDOC_MARK.sub(lambda found: heredocs[int(found[1])], word)
             _add_word(command, word, redirect or ("<<<" if token[0][0] == "\0" else ""), texts)
+            if not command.words and (assignment := _ASSIGNMENT.fullmatch(word)):
+                texts[assignment[1]] = carried(assignment[2])
             redirect = ""
         elif token.lastgroup and (command.words or command.environment or command.files):
-            yield from _actions(tool, command, texts, depth)
-            command = _Command(stdin=_output(command) if token.lastgroup == "pipe" else "")
+            if command.words and command.words[0] in _SHELLS and depth < _DEEPEST:
+                inner = [word for word in command.words[1:] if not word.startswith("-")]
+                yield from shell_actions(tool, "\n".join([*inner, command.stdin]), shorten, depth + 1)
+            else:
+                yield from _actions(tool, command, texts)
+            output = carried(_output(command))
+            texts |= dict.fromkeys(command.files, output)
+            command = _Command(stdin=output if token.lastgroup == "pipe" else "")
 
 
 def _without_heredocs(script: str) -> tuple[str, list[str]]:
@@ -102,25 +117,23 @@ def _add_word(command: _Command, word: str, redirect: str, texts: dict[str, str]
         command.stdin += word if redirect == "<<<" else texts.get(word, "")
     elif command.words:
         command.words.append(word)
-    elif assignment := _ASSIGNMENT.fullmatch(word):
-        texts[assignment[1]] = assignment[2]
+    elif _ASSIGNMENT.fullmatch(word):
         command.environment.append(word)
     elif word not in _PREFIXES and not word.startswith("-"):
         command.words.append(basename(word))
 
 
-def _actions(tool: str, command: _Command, texts: dict[str, str], depth: int) -> Iterator[Action]:
+def _actions(tool: str, command: _Command, texts: dict[str, str]) -> Iterator[Action]:
     program, *arguments = command.words or [""]
     command.stdin += "".join(texts.get(each.rpartition("=")[2], "") for each in arguments if "." in each or "/" in each)
-    command.stdin = command.stdin[:_LONGEST_TEXT]
-    given, files = "\n".join([*arguments, command.stdin]), list(command.files)
+    given, files = "\n".join([*arguments, command.stdin]), command.files
     operands = [each for each in arguments if not each.startswith("-")]
-    if program in _SHELLS and depth < _DEEPEST:
-        yield from shell_actions(tool, "\n".join([*operands, command.stdin]), depth + 1)
-    elif program == "apply_patch":
+    if program == "apply_patch":
         yield from patch_actions(tool, given)
     elif program == "tee":
         files += operands
+    elif program in ("cp", "mv"):
+        files += operands[-1:]
     elif program in _EDITORS and any(re.match(r"-[a-zA-Z]{0,3}i|--in-place", each) for each in arguments):
         files += [each for each in operands if each and not _SED_PATTERN.match(each)] if len(operands) > 1 else []
     elif program and not (files and program in (*_PRINTERS, "cat")):
@@ -132,14 +145,13 @@ def _actions(tool: str, command: _Command, texts: dict[str, str], depth: int) ->
     searched = (found[3] for each in arguments if program in _EDITORS for found in _SED_PATTERN.finditer(each))
     output, old_text = _output(command), "\n".join(searched)
     for path in files:
-        texts[path] = output
         yield Action(tool, path, text=output, old_text=old_text)
 
 
 def _output(command: _Command) -> str:
     """Returns what a program may print of the text that it was given."""
     prints_arguments = command.words and command.words[0] in (*_PRINTERS, *_EDITORS)
-    return "\n".join([*(command.words[1:] if prints_arguments else ()), command.stdin])[:_LONGEST_TEXT]
+    return "\n".join([*(command.words[1:] if prints_arguments else ()), command.stdin])
 
 
 def _name(words: list[str]) -> str:
