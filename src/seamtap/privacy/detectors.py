@@ -61,7 +61,8 @@ class Detectors:
             for text, found in jobs
             if text.key and not narrowly and text.key not in _KEYS_OF_PROSE and len(text.value) < _LONGEST_MEMBER
         ]
-        results = self._detector.find([each[0] for each in readings], vendor_tokens_only=narrowly) if readings else []
+        sources = [text.source if text.source != f"$ {text.value}" else None for _, _, text, _ in readings]
+        results = self._detector.find([each[0] for each in readings], narrowly, sources) if readings else []
         for (_, lead, text, found), findings in zip(readings, results, strict=True):
             shifted = (
                 each._replace(start=max(0, each.start - lead), end=min(len(text.value), each.end - lead))

@@ -8,7 +8,8 @@ from stdnum.iso7064 import mod_97_10
 from stdnum.us import ssn
 
 from seamtap.privacy.detect.batch import Finding
-from seamtap.privacy.detect.reading import Cue, after, before, is_in_code
+from seamtap.privacy.detect.lines import Lines
+from seamtap.privacy.detect.reading import Cue, after, before
 
 _CUE = Cue(
     r"\b[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?:[ -][A-Z\d]{4}){2,7}(?:[ -][A-Z\d]{1,3})?)\b",
@@ -29,26 +30,26 @@ _GOES_ON_BEFORE = re.compile(rb"\w[.-]$|[/%\\]$|[^\n]\+$| -$")
 _GOES_ON_AFTER = re.compile(rb"[.-]\d|-[a-f]|/\w")
 
 
-def find_accounts(data: bytes) -> Iterator[Finding]:
+def find_accounts(lines: Lines) -> Iterator[Finding]:
+    data = lines.data
     for start, end in _CUE.spans(data):
         number = data[start:end].translate(None, b" .-").decode()
         if number[0].isalpha():
             # The last group may be the next word.
             if _is_iban(number):
-                yield Finding(start, end, "iban")
+                yield Finding(start, end, "iban", "an IBAN")
             elif (shorter := data.rfind(b" ", start, end)) > 0 and _is_iban(number[: shorter + 1 - end]):
-                yield Finding(start, shorter, "iban")
+                yield Finding(start, shorter, "iban", "an IBAN")
         elif not stands_alone(data, start, end):
             continue
         elif len(number) == 9:
-            if (data[start + 3] == ord("-") and ssn.is_valid(number)) or _SSN_WORD.search(
-                before(data, start, 48).lower()
-            ):
-                yield Finding(start, end, "ssn")
-        elif _is_card(data, start, end, number):
-            yield Finding(start, end, "card")
-        elif end - start == 23 and _is_card(data, start, end - 4, number[:16]):  # the rest is the security code
-            yield Finding(start, end - 4, "card")
+            is_named = _SSN_WORD.search(before(data, start, 48).lower())
+            if is_named or (data[start + 3] == ord("-") and ssn.is_valid(number)):
+                yield Finding(start, end, "ssn", "a US social security number")
+        elif _is_card(lines, start, end, number):
+            yield Finding(start, end, "card", "a card number")
+        elif end - start == 23 and _is_card(lines, start, end - 4, number[:16]):  # the rest is the security code
+            yield Finding(start, end - 4, "card", "a card number")
 
 
 def stands_alone(data: bytes, start: int, end: int) -> bool:
@@ -56,13 +57,14 @@ def stands_alone(data: bytes, start: int, end: int) -> bool:
     return not _GOES_ON_BEFORE.search(data, start - 2, start) and not _GOES_ON_AFTER.match(data, end)
 
 
-def _is_card(data: bytes, start: int, end: int, number: str) -> bool:
+def _is_card(lines: Lines, start: int, end: int, number: str) -> bool:
+    data = lines.data
     around = before(data, start, 60) + after(data, end, 30)
     is_named = _CARD_WORD.search(around.lower()) is not None
     if not (is_named or _BRANDS.fullmatch(number)) or len(set(number)) < 2 or not luhn.is_valid(number):
         return False
     is_grouped = len(number) < end - start
-    return is_named or (not _is_in_a_series(data, start, end) and (is_grouped or not is_in_code(data, start)))
+    return is_named or (not _is_in_a_series(data, start, end) and (is_grouped or not lines.at(start).is_code(start)))
 
 
 def _is_in_a_series(data: bytes, start: int, end: int) -> bool:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from seamtap.privacy.detect.joints import JOINT
+from seamtap.privacy.detect.lines import Lines
 from seamtap.privacy.detect.literals import Literal, read_literal, whole
 from seamtap.privacy.detect.names import COMMON_WORDS, RARE_WORDS, is_pin, least_shape
 from seamtap.privacy.detect.pairs import Pair
-from seamtap.privacy.detect.reading import Cue, Span, line_after, line_before
+from seamtap.privacy.detect.reading import Cue, Hit, Span, line_after
 from seamtap.privacy.detect.values import Shape, shape_of
 
 # What an identifier seldom is: with a digit or a sign, with capitals all over, or long.
@@ -36,15 +37,15 @@ _FIRST_WORD = re.compile(
 )
 _WRAPPER = re.compile(
     rb"(?:new )?(?:\[\]byte|[\w:.]{0,24}(?:Str|[sS]tring|[sS]ecret|[.:]from|Some|[bB]ytes|encode|sensitive|Text))"
-    rb"""\((?=b?\\?["'])|\$\((?:echo|printf) (?:-n )?|q[q]?\((?=\S+\))"""
+    rb"""\((?=b?\\?["'])|\$\((?:echo|printf) (?:-n )?"""
 )
 _SCHEME = re.compile(
     rb"(?i)(?:bearer|basic|token|bot|api-?key|key|ssws|splunk|oauth|ntlm|negotiate|\w+-token) (?=[\w+/.=~$%-]{8})|pass:"
 )
 
 
-def find_assignments(data: bytes) -> Iterator[Span]:
-    done = 0
+def find_assignments(lines: Lines) -> Iterator[Hit]:
+    data, done = lines.data, 0
     for start, _ in _CUE.overlapping_spans(data):
         if start < done:
             continue
@@ -52,21 +53,19 @@ def find_assignments(data: bytes) -> Iterator[Span]:
         head = _NAME_BACKWARDS.match(data[max(0, start - 60) : start][::-1])
         tail = _NAME.match(data, start)
         assert head and tail
-        done = tail.end()
-        if span := _value_of(data, start - head.end(), done):
-            done = span[1]
-            yield span
+        start, done = start - head.end(), tail.end()
+        if data[start - 1] == ord(" ") and (first := _FIRST_WORD.search(data, max(0, start - 9), start)):
+            start = first.start()
+        name = data[start:done]
+        if (least_shape(name) or is_pin(name)) and (joint := JOINT.match(data, done, done + 600)):
+            line = lines.at(done - 1)
+            if done > line.start and (span := _value_of(Pair(line, max(start, line.start), joint))):
+                yield *span, f"assigned to {data[max(start, line.start, done - 40) : done].decode(errors='replace')}"
+                done = span[1]
 
 
-def _value_of(data: bytes, start: int, end: int) -> Span | None:
-    if data[start - 1] == ord(" ") and (first := _FIRST_WORD.search(data, max(0, start - 9), start)):
-        start = first.start()
-    name = data[start:end]
-    least = least_shape(name)
-    if not (least or is_pin(name)) or not (joint := JOINT.match(data, end, end + 600)):
-        return None
-    pair = Pair(data, name, line_before(data, start), joint)
-    literal = _read_value(pair, joint.end())
+def _value_of(pair: Pair) -> Span | None:
+    data, least, literal = pair.data, least_shape(pair.name), _read_value(pair, pair.at)
     if scheme := _SCHEME.match(data, literal.start):
         literal, least = read_literal(data, scheme.end())._replace(quoted=True), Shape.MIXED
     value = data[literal.start : literal.end]
@@ -74,13 +73,10 @@ def _value_of(data: bytes, start: int, end: int) -> Span | None:
         return literal[:2] if pair.how == "sign" and value.isdigit() and 4 <= len(value) <= 8 else None
     if least == Shape.WORDS and not literal.quoted and (phrase := pair.phrase(literal.start)):
         return phrase
-    if (name == b"pass" and literal.quoted and pair.how == "sign") or (name == b"PWD" and pair.lead.endswith(b";")):
-        least = Shape.WORDS  # no keyword here, and no working directory
-    if least == Shape.WORDS and pair.is_a_variable(literal):
-        least = Shape.PROSE
-    if len(value) < 3 or (least == Shape.LONG_RANDOM and len(value) < 16) or (shape := shape_of(value)) < least:
+    if len(value) < (16 if least == Shape.LONG_RANDOM else 3) or (wanted := pair.least_shape(literal, least)) is None:
         return None
-    return whole(data, literal) if pair.takes(literal, shape) else None
+    shape = shape_of(value)
+    return whole(data, literal) if shape >= wanted and not pair.is_a_label(literal, shape) else None
 
 
 def _read_value(pair: Pair, at: int) -> Literal:

@@ -1,19 +1,15 @@
 """Many texts as one run of bytes, so that each pattern makes one pass over all of them."""
 
-import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from seamtap.privacy.detect.reading import BORDER, line_before
+from seamtap.privacy.detect.reading import BORDER
 
-# Encoding and replacing hold the GIL, so they get this many characters at a time.
+# Encoding holds the GIL, so it gets this many characters at a time.
 _STEP = 1 << 17
-_ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
-# In `PASSWORD=ab\ncd`, alone on its line, the backslash is only a backslash.
-_IN_A_PASSWORD = re.compile(rb"""(?i)^[^"\\]*(?:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*$""")
-_REST_OF_LINE = re.compile(rb"""(?!\w+=)\w[^\s\\"']{0,60}+["']?\r?\n""")
+_CONTINUATIONS = bytes(range(0x80, 0xC0))
 
 
 class Finding(NamedTuple):
@@ -31,18 +27,14 @@ class Batch:
         self.starts = list(accumulate((len(part) + len(BORDER) for part in self.encoded), initial=len(BORDER)))
         self.data = BORDER.join([b"", *self.encoded, b""])
 
-    def unescaped(self) -> bytes:
-        """The data with `\\n` as a real line break of the same length: a file inside JSON then reads as the file."""
-        return b"".join(_unescaped_steps(self.data))
-
     def share_out(self, found: Iterable[Finding]) -> list[list[Finding]]:
         """Turns sorted places in the data into places in each text."""
         shares: list[list[Finding]] = [[] for _ in self._texts]
         current = byte = char = -1
-        for start, end, kind, reason, only_here in found:
-            index = bisect_right(self.starts, start) - 1
+        for finding in found:
+            index = bisect_right(self.starts, finding.start) - 1
             encoded, offset = self.encoded[index], self.starts[index]
-            start, end = start - offset, min(end - offset, len(encoded))
+            start, end = finding.start - offset, min(finding.end - offset, len(encoded))
             if index < 0 or start >= end:
                 continue
             if len(encoded) != len(self._texts[index]):
@@ -52,34 +44,15 @@ class Batch:
                 byte, char = end, first + _characters(encoded, start, end)
                 start, end = first, char
             if start < end:
-                shares[index].append(Finding(start, end, kind, reason, only_here))
+                shares[index].append(Finding(start, end, *finding[2:]))
         return shares
 
 
 def _encode(text: str) -> bytes:
+    """Without the byte that marks a border. UTF-16 has it in letters such as `ā`."""
     if len(text) <= _STEP:
-        return text.encode("utf-8", "surrogatepass")
+        return text.encode("utf-8", "surrogatepass").replace(b"\x01", b"\x02")
     return b"".join([_encode(text[at : at + _STEP]) for at in range(0, len(text), _STEP)])
-
-
-def _unescaped_steps(data: bytes) -> Iterator[bytes]:
-    at = 0
-    while at < len(data):
-        step = data[at : at + _STEP]
-        if len(step) == _STEP:
-            step = step.rstrip(b"\\") or step
-        at += len(step)
-        yield _ESCAPED_BREAK.sub(_line_break, step) if b"\\" in step else step
-
-
-def _line_break(escape: re.Match[bytes]) -> bytes:
-    text, (start, end) = escape.string, escape.span()
-    if _REST_OF_LINE.match(text, end) and _IN_A_PASSWORD.search(line_before(text, start, 100)):
-        return escape[0]
-    return b"\n".rjust(len(escape[0]), b"\r")
-
-
-_CONTINUATIONS = bytes(range(0x80, 0xC0))
 
 
 def _characters(encoded: bytes, start: int, end: int) -> int:

@@ -87,7 +87,8 @@ COMMANDS = [
         r"\b(?:password|secret|key|key-string|pre-shared-key|md5) [05-9] ", r"(?=\S++\r?\n)", least_if_bare=Shape.MIXED
     ),
     Phrase(r"\b(?:snmp-server community|r[ow]community6?|isakmp key|(?:tacacs|radius)-server key|key-string) ", ""),
-    # SQL
+]
+STATEMENTS = [
     Phrase(
         r"\bIDENTIFIED (?:WITH \w+ )?BY |(?:['\"]|localhost|user \w+) identified (?:with \w+ )?by ", r"(?=\\?['\"])"
     ),
@@ -96,7 +97,8 @@ COMMANDS = [
     Phrase(r"(?i:\bset password for )", r"[^;=]*= *(?i:password\()?(?=')"),
     Phrase(r"(?i:\bpragma (?:re)?key ?= ?)", ""),
     Phrase(r"\b(?:KEY|SECRET) ", r"(?=\\?')", Shape.INVENTED, ahead=r"\\?'"),
-    # Calls
+]
+CALLS = [
     Phrase(r"(?i:, \w*pass(?:word|wd)? :?= )", r"""\(?["'][^"'\n]*["'],""" + _QUOTED),
     Phrase(
         r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\("

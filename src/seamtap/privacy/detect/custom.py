@@ -20,7 +20,7 @@ class Custom:
             for match in self._terms.finditer(batch.data):
                 start, end = match.span()
                 if _is_edge(batch.data, start) and _is_edge(batch.data, end):
-                    yield Finding(start, end, "term")
+                    yield Finding(start, end, "term", "one of your terms")
         for name, pattern in self._patterns.items():
             group = pattern.groupindex.get(b"value", 0)
             # Text by text, since a pattern may be anchored, or match anything.
@@ -28,7 +28,7 @@ class Custom:
                 for match in pattern.finditer(encoded):
                     start, end = match.span(group)
                     if start < end:
-                        yield Finding(offset + start, offset + end, name)
+                        yield Finding(offset + start, offset + end, name, f"matches your pattern {name}")
 
 
 def _is_edge(data: bytes, at: int) -> bool:

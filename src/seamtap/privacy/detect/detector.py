@@ -1,32 +1,55 @@
 """Runs the finders that the user's config asks for, and settles what they disagree on."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect.accounts import find_accounts
 from seamtap.privacy.detect.assignments import find_assignments
 from seamtap.privacy.detect.batch import Batch, Finding
-from seamtap.privacy.detect.commands import COMMANDS
+from seamtap.privacy.detect.commands import CALLS, COMMANDS, STATEMENTS
 from seamtap.privacy.detect.custom import Custom
+from seamtap.privacy.detect.decoding import Decoded
 from seamtap.privacy.detect.emails import find_emails
 from seamtap.privacy.detect.files import CREDENTIAL_FILES
-from seamtap.privacy.detect.helpers import in_runs
+from seamtap.privacy.detect.helpers import in_slices
+from seamtap.privacy.detect.lines import Lines
 from seamtap.privacy.detect.machines import find_addresses, find_users
 from seamtap.privacy.detect.nearby import find_nearby
 from seamtap.privacy.detect.phones import find_phones
 from seamtap.privacy.detect.phrases import Phrases
 from seamtap.privacy.detect.private_keys import find_private_keys
-from seamtap.privacy.detect.reading import Cue, Span
+from seamtap.privacy.detect.reading import Cue
 from seamtap.privacy.detect.sentences import SENTENCES
+from seamtap.privacy.detect.syntax import SAMPLE_PATH
 from seamtap.privacy.detect.tables import find_in_tables
 from seamtap.privacy.detect.urls import URL_PHRASES, find_url_credentials
+from seamtap.privacy.detect.values import Shape, shape_of
 from seamtap.privacy.detect.vendors import find_vendor_tokens
 
-_PHRASES = Phrases(*COMMANDS, *SENTENCES, *CREDENTIAL_FILES, *URL_PHRASES)
+_PHRASES = Phrases(
+    ("given to a command", COMMANDS),
+    ("set by an SQL statement", STATEMENTS),
+    ("passed as a credential in code", CALLS),
+    ("called a secret by its sentence", SENTENCES),
+    ("in the form of a credentials file", CREDENTIAL_FILES),
+    ("part of a private link", URL_PHRASES),
+)
 _BY_CONTEXT = (find_assignments, find_url_credentials, _PHRASES.find, find_in_tables)
-_PERSONAL = {"email": find_emails, "phone": find_phones, "ip": find_addresses, "user": find_users}
+_PERSONAL = {
+    "email": (find_emails, "an email address"),
+    "phone": (find_phones, "a phone number"),
+    "ip": (find_addresses, "an IP address"),
+    "user": (find_users, "the name of a home folder"),
+}
 _PLACEHOLDERS = Cue(r"PII_[A-Z][A-Z0-9_]{0,40}?_\d{12}")
+_USED_AS_NAME = Cue(
+    r"""(?i:image|user|login|name|database|db|host|service|client_?id)\\?["'\]]* *(?:=>|[:=]) *\\?["']?[\w./-]+""",
+    r"://[\w.-]+| -[uUd] ?[\w.-]+|@[\w.:-]+/[\w-]+|/(?:etc|var|usr|opt|srv)/[\w./-]+|\n[\w./-]+:\d+:",
+)
+_NAME_IN_USE = re.compile(rb"""(?:^ -\w|^[^\n].*[\s=:>"'])?([\w./-]+)(?::\d+:)?$""")
 
 
 class Detector:
@@ -39,42 +62,52 @@ class Detector:
         """Compiles what is slow, which the first `find` would otherwise wait for."""
         self.find(["warm"])
 
-    def find(self, texts: Sequence[str], vendor_tokens_only: bool = False) -> list[list[Finding]]:
-        """For each text, its findings in order. They never overlap."""
-        return in_runs(lambda run: self._share_of(Batch(run), vendor_tokens_only), texts)
+    def find(
+        self, texts: Sequence[str], vendor_tokens_only: bool = False, sources: Sequence[str | None] = ()
+    ) -> list[list[Finding]]:
+        """For each text, its findings in order. They never overlap. `sources` has each text's `Text.source`."""
+        return in_slices(lambda run: self._share_of(Batch(texts[run]), sources[run], vendor_tokens_only), texts)
 
-    def _share_of(self, batch: Batch, vendor_tokens_only: bool) -> list[list[Finding]]:
-        wanted = [
-            finding
-            for finding in self._find_in(batch, vendor_tokens_only)
-            if not self._allowed or batch.data[finding.start : finding.end].lower() not in self._allowed
-        ]
+    def _share_of(self, batch: Batch, sources: Sequence[str | None], vendor_tokens_only: bool) -> list[list[Finding]]:
+        decoded = Decoded(batch.data)
+        hits = self._find_in(Lines(decoded.data, sources), vendor_tokens_only)
+        found = [Finding(*decoded.raw_span(hit.start, hit.end), *hit[2:]) for hit in hits if hit.start < hit.end]
+        found += () if vendor_tokens_only else self._custom.find(batch)
+        wanted = [each for each in found if batch.data[each.start : each.end].lower() not in self._allowed]
         return batch.share_out(_outside_placeholders(_merged(wanted), batch.data) if wanted else [])
 
-    def _find_in(self, batch: Batch, vendor_tokens_only: bool) -> Iterator[Finding]:
-        """Where two find the same text, the earlier names its kind."""
-        data = batch.unescaped()
+    def _find_in(self, lines: Lines, vendor_tokens_only: bool) -> Iterator[Finding]:
+        """Where two find the same text, the earlier names its kind and its reason."""
         if "secret" in self._kinds:
-            yield from (
-                Finding(start, end, "secret", "looks like a secret")
-                for start, end in _secrets(data, vendor_tokens_only)
-            )
+            yield from _secrets(lines, vendor_tokens_only)
         if vendor_tokens_only:
             return
         if not self._kinds.isdisjoint(("card", "iban", "ssn")):
-            yield from (finding for finding in find_accounts(data) if finding.kind in self._kinds)
-        for kind, finder in _PERSONAL.items():
+            yield from (finding for finding in find_accounts(lines) if finding.kind in self._kinds)
+        for kind, (finder, reason) in _PERSONAL.items():
             if kind in self._kinds:
-                yield from (Finding(start, end, kind) for start, end in finder(data))
-        yield from self._custom.find(batch)
+                yield from (Finding(start, end, kind, reason) for start, end in finder(lines))
 
 
-def _secrets(data: bytes, vendor_tokens_only: bool) -> list[Span]:
-    spans = [*find_vendor_tokens(data), *find_private_keys(data)]
+def _secrets(lines: Lines, vendor_tokens_only: bool) -> Iterator[Finding]:
+    by_form, names = [*find_vendor_tokens(lines.data), *find_private_keys(lines.data)], cache(lambda: _names(lines))
+    yield from (Finding(start, end, "secret", reason) for start, end, reason in by_form)
     if vendor_tokens_only:
-        return spans
-    spans += [span for finder in _BY_CONTEXT for span in finder(data)]
-    return [*spans, *find_nearby(data, sorted(start for start, _ in spans))]
+        return
+    hits = [hit for finder in _BY_CONTEXT for hit in finder(lines)]
+    for start, end, reason in [*hits, *find_nearby(lines, sorted(hit[0] for hit in by_form + hits))]:
+        if start >= (line := lines.at(start)).start:  # what a tool put before the line is never a secret
+            value, only_here = lines.data[start:end], False
+            if (shape := shape_of(value)) < Shape.RANDOM:
+                is_a_name = (lines.text_at(start), value) in names() or value in re.split(rb"[/_.]", line.path)
+                only_here = is_a_name or bool(shape < Shape.INVENTED and SAMPLE_PATH.search(line.path))
+            yield Finding(start, end, "secret", reason, only_here)
+
+
+def _names(lines: Lines) -> set[tuple[int, bytes]]:
+    """The names of the images, users, hosts, databases and folders in each text."""
+    uses = ((at, _NAME_IN_USE.search(lines.data[at:end])) for at, end in _USED_AS_NAME.spans(lines.data))
+    return {(lines.text_at(at), name) for at, use in uses if use for name in (use[1], *re.split(rb"[/.]", use[1]))}
 
 
 def _merged(findings: list[Finding]) -> Iterator[Finding]:
@@ -91,17 +124,11 @@ def _merged(findings: list[Finding]) -> Iterator[Finding]:
 
 
 def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterator[Finding]:
-    taken = list(_PLACEHOLDERS.spans(data))
-    ends = [end for _, end in taken]
+    taken = [*_PLACEHOLDERS.spans(data), (len(data), len(data))]
     for finding in findings:
-        start, end = finding[:2]
-        index = bisect_right(ends, start)
-        if index == len(taken) or taken[index][0] >= end:
-            yield finding
-            continue
-        # What is left beside a placeholder is kept only if it could be a secret by itself.
-        while start < end:
-            stop, resume = taken[index] if index < len(taken) else (end, end)
-            if min(stop, end) - start >= 6:
-                yield finding._replace(start=start, end=min(stop, end))
-            start, index = resume, index + 1
+        start, index = finding.start, bisect_right(taken, finding.start, key=lambda span: span[1])
+        while start < finding.end:
+            piece = Finding(start, min(taken[index][0], finding.end), *finding[2:])
+            if piece == finding or piece.end - start >= 6:  # beside a placeholder, less is no secret by itself
+                yield piece
+            start, index = taken[index][1], index + 1

@@ -7,6 +7,7 @@ from seamtap.privacy.detect.reading import MARGIN
 _CLOSE = rb"""(?:\\{0,3}["'`]|&quot;|\*\*|__)?"""
 _TO_LITERAL = rb"""(?=[br@]?\\*["'`])"""
 _NEXT_LINE = rb"[ \t]*+\r*\n" + MARGIN
+_ONE_WORD = rb"(?=\S++\r*\n)(?!\S*:\r*\n|[\w.]+=[^=\s]|\w+\.[\w.]+=)"
 _ABOUT_KEY = rb'\\?"?(?i:type|description|sensitive|noecho|required|secure|secret|enabled)\\?"? *+[:=]'
 _ABOUT_LINE = _NEXT_LINE + _ABOUT_KEY + rb"[^\r\n]*+| ?" + _ABOUT_KEY + rb"[^,\r\n]*+,"
 _VALUE_KEY = rb"(?i:(?:parameter|output|default_?|string|secret|data)?_?value|default|content)"
@@ -21,7 +22,7 @@ _JOINTS = {
     # name: DB_PASSWORD, then value: …
     "paired": (
         _CLOSE + rb"(?:,|:| \{|: \{)?(?:" + _ABOUT_LINE + rb"){0,4}(?:" + _NEXT_LINE + rb"|[ \t]*+)(?:type=\S++ )?"
-        rb"""(?<=[\s,{>\x92])\\?["']?-{0,2}""" + _VALUE_KEY + _CLOSE + rb"(?: *+[:=] *+|(?<=-value) )"
+        rb"""(?<=[\s,{>\x92])\\?["']?-{0,2}""" + _VALUE_KEY + _CLOSE + rb"(?: *+[:=] *+|(?<=-[vV]alue) )"
     ),
     # <password>…</password>, and <key>password</key><string>…</string>
     "element": (
@@ -32,15 +33,7 @@ _JOINTS = {
     # ${PASSWORD:-…}
     "default": rb":[-=]?(?=[^}\s\"']++\})",
     # password: str = "…", and env.PASSWORD || "…"
-    "literal": _TYPE
-    + rb" *+:?= *+"
-    + _TO_LITERAL
-    + rb"|"
-    + _CLOSE
-    + rb"[\])}]? *+"
-    + _FALLBACK
-    + rb" *+"
-    + _TO_LITERAL,
+    "literal": rb"(?:%s *+:?=|(?:%s[\])}])? *+%s) *+%s" % (_TYPE, _CLOSE, _FALLBACK, _TO_LITERAL),
     # setPassword("…")
     "call": rb"\( *+" + _TO_LITERAL,
     # put("password", "…")
@@ -48,15 +41,7 @@ _JOINTS = {
     # An option and its value as two items of a list
     "item": rb"""\\?["']?,?""" + _NEXT_LINE + rb"""(?=\\?["']|(?<=- )[^\s-])""",
     # The value on the next line
-    "block": (
-        rb": *+[|>][-+]?"
-        + _NEXT_LINE
-        + rb"|"
-        + _CLOSE
-        + rb" ?[:=] ?[(\[\\]?"
-        + _NEXT_LINE
-        + rb"(?=\S++\r*\n)(?!\S*:\r*\n|\w+=[^=\s])"
-    ),
+    "block": rb"(?:: *+[|>][-+]?%s|%s ?[:=] ?[(\[\\]?%s%s)" % (_NEXT_LINE, _CLOSE, _NEXT_LINE, _ONE_WORD),
     "sign": (
         _CLOSE + rb"\]?(?: [(\[][\w ]{1,20}[)\]])?(?:[ \t]|\.(?=[.:]))*+" + _SIGN + rb"(?:\*\*(?= ))?"
         rb"""[ \t]*+(?:\[(?=\\?["'])|&\w++ |!!str )?"""

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from seamtap.privacy.detect.values import JUDGED
 
-_OPENING = re.compile(rb"""(?:[bruLN@]|u8)?((?:\\?"){3}|'''|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])""")
-_CLOSING = {b"\xe2\x80\x98": b"\xe2\x80\x99", b"\xe2\x80\x9c": b"\xe2\x80\x9d"}
+_OPENING = re.compile(
+    rb"""(?:[bruLN@]|u8|q{1,2}(?=\(\S+\)))?(\[\[|(?<=q)\(|(?:\\?"){3}|'''|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])"""
+)
+_CLOSING = {b"[[": b"]]", b"(": b")", b"\xe2\x80\x98": b"\xe2\x80\x99", b"\xe2\x80\x9c": b"\xe2\x80\x9d"}
 _RUN = re.compile(rb"[^\s\x01]*+")
 _TOKEN_RUN = re.compile(rb"[\w.+/=~%:-]{0,65536}+")
 _NEXT_PAIR = re.compile(

@@ -60,6 +60,11 @@ _HARMLESS = word_set("""
     csrf xsrf object row map lookup translation storage gpg pgp site host known websocket
 """)
 _SWITCHES = word_set("is has no show hide forgot allow")
+# Anywhere before it, these make it an action or a part of a form, whose value is seldom the secret itself.
+_INTERFACE = word_set("""
+    reset change forgot lost enter invalid wrong incorrect missing generate use need save remember label lbl field
+    button btn menu title msg notice error err hint prompt url elem attr param column
+""")
 _RUNS = word_set("first second last single multi render by compiler final one two low high band did will should all")
 
 
@@ -75,8 +80,10 @@ def least_shape(name: bytes) -> Shape | None:
         rest = set(words[index + 1 :]) - _NEUTRAL
         if words[index] == "pass" and index == 0 and words[1:2] in (["value"], ["data"], ["string"]):
             return None
-        if previous in _SWITCHES or (previous in _HARMLESS and least > Shape.WORDS):
+        if previous in _SWITCHES or (least > Shape.WORDS and (previous in _HARMLESS or words[0] == "public")):
             return None
+        if not _INTERFACE.isdisjoint(words[:index]):
+            least = max(least, Shape.INVENTED)
         if words[index:] == ["secret", "id"]:
             return Shape.LONG_RANDOM  # HashiCorp Vault's name for a role's password
         if not rest:

@@ -4,104 +4,112 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from seamtap.privacy.detect.lookalikes import CANDIDATE, Hints, find_lookalikes
-from seamtap.privacy.detect.reading import Cue, Span, line_after, line_before, past_margin
+from seamtap.privacy.detect.lines import Line, Lines
+from seamtap.privacy.detect.reading import Cue, Hit
 from seamtap.privacy.detect.values import Shape, shape_of
 
 # These are matched in any case: by RE2 through a flag, and by `re`, for which that flag is slow, on a lowered line.
-_ABROAD = ("密码", "密碼", "口令", "パスワード", "비밀번호", "ароль", "hasło", "şifre", "lösenord", "heslo")
 _PASSWORD = (
-    r"assw(?:or)?[dt]|pass(?:phrase|code)|credential|authenticat|secret|basic_?auth|_auth\b|_pw_"
-    r"|\b(?:(?:pwd?|creds?|auth|log ?in|logged in|sign ?in|log on|account (?:use|is))\b|pass[:=])"
-    r"|(?:admin|root|db|user|my|new) pass\b|(?:protected|encrypted|unlock\w*|decrypt\w*)(?: \w+)? with"
+    r"assw(?:or)?[dt]|pass(?:phrase|code|[:=])|credential|authenticate (?:as|with)|secret|basic_?auth|_auth\b|_pw_"
+    r"|\b(?:pwd?|creds?|auth|log ?in|logged in|sign ?in|log on|account (?:use|is)|(?:admin|root|db|user|my|new) pass)\b"
+    r"|(?:protected|encrypted|unlock\w*|decrypt\w*)(?: \w+)? with"
 )
+_ABROAD = "密码|密碼|口令|パスワード|비밀번호|ароль|hasło|şifre|lösenord|heslo"
 _TOKEN = (
-    r"(?:api|access|auth|bearer|licen[sc]e|private|signing|encryption)[ _-]?(?:key|token)|token\b|bearer"
-    r"|secret|auth[(=]|\b(?:key\b|(?:en|de)crypt\b|cipher\b|aes\b|hmac)"
+    r"(?:api|access|auth|licen[sc]e|private|signing)_?key|token\b|bearer|secret|\b(?:key|encrypt|cipher|aes|hmac)\b"
 )
-_FOREIGN = "|".join("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in _ABROAD)
-_SPEAKS_OF_PASSWORD = re.compile(f"{_PASSWORD}|{_FOREIGN}".encode())
-_SPEAKS_OF_TOKEN = re.compile(_TOKEN.encode())
-_SPEAKS_OF_LOGIN = re.compile(
-    rb"connect|user\w*\(|admin|\broot\b|account|logon|ssh|ftp|smtp|ldap|keystore|bind\(|tochara"
+_HINT = rf"(?:(?i:{_PASSWORD}|{_TOKEN})|{_ABROAD})"
+_OF_PASSWORD, _OF_TOKEN = re.compile(f"{_PASSWORD}|{_ABROAD}".encode()), re.compile(f"{_TOKEN}|assword".encode())
+_OF_LOGIN = re.compile(rb"connect|user\w*\(|admin|\broot\b|account|logon|ssh|ftp|smtp|ldap|keystore|bind\(|tochara")
+_OF_A_HASH = re.compile(
+    rb"public|pub\b|finger|sha-?\d|hash|digest|checksum|integrity|cache|idempot|commit|ssh-|gpg|uuid"
 )
-_SPEAKS_OF_A_HASH = re.compile(
-    rb"public|pub\b|finger|sha-?\d|hash|digest|checksum|integrity|cache|idempot|commit|ssh-|gpg"
-)
-# After these, the secret may be on another line.
-_ANNOUNCES = re.compile(rb"assword\b|passphrase|cred(?:s|entials)\b|secret\b|token\b|api.?key\b")
 
-# Signs of a random run. They count nothing, which would multiply the states that RE2 has to keep.
-_JUMBLE = (
-    r"(?:\d[a-zA-Z]+\d+[a-zA-Z]|[a-z][A-Z]+\d+[a-zA-Z]|\d[a-z]+[A-Z][A-Z]|[A-Z][A-Z][a-z][A-Z]+[a-z][a-z]?[A-Z]"
-    r"|\d[a-f]*-4[\da-f]+-[89ab])"
+# Signs of a value that is no word. They count nothing, which would multiply the states that RE2 has to keep.
+_ODD = r"(?:[a-zA-Z][-_.!@#%^*+]?\d|[a-z][A-Z]+[a-z]?[A-Z]+[a-z]?[a-z]?[A-Z]|[a-zA-Z][!@#%^*][a-zA-Z])"
+_BELOW = r"\n(?:[^a-zA-Z\n\x01]*\n)?[^\n\x01]*?"
+# What people make up to satisfy a password's rules, and nothing else looks like: Walrus42!, Winter@2024.
+_BY_THE_RULES = re.compile(
+    rb"[A-Z](?=(?:[\d@]?[a-z]){3})[A-Za-z\d@]{3,24}(?:\d[!#*]{1,2}|[!@#$%^*](?:20\d\d|123\d*)!?)"
 )
-_TOKEN_CUE = Cue(
-    rf"(?i:{_TOKEN})[^\n]*?(?:\n(?:[^a-zA-Z\n]*\n)?[^\n]*?)?{_JUMBLE}",
-    rf"{_JUMBLE}[^\n]*?(?i:{_TOKEN})",
-)
-_PASSWORD_CUE = Cue(
-    f"(?i:{_PASSWORD})",
-    _FOREIGN,
-    # What follows a user's name in a call
-    r"""["'], ?\\?["'][^\s"']*(?:[a-z][-_.]?\d+[!#*]?|(?:\d[a-zA-Z]+[A-Z]|\w[!@#%^*+])[^\s"']*)\\?["'](?:\)|, \w+=)""",
-    r"""["']\.toCharArray""",
-    r"[A-Z][a-z\d@]{3}[A-Za-z\d@]*(?:\d[!#*]|[!@#$%^*]\d\d)",  # Walrus42!
+_CUE = Cue(
+    rf"{_HINT}[^\n]*?(?:{_BELOW})?{_ODD}|{_ODD}[^\n]*?{_HINT}(?:[^\n]*{_BELOW}{_ODD})?",
+    rf"""["'], ?\\?["'][^\s"']*{_ODD}[^\s"']*["'](?:\)|, \w+=)|["']\.toCharArray""",  # after a user's name in a call
+    r"[A-Z][a-z\d@]{3}[A-Za-z\d@]*(?:\d[!#*]|[!@#$%^*]\d\d)",
 )
 # A text that is one random word is what `echo $TOKEN` prints, unless it starts as an id does.
 _LONE_CUE = Cue(r"\x01\n[\w+/-]{20,100}=*(?:\r?\n)?\n")
 _LONE = re.compile(rb"(?![a-z]+[_-])(?=.*[a-z])(?=.*[A-Z])")
-_ONLY_A_VALUE = re.compile(rb"""\s*(?:<\w+>|return |=> )?\\?["']?[\w+/.-]{20,}=*\\?["']?[;,]?(?:</\w+>)?""")
+# A word of eight characters or more that is no name of a file, a host, a release or a commit.
+_CANDIDATE = re.compile(
+    rb"""(?:b?(?P<quote>["'`])(?:[\w.@-]+:)?|(?<![^\s(\[=:,>\x80-\xbf])(?!^[\da-f]{40} (?!is )))"""
+    rb"""(?![\w/-]*\.[a-zA-Z]{2,}\b|[\w.-]*/[a-z_.-]{3,}[/\s]|\S*\d(?:\.\d+\.|\d-\d\d-\d)\d|GHSA-|\S*(?:a-z|0-9))"""
+    rb"""(?P<value>(?:[A-Za-z\d]|[-_+/](?=[\w+/-]{20}))(?:[\w!@#%^*+/-]|[.?](?=\w)|(?(quote)[$&~(),;:=?.]|$^)){7,200}+=*+)"""
+    rb"""(?(quote)\\*(?P=quote)(?! ?[:=])|(?=[.?]?(?:$|[\s,;)\]\x80-\xff]|</|\\?")))"""
+)
+_NAME_BEFORE = re.compile(
+    rb"""(?<![\w-])(?:(?:(?<![a-z] )|(?=\S+ ?=))([a-z][\w-]*+)\\?["']?(?: ?= ?|: ?)|--(\S+) )\\?$"""
+)
+_ANY_VALUE = re.compile(
+    rb"(?:val|default|text|input|data|arg|is|it|this|use|try|new|old|one|here|now|encrypt|p|pwd?|admin|root)$"
+    rb"|.*(?:pass|secret|cred|auth|login|signing|value$)"
+)
+_OTHER_THING = re.compile(
+    rb"(?<![\w-])(?:user|username|host|server|database|db|on|at|for|from|of|in|into|id|name|version|port|file|account"
+    rb"|request|session|trace|span|see|issue|ticket|branch|pod|namespace|project|bucket|role|via|as|by|named|called"
+    rb"|image|model|zone|-[hudnfiot])(?::| =)? \\?$"
+)
+_ONLY_A_VALUE = re.compile(rb"""\s*(?:[-*>] |return |=> |[\w ]{1,20}: )?\S+\s*""")
+_REACH = 200
 
-_REACH = 120
-_LINES_BELOW = 3
 
-
-def find_nearby(data: bytes, known: list[int]) -> Iterator[Span]:
+def find_nearby(lines: Lines, known: list[int]) -> Iterator[Hit]:
     """`known` holds where the secrets found so far start, in order. A line that has one needs no more guessing."""
+    data, done = lines.data, 0
     for start, end in _LONE_CUE.spans(data):
         value = data[start + 2 : end].rstrip()
         if data[end] == 1 and _LONE.match(value) and shape_of(value) == Shape.LONG_RANDOM:
-            yield start + 2, start + 2 + len(value)
-    for cue in (_PASSWORD_CUE, _TOKEN_CUE):
-        done = 0
-        for at in (place for start, end in cue.spans(data) for place in (start, end - 1)):
-            if at >= done:
-                start = max(done, at - len(line_before(data, at, _REACH)))
-                done = at + len(line_after(data, at, _REACH))
-                if not _has_any(known, start, done):
-                    yield from _around(data, start, done, known)
+            yield start + 2, start + 2 + len(value), "one random word, printed alone"
+    for cue, cue_end in _CUE.spans(data):
+        above = b""
+        for at in (cue, cue_end - 1) if data.find(b"\n", cue, cue_end) >= 0 else (cue_end - 1,):
+            line = lines.at(at)
+            start, end = max(line.start, at - _REACH), min(line.end, max(at, line.start) + _REACH)
+            if bisect_left(known, start) != bisect_left(known, end) or (
+                above and not _ONLY_A_VALUE.fullmatch(data, start, end)
+            ):
+                break
+            above += data[start:end].lower() + b"\n"
+            for word in _CANDIDATE.finditer(data[start:end]) if at >= done else ():
+                if _is_wanted(line, start, word, above):
+                    yield (
+                        start + word.start("value"),
+                        start + word.end("value"),
+                        "looks like a secret, near a word for one",
+                    )
+            done = max(done, end)
 
 
-def _around(data: bytes, start: int, end: int, known: list[int]) -> Iterator[Span]:
-    line = data[start:end].lower()
-    lines = [(start, end), *(_neighbours(data, start, end, known) if _ANNOUNCES.search(line) else ())]
-    lines = [(first, last) for first, last in lines if CANDIDATE.search(data[first:last])]
-    if not lines:
-        return
-    of_password = _SPEAKS_OF_PASSWORD.search(line) is not None
-    of_token = bool(_ANNOUNCES.search(line) or _SPEAKS_OF_TOKEN.search(line)) and not _SPEAKS_OF_A_HASH.search(line)
-    for first, last in lines:
-        if first == start:
-            hints = Hints(of_password, of_token, login=_SPEAKS_OF_LOGIN.search(line) is not None)
-        else:
-            is_announced = first > start and _ONLY_A_VALUE.fullmatch(data, past_margin(data, first, last), last)
-            hints = Hints(of_password, of_token and bool(is_announced))
-        yield from find_lookalikes(data, first, last, hints)
-
-
-def _neighbours(data: bytes, start: int, end: int, known: list[int]) -> Iterator[Span]:
-    """The line above and a few below."""
-    above = data.rfind(b"\n", max(0, start - _REACH), start - 1) + 1
-    if data[start - 1] == ord("\n") and above and not _has_any(known, above, start):
-        yield above, above + len(line_after(data, above))
-    for _ in range(_LINES_BELOW):
-        start = data.find(b"\n", end, end + 4) + 1
-        end = start + len(line_after(data, start, _REACH))
-        if not start or data[start] == 1 or _has_any(known, start, end):
-            return
-        yield start, end
-
-
-def _has_any(places: list[int], start: int, end: int) -> bool:
-    return bisect_left(places, start) != bisect_left(places, end)
+def _is_wanted(line: Line, offset: int, word: re.Match[bytes], around: bytes) -> bool:
+    value, at = word["value"], offset + word.start()
+    if at == offset > line.start or (value.isalpha() and not re.search(rb"[a-z][A-Z]{2}|[A-Z]{2}[a-z]+[A-Z]", value)):
+        return False
+    named = _NAME_BEFORE.search(lead := line.lead(at)[-32:].lower())
+    if not _ANY_VALUE.match(named[1] or named[2]) if named else _OTHER_THING.search(lead):
+        return False
+    is_bare, is_comment = not word["quote"], line.is_comment(at)
+    if (shape := shape_of(value)) < Shape.MIXED or (is_bare and not is_comment and line.is_code(at)):
+        return False
+    is_a_token = shape == Shape.LONG_RANDOM and len(value) >= 20 and re.fullmatch(rb"[\w+/.=-]+", value)
+    if _BY_THE_RULES.fullmatch(value) or (is_a_token and _OF_TOKEN.search(around) and not _OF_A_HASH.search(around)):
+        return True
+    # In a comment, a name such as Office365 is far more common than a password.
+    least = Shape.RANDOM if is_bare and is_comment else Shape.INVENTED
+    if (
+        shape < least
+        or len(value) > 40
+        or value.isupper()
+        or re.fullmatch(rb"[\da-f-]+|[a-z\d]+_\w*[a-z]|([a-z]+\d+){2}[a-z]?", value)
+    ):
+        return False
+    return bool(_OF_PASSWORD.search(around) or (not is_bare and _OF_LOGIN.search(around)))

@@ -1,195 +1,153 @@
-"""Whether what follows a telling name is its value, or a variable, a type or the next word of a sentence."""
+"""How much a value must look like a secret, given how it is tied to its name and what kind of text they stand in."""
 
 import re
 
+from seamtap.privacy.detect.lines import Line
 from seamtap.privacy.detect.literals import Literal
 from seamtap.privacy.detect.names import QUERY_NAMES
-from seamtap.privacy.detect.reading import MARGIN, Span, is_in_code, line_after
+from seamtap.privacy.detect.reading import Span, line_after
+from seamtap.privacy.detect.syntax import Syntax
 from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret
 from seamtap.privacy.detect.words import DEFAULTS, is_everyday_word
 
-_STARTS_LINE = re.compile(
-    rb"(?:\xef\xbb\xbf)?"
-    + MARGIN
-    + rb"""(?:\{?"\w+": ?"[ \t]*+)?(?:(?:\#++ ?|; ?|(?://|export|ENV|ARG|(?i:setx?)|declare -x) ++))?"""
-)
+_STARTS_LINE = re.compile(rb"""\s*+(?:[-+>*] ++){0,2}(?:\#++ ?|; ?|(?://|export|ENV|ARG|(?i:setx?)|declare -x) ++)?""")
 _ENDS_LINE = re.compile(rb"""\s*+(?:$|\#|//|;|\\$|"[,}\]]*$)""")
 _DIRECTIVE = re.compile(
     rb"(?i)\b(?:set|add|ENV|ARG|define|set_?env|setx|config|export|enable|\w+_(?:header|param)"
-    rb"|(?:user(?:name)?|login) \S+)(?: -+\w+)* +$"
+    rb"|(?:user(?:name)?|login) \S+)(?: -+\w+)* +$|env:\\?$"
 )
-_EXPRESSION = re.compile(
-    rb"[&*!(\[{@:$+-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*+)*+(?:(?P<call>!?[(\[<].*)|[)\]}!?,;:]*)"
+# Of a query, a connection string or a command: the sign comes after another pair, or right after a quote.
+_AMONG_PAIRS = re.compile(rb"""(?:://[^\s(){}]*|=[^\s(){}]*)[;&?]$|(?:^|["' ])(?:\w+=[^\s"',()]+ )+$""")
+_CALL = re.compile(
+    rb"[&*!(\[{@:$+-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*+)*+!?[(\[<](?:.*[)\]>(\[,]|$)"
 )
-_MEMBER = re.compile(rb"[$@]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+\d?)+[!?)]*|[A-Za-z]*_[A-Za-z_]*")
-_LOOKS_UP = re.compile(
-    rb"[a-z_][\w.]*[(\[].*[)\]],?|[a-z_]+(?:\.[A-Za-z_]+)*\.[A-Z_]+|(?:self|config|settings|args)\.\w+"
-)
-_TYPE = re.compile(rb"(?:[A-Z][a-z]+){2,}|[a-z]+(?:[A-Z][a-z]+)+|\w*_\w*")
-_CODE_MARKS = re.compile(rb"""[(\[{}"'|]|^[\d/!-]\w{0,4}$""")
-_MINIFIED = re.compile(rb"\{[\w-]+:|=>|,\w+:\w|\}\)|^\[\w+:$")
 _UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
-_IDS = (b"key", b"session", b"sid", b"seed")
 _SETTER = re.compile(
     rb"(?i)(?:\.|^|(?:set|with|api|auth|access|client|admin)\w*)(?:password|passphrase|secret|token|(?:api_?)?key)$"
 )
-_SEED_SPACES = (11, 23)  # a wallet's 12 or 24 words
+_GOES_ON = re.compile(rb" *(?:\+|\. ?\$|=>|%)")  # the literal is a piece, a key or a format
+_BETWEEN_STRINGS = re.compile(rb"""^[ +,).;'"]|[ +(,]$""")
+_NAMES_A_SECRET = re.compile(rb"(?i)(?<!super)(?<!secret)(?:passw(?:or)?[dt]|secret|token)\d?$|^_|^[a-z]+(_[a-z]+){2}")
 _PHRASE = re.compile(rb"[a-z\d]+(?: [a-z\d]+){2,}")
 _SPACED = re.compile(rb"[^\s$<{]\S* (?=[^\s=/#]*[A-Z\d!@?])[\w!?@*. -]+(?<! )")  # not `PGPASSWORD=… psql`
-_UI_WORD = re.compile(rb"(?i)confirm|forgot|enter|change|reset|show|repeat|current|invalid|wrong")
 
 
 class Pair:
     """A name, with the line before it and the joint after it."""
 
-    def __init__(self, data: bytes, name: bytes, lead: bytes, joint: re.Match[bytes]) -> None:
-        self.data, self.name, self.lead, self.joint = data, name, lead, joint[0]
-        self.how, self.at = joint.lastgroup, joint.end()
-        self.starts_line = _STARTS_LINE.fullmatch(lead) is not None
-        # A single dash at the start of a line is a diff's.
-        self.is_option = name.startswith(b"--") or (name.startswith(b"-") and lead.endswith(b" "))
+    def __init__(self, line: Line, start: int, joint: re.Match[bytes]) -> None:
+        self.line, self.data, self.lead, self.name = line, line.data, line.lead(start), line.data[start : joint.start()]
+        self.joint, self.how, self.at = joint[0], joint.lastgroup, joint.end()
+        self.starts_line = _STARTS_LINE.fullmatch(self.lead) is not None
+        self.is_option = self.name.startswith(b"--") or (self.name.startswith(b"-") and self.lead.endswith(b" "))
+        self._is_variable = self.joint == b"=" and self.name.isupper()  # as in a shell or a .env file
 
-    def takes(self, literal: Literal, shape: Shape) -> bool:
+    def least_shape(self, literal: Literal, by_name: Shape) -> Shape | None:
+        """None if nothing here can be the name's value."""
+        value, rest = self.data[literal.start : literal.end], line_after(self.data, literal.end + literal.quoted)
+        if not self._is_joined(value):
+            return None
+        if (self.name == b"pass" and literal.quoted) or (self.name == b"PWD" and self.lead.endswith(b";")):
+            by_name = Shape.WORDS if self.how == "sign" else by_name  # no keyword here, and no working directory
+        is_setting = self._is_variable and self.starts_line and not rest.partition(b" #")[0].strip()
+        if is_setting and self.line.syntax is not Syntax.CODE:  # whatever follows the sign is the value
+            by_name = Shape.NAME if by_name == Shape.WORDS else by_name
+            return by_name if literal.quoted or not _CALL.fullmatch(value) else max(by_name, Shape.INVENTED)
+        by_place = self._least_if_quoted(value, rest) if literal.quoted else self._least_if_bare(value, rest)
+        return by_place and max(by_name, by_place)
+
+    def is_a_label(self, literal: Literal, shape: Shape) -> bool:
+        """Whether the value is what an interface shows for this name, or the name over again."""
         value = self.data[literal.start : literal.end]
-        if not self._is_joined() or self._is_an_id(value):
-            return False
-        if self.is_a_variable(literal) and (literal.quoted or not _LOOKS_UP.fullmatch(value)):
+        is_the_name = value.lower().translate(None, b"-_.") in self.name.lower().translate(None, b"-_.")
+        if is_the_name and not self._is_variable and value.decode("latin-1") not in DEFAULTS:  # as `postgres` is
             return True
-        return self._takes_quoted(value, shape) if literal.quoted else self._takes_bare(literal, value, shape)
-
-    def is_a_variable(self, literal: Literal) -> bool:
-        """Whether this is a line of a `.env` file, where whatever follows the sign is the value."""
-        if not (self.starts_line and self.joint == b"=" and self.name.isupper()):
-            return False
-        return not line_after(self.data, literal.end + literal.quoted).partition(b" #")[0].strip()
+        return (shape < Shape.INVENTED or b" " in value or not value.isascii()) and self.line.is_message(self.at)
 
     def phrase(self, start: int) -> Span | None:
         """A bare value of several words, to the end of its line."""
         if not (self.starts_line and self.how == "sign"):
             return None
-        line = line_after(self.data, start)
-        if self.name.isupper() and self.joint == b"=" and _SPACED.fullmatch(line) and is_secret(line, Shape.PROSE):
-            return start, start + len(line)
-        if not _PHRASE.fullmatch(line):
+        rest = line_after(self.data, start)
+        is_spaced = self._is_variable and _SPACED.fullmatch(rest) and is_secret(rest, Shape.NAME)
+        if not (is_spaced or (_PHRASE.fullmatch(rest) and _is_odd_phrase(rest) and is_secret(rest, Shape.WORDS))):
             return None
-        everyday = sum(is_everyday_word(word) for word in line.decode().split())
-        is_prose = everyday * 2 > line.count(b" ") + 1 and line.count(b" ") not in _SEED_SPACES
-        if is_prose or is_in_code(self.data, start) or not is_secret(line, Shape.WORDS):
-            return None
-        return start, start + len(line)
+        return None if self.line.is_code(start) or self.line.is_message(start) else (start, start + len(rest))
 
-    def _is_joined(self) -> bool:
+    def _is_joined(self, value: bytes) -> bool:
         """Some joints mean something only after some names, or in some places."""
+        in_query = self.lead.endswith((b"?", b"&", b"; "))
         if self.name.decode("latin-1") in QUERY_NAMES:
             return self.lead.endswith((b"?", b"&"))
-        match self.how:
-            case "space":
-                return self.name != b"Pass" and (self.name != b"pass" or self.starts_line)
-            case "cell":
-                return self.lead.rstrip(b"`* ").endswith((b"|", "│".encode()))
-            case "call":
-                return _SETTER.search(self.name) is not None
-            case "item":
-                return self.is_option
-        return True
+        if self.name.lower() in (b"key", b"session", b"sid", b"seed") and _UUID.fullmatch(value) and not in_query:
+            return self.name.lower() == b"key" and self.starts_line and not self.line.is_code(self.at)
+        if self.how == "cell":
+            return self.lead.rstrip(b"`* ").endswith((b"|", "│".encode()))
+        if self.how == "space":
+            return self.name != b"Pass" and (self.name != b"pass" or self.starts_line)
+        return _SETTER.search(self.name) is not None if self.how == "call" else self.how != "item" or self.is_option
 
-    def _is_an_id(self, value: bytes) -> bool:
-        if self.name.lower() not in _IDS or not _UUID.fullmatch(value) or self.lead.endswith((b"?", b"&", b"; ")):
-            return False
-        return not (self.name.lower() == b"key" and self.starts_line and not is_in_code(self.data, self.at))
-
-    def _takes_argument(self, value: bytes, shape: Shape) -> bool:
-        """A list of names has the same look as `getenv("PASSWORD", "…")`."""
-        is_call = (
-            self.lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in self.joint
-        )
-        if shape >= Shape.RANDOM:
-            return is_call or value.isalnum() or (shape == Shape.LONG_RANDOM and self.name.isupper())
-        is_a_rare_word = self.name.isupper() and not is_everyday_word(value.decode("latin-1"))
-        return is_call and b" " not in value and (shape > Shape.WORDS or is_a_rare_word)
-
-    def _takes_quoted(self, value: bytes, shape: Shape) -> bool:
-        name, lead, how = self.name, self.lead, self.how
-        is_in_a_string = (lead.count(b'"') % 2 or lead.count(b"'") % 2) and self.joint[:1] not in b"\"'\\"
-        if is_in_a_string and (value[:1] in b" +,).;" or value[-1:] in b" +(,"):
-            return False  # in `"password=" + word + "&"`, the quote after the sign closes a string
-        if how == "sign" and lead.endswith(b", ") and self.joint == b" = " and b"(" not in lead and b"=" not in lead:
-            return False  # in `user, password = "ann", "…"`, the first value is not this name's
-        if how == "argument":
-            return self._takes_argument(value, shape)
-        word = value.decode("latin-1").lower()
-        if _spelling(value) in _spelling(name) and word not in DEFAULTS:
-            return False  # a constant that holds its own name
-        if shape > Shape.WORDS:
-            return True
-        if value.istitle() and _UI_WORD.search(name):
-            return False
+    def _least_if_quoted(self, value: bytes, rest: bytes) -> Shape | None:
+        lead, word = self.lead, value.decode("latin-1")
+        if self._is_in_a_string() and self.joint[:1] not in b"\"'\\" and _BETWEEN_STRINGS.search(value):
+            return None  # in `"password=" + word + "&"`, the quote after the sign closes a string
+        if self.joint == b" = " and lead.endswith(b", ") and b"(" not in lead and b"=" not in lead:
+            return None  # in `user, password = "ann", "…"`, the first value is not this name's
+        if _GOES_ON.match(rest):
+            return Shape.RANDOM
+        if self.how == "argument":  # a list of names has the same look as `getenv("PASSWORD", "…")`
+            if not (lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in self.joint):
+                return Shape.RANDOM if value.isalnum() else Shape.LONG_RANDOM if self.name.isupper() else None
+            if _NAMES_A_SECRET.search(value) or b"_" in value:
+                return Shape.INVENTED
+            return Shape.WORDS if self.name.isupper() and is_odd_word(value) else Shape.MIXED
         if b" " in value:
-            least_spaces = 1 if name.lower().endswith((b"secret", b"phrase")) else 2
-            return value.islower() and value.count(b" ") >= least_spaces
-        if is_everyday_word(word) and word not in DEFAULTS and (how != "sign" or is_in_code(self.data, self.at)):
-            return False
-        if how == "space":
-            return self.is_option or name.isupper() or self.starts_line or _DIRECTIVE.search(lead[-40:]) is not None
-        return not lead.endswith((b"? '", b'? "', b"? "))
+            return Shape.WORDS if _is_odd_phrase(value) else Shape.MIXED if self._is_variable else Shape.INVENTED
+        is_directive = self.is_option or self.name.isupper() or self.starts_line
+        if self.how == "space" and not (is_directive or _DIRECTIVE.search(lead[-40:])):
+            return Shape.INVENTED
+        is_plain = (is_everyday_word(word) and word not in DEFAULTS) or _NAMES_A_SECRET.search(value)
+        is_plain = is_plain and (self.how != "sign" or self.line.is_code(self.at))
+        return Shape.MIXED if is_plain or lead.endswith((b"? '", b'? "', b"? ")) else Shape.WORDS
 
-    def _takes_bare(self, literal: Literal, value: bytes, shape: Shape) -> bool:
-        rest = line_after(self.data, literal.end)
-        ends_line = _ENDS_LINE.match(rest) is not None
-        expression = _EXPRESSION.fullmatch(value)
-        is_tight = self.joint == b"="
-        if expression and expression["call"] and self._is_a_call(literal, expression, rest):
-            return False
-        if shape < Shape.RANDOM and _MEMBER.fullmatch(value):
-            return False
-        if not (self.starts_line and ends_line) and _MINIFIED.search(value):
-            return False
-        if b"#define" in self.lead or (self.lead.endswith(b"struct ") and self.how == "space"):
-            return False
+    def _least_if_bare(self, value: bytes, rest: bytes) -> Shape | None:
+        is_alone = self.starts_line and _ENDS_LINE.match(rest) is not None
+        is_tight, is_odd = self.joint == b"=", is_odd_word(value) and not value.isupper()
+        call = _CALL.match(value if is_alone else value + rest)
+        if call and call.end() >= len(value) and not is_secret(value.partition(b"(")[0], Shape.RANDOM):
+            return None
         if self.is_option:
-            return shape > Shape.WORDS or (not value.isupper() and (is_tight or is_odd_word(value)))
-        if self.how == "space" and not self._is_directive(value, shape, ends_line):
-            return False
-        if self.how in ("cell", "block") and shape == Shape.WORDS:
-            return self.joint.lstrip(b": ")[:1] in b"|>" and self.how == "block" and ends_line
-        if is_tight and self.name.isupper() and not (rest[:1] in (b",", b")") and expression):
-            return shape > Shape.WORDS or self.starts_line or not is_in_code(self.data, literal.start)
-        if is_tight and self._is_in_a_query() and (shape > Shape.WORDS or len(value) > 4):
-            return True
-        if is_in_code(self.data, literal.start):
-            if expression:
-                return shape >= Shape.RANDOM and value.isalnum() and len(value) >= 12 and not value.isalpha()
-            is_alone = (self.starts_line and ends_line) or (is_tight and self.lead[-1:] in b" \"'")
-            return is_alone and shape >= Shape.MIXED and not _CODE_MARKS.search(value)
-        if shape > Shape.WORDS:
-            return (
-                not value.isdigit() or len(value) >= 6 or (self.starts_line and not rest and b"." not in self.name[:8])
-            )
-        if self.how == "paired" or (is_tight and rest[:1] in b" ;&\"'" and b"=" in self.lead):
-            return True
-        if not ends_line or rest[:1] in (b",", b";") or (_TYPE.fullmatch(value) and not is_tight):
-            return False
-        return self.starts_line or is_odd_word(value)
+            return Shape.WORDS if is_odd or (is_tight and not value.isupper()) else Shape.MIXED
+        if is_tight and (_AMONG_PAIRS.search(self.lead[-80:]) or (self._is_variable and rest[:1] not in (b",", b")"))):
+            if self._is_in_a_string() or not self.line.is_code(self.at):
+                return Shape.WORDS
+            if self._is_variable and self.starts_line:  # a .env file within a program
+                return Shape.MIXED
+        if self.line.is_code(self.at):
+            if self.line.is_comment(self.at) or self._is_in_a_string():
+                return Shape.MIXED if is_tight else Shape.INVENTED
+            if self.line.syntax is Syntax.CODE or not is_alone:  # only a here-document can hold a bare secret
+                return Shape.RANDOM if value.isalnum() and len(value) >= 12 and self.how == "sign" else None
+            return Shape.INVENTED
+        if self.joint == b":" and not is_alone:  # as in a path, a list or a template
+            return Shape.INVENTED
+        if self.how == "space":
+            if not (is_alone or _DIRECTIVE.search(self.lead[-40:])):
+                return None if self.name.isalpha() else Shape.LONG_RANDOM
+            is_prose = self.name.istitle() or self.line.is_comment(self.at) or not _ENDS_LINE.match(rest)
+            return Shape.INVENTED if is_prose else Shape.WORDS if is_odd else Shape.MIXED
+        if self.how == "cell" or (self.how == "block" and self.joint.lstrip(b": ")[:1] not in b"|>"):
+            return Shape.INVENTED
+        if self.how == "paired" or (is_alone and self.data[self.at + len(value)] not in b",;"):
+            return Shape.WORDS
+        if value.isdigit():
+            return Shape.MIXED if len(value) >= 6 else None
+        return Shape.WORDS if is_odd and value.islower() and not rest.strip(b'"}') else Shape.MIXED
 
-    def _is_a_call(self, literal: Literal, expression: re.Match[bytes], rest: bytes) -> bool:
-        callee = expression[0][: expression.start("call")]
-        is_closed = re.search(rb"[)\]>][;,]?$|[(\[,]$", expression[0] + rest) is not None
-        return (is_closed and not is_secret(callee, Shape.RANDOM)) or is_in_code(self.data, literal.start)
-
-    def _is_directive(self, value: bytes, shape: Shape, ends_line: bool) -> bool:
-        """Tells `requirepass foobared` from "password protected" in wrapped prose."""
-        if not ((self.starts_line and ends_line) or _DIRECTIVE.search(self.lead[-40:])):
-            return shape == Shape.LONG_RANDOM and not self.name.isalpha()
-        return shape > Shape.WORDS or (ends_line and not self.name.istitle() and is_odd_word(value.rstrip(b".")))
-
-    def _is_in_a_query(self) -> bool:
-        """Or in a connection string."""
-        lead = self.lead
-        if re.search(rb"""["'](?:\w+=[^\s"']+ )+$""", lead):
-            return True
-        follows_a_pair = b"://" in lead or (b"=" in lead and b" " in lead)
-        return lead[-1:] in (b";", b"&", b"?") and follows_a_pair and not re.search(rb"[(){}]", lead[-30:])
+    def _is_in_a_string(self) -> bool:
+        return any(self.lead.count(quote) % 2 for quote in b"\"'`")
 
 
-def _spelling(name: bytes) -> bytes:
-    return name.lower().replace(b"-", b"_").strip(b"_")
+def _is_odd_phrase(value: bytes) -> bool:
+    words = value.decode().split() if value.isascii() and value.islower() else []
+    return len(words) > 2 and (sum(map(is_everyday_word, words)) * 2 <= len(words) or len(words) in (12, 24))  # a seed

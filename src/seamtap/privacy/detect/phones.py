@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from seamtap.privacy.detect.accounts import stands_alone
-from seamtap.privacy.detect.reading import Cue, Span, after, any_of, before
+from seamtap.privacy.detect.lines import Lines
+from seamtap.privacy.detect.reading import Cue, Span, after, before
 
 _BEFORE = (
     r"(?i:phone|\btel\b|telefon|mobile|\bcell\b|\bfax|\bdesk\b|whatsapp|\bsms\b|hotline|msisdn|\bdial\b|\bcontact\b"
@@ -26,22 +27,21 @@ _EXTENSION = re.compile(rb" ?(?:x|ext\.? ?)\d{1,6}\b")
 _NORTH_AMERICAN = re.compile(
     rb"(?:(?:\+|00)?1[-. ]?)?(?:\([2-9]\d\d\) ?\d{3}[-. ]|[2-9]\d\d(?:-\d{3}-|\.\d{3}\.| \d{3}-))\d{4}"
 )
-_NATIONAL = any_of(
-    rb"\(0[1-9]\d{0,3}\) ?\d{3,4}[ -]?\d{3,4}",
-    rb"0[1-9](?:\.\d\d){4}|0[1-9]\d \d{3,4} \d{4}|0[1-9]\d\d \d{3} \d{3,4}|07\d{3} \d{6}",
+_NATIONAL = re.compile(
+    rb"\(0[1-9]\d{0,3}\) ?\d{3,4}[ -]?\d{3,4}"
+    rb"|0[1-9](?:\.\d\d){4}|0[1-9]\d \d{3,4} \d{4}|0[1-9]\d\d \d{3} \d{3,4}|07\d{3} \d{6}"
 )
-_SOMETHING_ELSE = any_of(
-    rb"\d{4}([-.])\d\d\1\d\d(?: \d+)?|\d\d?([-.])\d\d?\2\d{4}|(?:19|20)\d\d-(?:19|20)\d\d",  # dates
-    rb"\d{1,3}(?:\.\d{1,3}){3}|\d+\.0\.[\d.]+",  # addresses and versions
-    rb"\+?\d+\.\d{1,8}|\d+\.\d+|\+?\d(?: \d)+",
+_SOMETHING_ELSE = re.compile(
+    rb"\d{4}([-.])\d\d\1\d\d(?: \d+)?|\d\d?([-.])\d\d?\2\d{4}|(?:19|20)\d\d-(?:19|20)\d\d"  # dates
+    rb"|\d{1,3}(?:\.\d{1,3}){3}|\d+\.0\.[\d.]+|\+?\d+\.\d{1,8}|\d+\.\d+|\+?\d(?: \d)+"  # addresses, versions
 )
 _DIGIT = re.compile(rb"\d")
 _NAMED_BEFORE = re.compile(rf"(?:{_BEFORE}[a-zA-Z_ .'\"#:=>?,-]{{0,24}}\r?\n? *|\b(?i:call) )$".encode())
 _NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}".encode())
 
 
-def find_phones(data: bytes) -> Iterator[Span]:
-    done = 0
+def find_phones(lines: Lines) -> Iterator[Span]:
+    data, done = lines.data, 0
     for cue, end in _CUE.spans(data):
         digit = _DIGIT.search(data, cue, end)
         assert digit

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import re2
 
-from seamtap.privacy.detect.literals import read_literal, whole
-from seamtap.privacy.detect.reading import Cue, Span, after
-from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret
+from seamtap.privacy.detect.lines import Lines
+from seamtap.privacy.detect.literals import Literal, read_literal, whole
+from seamtap.privacy.detect.reading import OPTIONS, Cue, Hit, Span, after
+from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret, shape_of
 
 _REACH = 400
 
@@ -20,42 +21,44 @@ class Phrase(NamedTuple):
     least: Shape = Shape.WORDS
     least_if_bare: Shape = Shape.WORDS
     ahead: str = ""  # for RE2: what must follow a cue that is too common to look at every time
+    is_sentence: bool = False
 
 
 class Phrases:
-    def __init__(self, *phrases: Phrase) -> None:
-        self._phrases = phrases
-        self._cue = Cue(*(f"(?:{phrase.cue}){phrase.ahead}" for phrase in phrases))
+    def __init__(self, *by_reason: tuple[str, list[Phrase]]) -> None:
+        self._phrases = [phrase for _, phrases in by_reason for phrase in phrases]
+        self._reasons = [reason for reason, phrases in by_reason for _ in phrases]
+        self._cue = Cue(*(f"(?:{phrase.cue}){phrase.ahead}" for phrase in self._phrases))
 
     @cached_property
     def _readers(self) -> tuple[Any, list[re.Pattern[bytes]]]:
-        options = re2.Options()
-        options.encoding = re2.Options.Encoding.LATIN1
-        which = re2.Set.MatchSet(options)
+        which = re2.Set.MatchSet(OPTIONS)
         for phrase in self._phrases:
             which.Add(f"(?:{phrase.cue}){phrase.ahead}".encode())
         which.Compile()
         return which, [re.compile(f"(?:{phrase.cue})(?:{phrase.way})".encode()) for phrase in self._phrases]
 
-    def find(self, data: bytes) -> Iterator[Span]:
-        which, ways = self._readers
+    def find(self, lines: Lines) -> Iterator[Hit]:
+        data, (which, ways) = lines.data, self._readers
         for start, _ in self._cue.overlapping_spans(data):
             window = after(data, start, _REACH)
             for index in which.Match(window) or ():
                 way = ways[index].match(data, start, start + len(window))
-                if way and (span := _value(data, way, self._phrases[index])):
-                    yield span
+                if way and (span := _value(lines, way, self._phrases[index])):
+                    yield *span, self._reasons[index]
 
 
-def _value(data: bytes, way: re.Match[bytes], phrase: Phrase) -> Span | None:
-    if "word" in way.re.groupindex:
-        return way.span("word") if is_odd_word(way["word"]) else None
+def _value(lines: Lines, way: re.Match[bytes], phrase: Phrase) -> Span | None:
     if "value" in way.re.groupindex:
         return way.span("value") if is_secret(way["value"], phrase.least) else None
-    literal = read_literal(data, way.end())
-    value = data[literal.start : literal.end]
-    least = phrase.least
+    is_word = "word" in way.re.groupindex
+    literal = Literal(*way.span("word"), False) if is_word else read_literal(lines.data, way.end())
+    value, line, least = lines.data[literal.start : literal.end], lines.at(literal.start), phrase.least
     if not literal.quoted:
         is_an_option_or_its_name = value.startswith(b"-") or (value.isalpha() and value.isupper())
         least = Shape.RANDOM if is_an_option_or_its_name else max(least, phrase.least_if_bare)
-    return whole(data, literal) if is_secret(value, least) else None
+    if (is_word and not is_odd_word(value)) or (shape := shape_of(value)) < least:
+        return None
+    # A program and a translation speak of passwords all the time, and tell none.
+    is_faint = phrase.is_sentence and shape < Shape.INVENTED
+    return None if is_faint and (line.is_code(way.end()) or line.is_message(way.end())) else whole(lines.data, literal)

@@ -3,99 +3,67 @@
 import re
 from collections.abc import Iterator
 
-from seamtap.privacy.detect.reading import Cue, Span, after, before
+from seamtap.privacy.detect.reading import Cue, Hit, Span, after, before
 
-_CUE = Cue(
-    r"(?:BEGIN|END) [A-Z\d ]{0,24}(?:PRIVATE KEY|Static key V1)(?: BLOCK)? ?-{0,5}",
-    r"Private-Lines: \d+",
-    # How a key's body starts, in PKCS #8, PKCS #1, SEC 1, Ed25519 and OpenSSH, and a whole file in base64.
-    r"MI[IG][\w+/]{2,3}(?:IBADANBgkqhkiG9w0BAQE|IBAAK[BC]|AgEAMB[AM]GByqGSM49)|MHcCAQEEI|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE",
-    r"LS0tLS1CRUdJTi(?:BSU0EgUFJJVkFUR|BQUklWQVRF|BFQyBQUklWQVRF|BPUEVOU1NIIFBSSVZBVE|BFTkNSWVBURUQgUFJJVkFUR)",
+# In base64: DER that opens with a version number, as every form of private key and no certificate does; OpenSSH's
+# form; a whole PEM file; and Google's file for a service account.
+_START = (
+    r"\b(?:M[A-H][\w+/]CAQ[AE][wE]|MI[GH][\w+/]AgE[AB][ABM]|MII[\w+/]{2}[AQgw]IB(?:A[AQ][DKIR]|AzCC)|b3BlbnNzaC1rZXktdjE"
+    r"|LS0tLS1CRUdJTi(?:BSU0EgUFJJVkFUR|BQUklWQVRF|B(?:FQy|EU0EgUFJJ)|BPUEVOU1NIIFBSSVZBVE|BFTkNSWVBURUQgUFJJVkFUR)"
+    r"|eyJ0eXBlIjoic2VydmljZV9hY2NvdW50|ewogICJ0eXBlIjogInNlcnZpY2VfYWNjb3Vud)"
 )
-_BASE64 = re.compile(rb"(?:[A-Za-z\d+/]|\\/)++={0,2}")
-_HEADER = re.compile(rb"(?:Proc-Type|DEK-Info|Version|Comment):[^\n]*")
+_CUE = Cue(r"(?:BEGIN|END) [A-Z\d ]{0,24}(?:PRIVATE KEY|Static key V1)(?: BLOCK)? ?-{0,5}|Private-Lines: \d+", _START)
+_HEADER_OR_BASE64 = re.compile(rb"(?:Proc-Type|DEK-Info|Version|Comment):[^\n]*|((?:[A-Za-z\d+/]|\\/)++={0,2})")
+_MIXED = re.compile(rb"[a-z][A-Z\d]|\d[a-zA-Z]|[A-Z]{2}[a-z]")
 # A key's lines are further apart than this only when something else lies between them.
 _GAP = 160
-_LONGEST = 1 << 15
 
 
-def find_private_keys(data: bytes) -> Iterator[Span]:
+def starts_with_private_key(text: str) -> bool:
+    """Whether a run of base64 is a key, rather than an image or a signature."""
+    return re.search(_START, text[:_GAP]) is not None
+
+
+def find_private_keys(data: bytes) -> Iterator[Hit]:
     done = 0
     for start, end in _CUE.spans(data):
-        if data.startswith(b"END", start):
-            reach = before(data, start, min(start - done, 4096)) if start > done else b""
-            yield from _last_lines(data, start - len(reach), start)
-            done = max(done, end)
-        elif start >= done:
-            has_header = data.startswith((b"BEGIN", b"Private"), start)
-            for line in _body(data, end if has_header else start):
-                done = line[1]
-                yield line
+        if start < done:
+            continue
+        at = end if data.startswith((b"BEGIN", b"Private"), start) else start
+        if data.startswith(b"END", start):  # the beginning may be cut off
+            for run in reversed(list(_runs(data, start - len(before(data, start, min(start - done, 4096))), start))):
+                at = run[0] if at - run[1] < (_GAP * 2 if at == start else _GAP) and _is_full(data, run) else at
+        for line in _body(data, at):
+            done = line[1]
+            yield *line, "part of a private key"
+        done = max(done, end)
 
 
 def _body(data: bytes, at: int) -> Iterator[Span]:
-    width = 0
-    while True:
-        window = after(data, at, _GAP + 80)
-        if header := _HEADER.search(window, 0, _GAP) if not width else None:
-            at += header.end()
-            continue
-        runs = _runs(data, at, at + len(window.partition(b"END ")[0]))
-        line = next((run for run in runs if _is_full(data, run) and run[0] - at < _GAP), None)
-        if line is None:
-            break
-        yield line
-        width, at = line[1] - line[0], line[1]
-    if width:
-        yield from _short_lines(data, at)
-
-
-def _short_lines(data: bytes, at: int) -> Iterator[Span]:
-    """What remains before the END line. Without one, the piece of a line at which the key was cut off."""
-    rest, has_end, _ = after(data, at, _GAP * 2).partition(b"END ")
-    lines = rest.split(b"\n")
-    is_near_end = bool(has_end) and len(lines) <= 4
-    for number, line in enumerate(lines if is_near_end else lines[:2]):
-        runs = [(start, end) for start, end in _runs(data, at, at + len(line)) if end - start > 1]
-        at += len(line) + 1
-        is_end_line = is_near_end and number == len(lines) - 1 and not re.search(rb"[\w=]-{4}", line)
-        if len(lines) > 1 and (number == 0 or is_end_line):
-            continue
-        for start, end in reversed(runs):
-            if is_near_end or data[end - 1] == ord("=") or _is_mixed(data[start:end]):
-                if not data[start:end].isdigit():
-                    yield start, end
-                break
-
-
-def _last_lines(data: bytes, start: int, end: int) -> Iterator[Span]:
-    """The tail of a key whose beginning was cut off."""
-    first = end
-    for run in reversed(_runs(data, start, end)):
-        if first - run[1] > (_GAP * 2 if first == end else _GAP) or data[run[0] : run[1]] in (b"BEGIN", b"END"):
+    first, stop = at, at + len(after(data, at, 1 << 15).partition(b"END ")[0])
+    for run in _runs(data, at, stop):
+        if run[0] - at >= (_GAP * 2 if at == first else _GAP):
             break
         if _is_full(data, run):
-            first = run[0]
-    if first < end:
-        yield from _body(data, first)
+            yield run
+            at = run[1]
+    # What remains before the END line. Without one, the piece of a line at which the key was cut off.
+    lines = data[at : min(stop, at + _GAP * 2)].split(b"\n") if at > first else []
+    is_near_end = data.startswith(b"END ", stop) and stop - at < _GAP * 2 and len(lines) <= 4
+    for number, line in enumerate(lines if is_near_end else lines[:2]):
+        runs, at = [run for run in _runs(data, at, at + len(line)) if run[1] - run[0] > 1], at + len(line) + 1
+        is_end_line = is_near_end and number == len(lines) - 1 and not re.search(rb"[\w=]-{4}", line)
+        if len(lines) == 1 or not (number == 0 or is_end_line):
+            likely = [(a, b) for a, b in runs if is_near_end or data[b - 1] == ord("=") or _is_mixed(data[a:b])]
+            yield from ((a, b) for a, b in likely[-1:] if not data[a:b].isdigit())
 
 
-def _runs(data: bytes, start: int, end: int) -> list[Span]:
-    """The runs of base64 that start in a window. The last may reach beyond it."""
-    runs = [match.span() for match in _BASE64.finditer(data, start, end)]
-    if runs and runs[-1][1] == end and (longer := _BASE64.match(data, runs[-1][0], end + _LONGEST)):
-        runs[-1] = longer.span()
-    return [_without_diff_mark(data, run) for run in runs]
-
-
-def _without_diff_mark(data: bytes, run: Span) -> Span:
-    start, end = run
-    if data[start - 1 : start + 1] != b"\n+":
-        return run
-    # The key's own `+` starts one line in 64; a diff's starts the neighbouring lines too.
-    line_above = before(data, start - 1, 200).rpartition(b"\n")[2]
-    is_marked = end - start in (65, 71, 77) or (end - start not in (64, 70, 76) and line_above.startswith(b"+"))
-    return (start + 1, end) if is_marked else run
+def _runs(data: bytes, start: int, end: int) -> Iterator[Span]:
+    for first, last in (match.span() for match in _HEADER_OR_BASE64.finditer(data, start, end) if match[1]):
+        # The key's own `+` starts one line in 64; a diff's starts the neighbouring lines too.
+        if data[first - 1 : first + 1] == b"\n+" and last - first not in (64, 70, 76):
+            first += last - first in (65, 71, 77) or before(data, first - 1, 200).rpartition(b"\n")[2].startswith(b"+")
+        yield first, last
 
 
 def _is_full(data: bytes, run: Span) -> bool:
@@ -108,4 +76,4 @@ def _is_full(data: bytes, run: Span) -> bool:
 
 
 def _is_mixed(run: bytes) -> bool:
-    return len(run) >= 8 and len(re.findall(rb"[a-z][A-Z\d]|\d[a-zA-Z]|[A-Z]{2}[a-z]", run)) > len(run) // 8
+    return len(run) >= 8 and len(_MIXED.findall(run)) > len(run) // 8

@@ -7,9 +7,6 @@ from seamtap.privacy.detect.values import Shape
 _PASSWORD = (
     r"(?i:\b(?:pass(?:word|phrase|code|wd|wort)|pwd|senha|mot de passe|wachtwoord|kennwort|contrase\xc3\xb1a)(?:'s)? )"
 )
-_TOKEN = r"(?i:\b(?:secret|token|key|credentials?|creds|(?:access|recovery|backup) code)[,.?]?[ \r\n])"
-_LOGIN = r"(?i:\b(?:creds|credentials|log ?in|logged in|sign ?in|log on|user(?:name)? ?/ ?pass(?:word)?):? )"
-
 _WORDS = r"(?:[^\s={};]{1,40}+ ){0,10}?"
 _VERB = r"(?i:is|was|to|be|as|now|reads|use|try|remains|ist|lautet|est|es|\xc3\xa9|it'?s|-|->|\xe2\x80[\x93\x94])"
 _STILL = r"(?: (?:now|still|just|currently|simply|actually|probably|either|literally|this))?"
@@ -17,26 +14,19 @@ _GAP = rf"(?: *+(?:\r*\n{MARGIN.decode()}){{1,2}}|[ \t]++)"
 _IS = rf"(?:{_VERB}{_STILL}[:,]?|[\w.'/@-]+\)?[:?]){_GAP}(?:\*\*|\()?"
 # In a sentence, a value has a digit or a symbol inside it, or capitals all over, and is no call or figure.
 _ODD = (
-    r"""(?=(?:\\?["'`]|\xe2\x80.)?(?![\w.]+\(\W|\d{1,5}(?![\w@#$%^&*+!-])|[A-Z]+[#-]?\d+(?![\w@#$%^&*+!])|\w+=|--)(?=[^\s`]{6})"""
-    r"""(?![a-z_]+\.[a-z_]+\d?[;,)])\S{0,40}?(?:\d|[!@#$%^&*+]\w|\w[!#$%]|[A-Z]\w{0,2}[A-Z][a-z]+[A-Z]|[a-z][A-Z][A-Za-z]?[A-Z]))"""
+    r"""(?=(?:\\?["'`]|\xe2\x80.)?(?![\w.]+\(\W|\d{1,5}(?![\w@#$%^&*+!-])|[A-Z]+[#-]?\d+(?![\w@#$%^&*+!])|\w+=|--|passw\w+\d\b|[a-z]+\d-)(?=[^\s`]{6})"""
+    r"""(?![a-z_]+\.[a-z_]+\d?[;,)])\S{0,40}?(?:\d|[!@#$%^&*+]\w|[A-Z][a-z]+[A-Z]\w*[!#$%]|[A-Z]\w{0,2}[A-Z][a-z]+[A-Z]|[a-z][A-Z][A-Za-z]?[A-Z]))"""
 )
 _QUOTED = r"""(?=\\?["'`]|\xe2\x80)"""
 _LAST_WORD = r"(?P<word>[a-z]{6,}+)(?=[.,]?\r?\n|[.,] |\"| and )"
-_PAIR = r"""`?[\w.@\\-]++`?(?: ?/ ?|:(?!/)| and | with )"""
 
-# For RE2: some words, then something that is no word.
-_SOME_WORDS = r"(?:[\w'.,:?@/()-]+ +|\xe2\x80. )*"
-_THEN_ODD = _SOME_WORDS + r"[^\s(\d\x01]*(?:\d[^\s\x01]{3}|[^\s(\x01]{3}\d|[!@#$%]\w|[a-z][A-Z])"
-_THEN_TOKEN = _SOME_WORDS + r"""[\r\n]*[*"'`(]*[\w+/.-]*(?:\d[a-zA-Z]+\d|[a-z][A-Z]{2}|[a-z]\d+[a-zA-Z])[\w+/.-]{3}"""
-_ITS_NAME = r"(?:\w+ )?(?:\w+ )?(?:\w+ )?(?:pass(?:word|phrase|code)|token|key|secret)"
-
-SENTENCES = [
+_SENTENCES = [
     Phrase(_PASSWORD, _WORDS + _IS + _ODD, Shape.MIXED),
-    Phrase(_PASSWORD, r"\(?" + _ODD, Shape.MIXED),
+    Phrase(_PASSWORD, r"(?:\w+ = )?\(?" + _ODD, Shape.MIXED, Shape.INVENTED),
     Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?(?:is|was){_STILL}:? {_QUOTED}"),
     Phrase(_PASSWORD, rf"(?:(?:for|of|on) {_WORDS})?is{_STILL}:? {_LAST_WORD}"),
     Phrase(_PASSWORD, rf"for {_WORDS}[\w.@'-]+: {_LAST_WORD}"),
-    Phrase(r"(?i:(?:\b(?:with|and|using)|,) password )", _LAST_WORD),
+    Phrase(r"(?i:\b(?:user(?:name)?|login|as)(?: is)? \S+(?:,| with| and) password )", _LAST_WORD),
     Phrase(r"(?i:\b(?:with|and|the) pass(?:word|phrase) (?:to )?)", r"""(?=\\?["'])"""),
     Phrase(r"(?i:\b(?:secret|psk|token|api key) (?:is|was):? )", _ODD, Shape.INVENTED),
     Phrase(r"(?i:\b(?:pass|pw) (?:is|was):? )", _ODD, Shape.MIXED),
@@ -44,12 +34,5 @@ SENTENCES = [
     Phrase(
         r"\b(?:PIN|(?i:my pin|passcode)) ", r"(?:code |number )?(?:(?:for )[\w ]+ )?(?:is |was )?(?P<value>\d{4,8})\b"
     ),
-    Phrase(_TOKEN, rf"(?<!ublic key )\s*(?:{_WORDS}{_IS})?\(?{_ODD}(?=\S{{12}})", Shape.RANDOM, ahead=_THEN_TOKEN),
-    Phrase(
-        r"(?i:\b(?:use|using|try|with|enter|type) )",
-        _ODD,
-        Shape.MIXED,
-        ahead=rf"[^\s\x01]+ (?:as|for) (?i:{_ITS_NAME})",
-    ),
-    Phrase(_LOGIN, _WORDS + _PAIR + _ODD + r"(?=\S{7})", Shape.MIXED, ahead=_THEN_ODD),
 ]
+SENTENCES = [phrase._replace(is_sentence=True) for phrase in _SENTENCES]

@@ -3,22 +3,25 @@
 import re
 from collections.abc import Iterator
 
+from seamtap.privacy.detect.lines import Line, Lines
 from seamtap.privacy.detect.names import least_shape
-from seamtap.privacy.detect.reading import MARGIN, Cue, Span, after, before, line_after, line_before, past_margin
+from seamtap.privacy.detect.reading import MARGIN, Cue, Hit, Span, after, before
 from seamtap.privacy.detect.values import Shape, is_secret
 
 _COLUMN = r"(?i:pass(?:word|wd)?|pwd|secret|token|(?:api|access|secret)[_ ]?key)"
 _MARKS = (b"|", "│".encode(), b",", b";", b"\t", b"\\t", b"  ")
 _MARK = r"[,;|\t]|\\t|\xe2\x94\x82"
 _CUE = Cue(
-    rf"""(?:{_MARK}) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}"? *(?:{_MARK}|\r?\n)""",
+    rf"""(?:{_MARK}) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}\\?"? *(?:{_MARK}|\r*\n)""",
+    rf"""(?:\n|\xbb\xbf|\d(?:\t|\xe2\x86\x92))"?(?:[A-Za-z]+[_ ])*{_COLUMN}"?[,;\t]""",
     r"  (?:PASSWORD|Password|SECRET|Secret|TOKEN|Token)(?:  |\r?\n)",
     r"""(?i:secrets|passwords|credentials|tokens|api_?keys)\\?"?(?:: *\{?| = \{|\])\r?\n""",
     r"(?i:insert into )",
     r"""kind"?: "?Secret\b""",
 )
-_HEADING = re.compile(rb"""[ "]*+(?:[A-Za-z#][\w .#-]{0,30}+)?[ "]*+""")
-_RULE = re.compile(rb"(?:[-+|=: ]|\xe2[\x94\x95].)*+")
+_MARK_IN = re.compile(rb"(?<!\d)(?:%s|  )" % _MARK.encode())
+_HEADING = re.compile(rb"""[ "\\]*+(?:[\w#\x80-\xff][\w .#/?\x80-\xff-]{0,40}+(?:(?<= )\([^()]+\))?)?[ "\\]*+""")
+_RULE = re.compile(rb"(?:[-+|=:,;\t ]|\xe2[\x94\x95].)*+")
 _CELLS = {
     mark: re.compile(
         rb""" *+(?:"((?:[^"\n]|"")*+)"|(.*?))(?= *+(?:$|%s)) *%s?"""
@@ -40,54 +43,61 @@ _NOT_DATA = (b"kind", b"type", b"apiVersion", b"immutable")
 _LONGEST_ROW = 2000
 
 
-def find_in_tables(data: bytes) -> Iterator[Span]:
-    done = 0
+def find_in_tables(lines: Lines) -> Iterator[Hit]:
+    data, done = lines.data, 0
     for start, end in _CUE.spans(data):
         if start < done:
             continue
-        if data[start] == ord("k"):
-            found = _in_secret(data, start)
-        elif data[start] in b"iI":
-            found = _in_insert(data, start)
-        elif data[start : start + 1].isalpha():
-            found = _in_entries(data, end, Shape.INVENTED)
+        if data.startswith(b"kind", start):
+            found, reason = _in_secret(data, start), "in a Kubernetes Secret"
+        elif data[start : start + 6].lower() == b"insert":
+            found, reason = _in_insert(data, start), "inserted into a column of secrets"
+        elif mark := _MARK_IN.search(data, start, end):
+            found, reason = _in_columns(lines, lines.at(mark.start()), mark[0]), "in a table's column of secrets"
         else:
-            found = _in_columns(data, start)
+            found, reason = _in_entries(data, end, Shape.INVENTED), "listed under a heading for secrets"
         for span, is_wanted in found:
             done = span[1]
             if is_wanted:
-                yield span
+                yield *span, reason
 
 
-def _in_columns(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
-    mark = next(mark for mark in _MARKS if data.startswith(mark, at))
-    start = at - len(line_before(data, at, 400))
-    end = at + len(line_after(data, at, 400))
-    headings = [data[first:last] for first, last in _cells(data, start, end, mark)]
-    yield (start, end), False
-    if len(headings) < 2 or not all(map(_HEADING.fullmatch, headings)) or (mark in b",;" and not headings[-1]):
+def _in_columns(lines: Lines, line: Line, mark: bytes) -> Iterator[tuple[Span, bool]]:
+    data, has_margin = lines.data, not mark.endswith((b"\t", b"t")) or lines.data[line.start - 1] != ord("\n")
+    headings = [data[first:last] for first, last in _cells(line, mark, has_margin)]
+    yield (line.start, line.end), False
+    if sum(map(bool, headings)) < 2 or not all(map(_HEADING.fullmatch, headings)):
         return
-    if mark == b"," and not headings[0]:
-        return
+    if mark in b",;" and (data[line.start] in b" \t" or line.is_code(line.start)):
+        return  # the arguments of a call
     columns = {index: least for index, heading in enumerate(headings) if (least := least_shape(heading))}
-    while columns and (start := data.find(b"\n", end, end + 4) + 1):
-        end = start + len(line_after(data, start, _LONGEST_ROW))
-        if end > start and _RULE.fullmatch(data, past_margin(data, start, end), end):
+    # A spreadsheet's rows may be ragged. Anywhere else, the first line that does not fit ends the table.
+    is_a_sheet = mark in b",;\t" and mark + b" " not in data[line.start : line.end]
+    strays = 0  # lines in a row that are no part of the table: a note, a subtotal, the rest of a long cell
+    while columns and strays < 3 and (start := data.find(b"\n", line.end, line.end + 8) + 1) and data[start] != 1:
+        line = lines.at(start)
+        if _RULE.fullmatch(data, line.start, line.end) and (line.start < line.end or is_a_sheet):
             continue
-        cells = _cells(data, start, end, mark)
-        if len(cells) != len(headings):
-            return
-        for index, least in columns.items():
+        cells = _cells(line, mark, has_margin)
+        is_a_row = len(cells) > max(1, *columns) and (is_a_sheet or len(cells) == len(headings))
+        strays = (
+            0 if is_a_row or (len(cells) > 1 and (is_a_sheet or mark == b"|")) else strays + (1 if is_a_sheet else 3)
+        )
+        for index, least in columns.items() if is_a_row else ():
             first, last = cells[index]
             if data[first:last].startswith(b"`"):
                 first, last = first + 1, last - 1
-            yield (first, last), b" " not in data[first:last] and is_secret(data[first:last], least)
+            is_sure = len(cells) <= len(headings) and b" " not in data[first - is_a_sheet : last]
+            yield (first, last), is_secret(data[first:last], least if is_sure else max(least, Shape.INVENTED))
 
 
-def _cells(data: bytes, start: int, end: int, mark: bytes) -> list[Span]:
-    start = start if mark.endswith((b"\t", b"t")) else past_margin(data, start, end)
-    cells = [cell.span(cell.lastindex or 0) for cell in _CELLS[mark].finditer(data, start, end)]
-    return cells if data[start:end].rstrip().endswith(mark) else cells[:-1]
+def _cells(line: Line, mark: bytes, has_margin: bool) -> list[Span]:
+    """Without the empty ones at the end, which a spreadsheet adds. A number before a tab may be a cell or a margin."""
+    start = line.start if has_margin else line.data.rfind(b"\n", 0, line.start) + 1
+    cells = [cell.span(cell.lastindex or 0) for cell in _CELLS[mark].finditer(line.data, start, line.end)]
+    while cells and cells[-1][0] == cells[-1][1]:
+        cells.pop()
+    return cells
 
 
 def _in_insert(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:

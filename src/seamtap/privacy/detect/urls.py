@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from seamtap.privacy.detect.lines import Lines
 from seamtap.privacy.detect.phrases import Phrase
-from seamtap.privacy.detect.reading import Cue, Span, line_before
+from seamtap.privacy.detect.reading import Cue, Hit, Span, line_before
 from seamtap.privacy.detect.values import Shape, is_secret
 
 # Each starts with a fixed text, which RE2 skips to many times faster than it reads.
@@ -37,13 +38,14 @@ URL_PHRASES = [
 ]
 
 
-def find_url_credentials(data: bytes) -> Iterator[Span]:
+def find_url_credentials(lines: Lines) -> Iterator[Hit]:
+    data = lines.data
     for cue in _URL_CUES:
         for start, _ in cue.spans(data):
-            yield from _in_login(data, start)
+            yield from ((*span, "the password in a URL") for span in _in_login(data, start))
     for at, _ in _GO_CUE.spans(data):
         if (match := _GO_LOGIN.search(line_before(data, at))) and is_secret(match["value"], Shape.WORDS):
-            yield at - len(match["value"]), at
+            yield at - len(match["value"]), at, "the password in a connection string"
 
 
 def _in_login(data: bytes, start: int) -> Iterator[Span]:

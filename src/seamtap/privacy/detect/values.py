@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import re2
 
-from seamtap.privacy.detect.words import GLUE, LABELS, STAND_INS, SYNTAX, is_everyday_word, word_set
+from seamtap.privacy.detect.words import EVERYDAY, GLUE, LABELS, STAND_INS, SYNTAX, is_everyday_word, word_set
 
 # A longer value is judged by its beginning.
 JUDGED = 200
@@ -15,7 +15,7 @@ class Shape(IntEnum):
     """What a value looks like. A context names the least shape that it takes for a secret."""
 
     NOTHING = 0  # a reference, a path, a stand-in
-    PROSE = 1  # a sentence, or the name of a secret: accessToken
+    NAME = 1  # a sentence, a piece of code, or the name of a secret: accessToken, required|string
     WORDS = 2  # sunshine, correct-horse
     MIXED = 3  # hunter2, utf8mb4
     INVENTED = 4  # Summer2024!, walrus4711: hardly a name in code
@@ -25,28 +25,24 @@ class Shape(IntEnum):
 
 _NO_VALUES = (
     # Templates
-    r"\$\{\w|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
-    r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{[A-Z_]+$|^[({][a-z_.-]+$",
-    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+(?:$|>)|^\[[\w .-]*\]$|^![A-Za-z]+$",
+    r"\$\{:?\w|\{\$\w+[.}]|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|^\[[\w .-]*\]$",
+    r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{[A-Z][A-Z\d_.:@-]*\}?$|^[({][a-z_.-]+$|^![A-Za-z]+$",
+    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
     # Variables and commands
-    r"^\$(?:env:\w+|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
+    r"^\$\$?(?:env:\w+|\d+$|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
     r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$\([a-z]+$|\$\([A-Z_]+\)",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
     r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
     r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
-    # Versions, dates and other figures
-    r"^[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^\d\.\d+-|^\d{4}-\d\d-\d\d(?:$|T)|YYMM",
-    r"^\d+\.\d+$|^-\d+$|^\(?\d+ ?<<|^0x[\da-fA-F]{1,8}$|^\d+(?:ms|[smhd]|px)$",
-    # Algorithms and their output
-    r"^sha(?:1|256|384|512)[-:]|^(?i:aes-?\d{3}|(?:x?chacha|poly)(?:20|1305|-)|pkcs)[\w-]{0,16}$|^-----",
-    # Options, calls, types, modules, queries and markup
-    r"^--?[a-z][a-z-]*$|^[A-Za-z_.]+\([A-Za-z_., ']*\)$|^\(\)|^[A-Za-z]+\[[a-zA-Z\[\], ]+$|^\.[a-z_.]+$",
-    r"""^[\[{]\\?["']|^\*(?:[A-Za-z]+\*){2}""",
-    r"&[a-z]\w+=|&#?\w+;&|&(?:quot|#x\w\w|[lr]dquo|lt|gt)(?:;|$)",
-    # Escapes, regular expressions and alphabets
-    r"\\x[\da-f]{2}|\\u[\da-fA-F]{4}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|^\\b|\[\\w",
-    r"^(?:0123456789)?(?i:abcdefghijklmnopqrstuvwxyz)",
+    # Versions, dates, other figures, and algorithms
+    r"^(?:[\w@/.-]+@)?[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^\d\.\d+-|^\d{4}-\d\d-\d\d(?:$|T)|YYMM",
+    r"^-[\d.]+$|^\(?\d+ ?<<|^0x[\da-fA-F]{1,16}U?L*$|^[\d.:x]*[.:][\d.:x]*$|^\d+(?:ms|[smhd]|px)$|^-----|[A-Z\d]-SHA\b",
+    r"^(?:[A-Za-z\d]{1,10}[-_])*(?i:aes|sha|md5|psk|hmac|rsa|(?:ec)?dhe|x?chacha|pkcs|krb5|asn1|(?:ed|curve)25519)\d*"
+    r"(?:[-_][A-Za-z\d]{1,10})*$|^sha(?:1|256|384|512)[-:]",
+    # Options, markup, escapes, regular expressions and alphabets
+    r"""^--?[a-z][a-z-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\[\[\w]|\.\*(?:$| )""",
+    r"\\x[\da-f]{2}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|\[\\w|^(?:0123456789)?(?i:abcdefghijklmnopqrstuvwx)",
     # Masks and stand-ins
     r"\.\.\.|…|\*\*\*\*|^\*\*\*|\*\*\*$|•••|[xX]{5}|^[xX*#.0_-]+$",
     r"EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",
@@ -54,27 +50,24 @@ _NO_VALUES = (
 _NO_VALUE = re2.compile("|".join(_NO_VALUES).encode())
 # A password manager's output, which may by chance hold a piece of any of those.
 _GENERATED = re.compile(
-    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#%^&*?;~])(?!.*(?:\$\{[A-Za-z_]{3}|\{\{.*\}\}|://|a-z|0-9|\*\*\*|[\\\"']))[!-~]{8,64}"
+    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#%^&*?;~])(?!.*(?:-SHA|\$\{[A-Za-z_]{3}|\{\{.*\}\}|://|a-z|0-9|\*\*\*|[\\\"']))"
+    r"[!-~]{8,64}"
 )
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
 _UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
 _ENGLISH_ENDING = re.compile(rb"(?:ed|ing|ions?|ly|[ae]nt|[ai]ble|ive|al|ful|less|[ao]ry|ous|ten|own|ate|ic|ity|ure)$")
-_SNAKE = re.compile(
-    r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|[A-Z]+\d{0,3}(?:_[A-Z]{1,12}\d{0,3}|_\d{1,3}(?=_))+(?:_\d)?"
-)
+_SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|(?:E2E|[A-Z]+\d{0,3})(?:_E2E|_[A-Z]{0,12}\d{0,3})+")
 _SIZES = word_set("16 32 64 128 160 192 224 256 384 512 509 521 1024 2048 4096 25519 8859 1252 401 403 404")
-_NUMBERED = word_set(
-    "issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es ecma cp"
-)
+_NUMBERED = word_set("issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es")
 _REFERS = re.compile(r"\$\d?$|@v\d|[a-z]-[a-z]+#\d+$|%[2-7][A-F]|&#|^[a-z_]\w*\.[A-Za-z]{3,}$")
 _MADE_UP = re.compile(
-    r"(?:some|bad|good|test|wrong|other|new|old|user|the|db|auth|my|.)_?(?:pass(?:word|wd)?|pw|secret|token)"
+    r"(some|bad|good|test|wrong|new|old|user|the|db|auth|my|your\w*|.)_?(pass(word)?|pw|secret|token)"
 )
 _BOASTS = word_set("super very top ultra mega really strong")
-_CODE = re.compile(
-    rb"^[&*.:\[$@]|[(\[|]|::|->|[a-z]\.[A-Za-z]{2}|^[a-z]+(?:_[a-z]+)+$|^[a-z]+(?:[A-Z][a-z]+)+$|\w/\w|@\d+\."
-)
+# Code is everyday words, held together by these.
+_STRUCTURE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
+_LEET = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|^[A-Z][a-z]+\W{1,2}(?:19|20)\d\d\W?$|@ss|[A-Z]3[A-Z]")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
 
@@ -91,23 +84,23 @@ def shape_of(value: bytes) -> Shape:
     text = value[:JUDGED].decode("utf-8", "replace")
     if _GENERATED.fullmatch(text) and _is_random(text, _PIECES.findall(text), shortest=3):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
-    if len(text) < 3 or text.lower().rstrip("?") in SYNTAX or _NO_VALUE.search(text.encode()):
+    if len(text) < 3 or text.lower().rstrip("?:") in SYNTAX or _NO_VALUE.search(text.encode()):
         return Shape.NOTHING
     pieces = _PIECES.findall(text)
     if not pieces:
-        return Shape.MIXED if len(text) >= 6 and text.isalpha() else Shape.NOTHING
+        return Shape.WORDS if len(text) >= 6 and text.isalpha() else Shape.NOTHING
     words = [piece.lower() for piece in pieces]
     if " " in text and _is_sentence(text, words):
-        return Shape.PROSE if STAND_INS.isdisjoint(words) else Shape.NOTHING
+        return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _HEX.fullmatch(text) or _is_random(text, pieces):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
+    if _STRUCTURE.search(text) and not _LEET.search(text) and any(len(word) > 2 and word in EVERYDAY for word in words):
+        return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _PLAIN.fullmatch(text):
         return _shape_of_words(text, words)
     if words[0] in ("your", "example", "dummy", "fake", "sample") or words[-1] == "here" or len(text) < 4:
         return Shape.NOTHING
-    if len(text) < 6 and re.sub("[^a-z]", "", text) in LABELS:
-        return Shape.NOTHING
-    if text.isupper() and _SNAKE.fullmatch(text):
+    if (len(text) < 6 and re.sub("[^a-z]", "", text) in LABELS) or (text.isupper() and _SNAKE.fullmatch(text)):
         return Shape.NOTHING
     return Shape.INVENTED if _is_invented(text, words) else Shape.MIXED
 
@@ -116,7 +109,7 @@ def _is_invented(text: str, words: list[str]) -> bool:
     numbers = [word for word in words if word.isdigit()]
     if len(text) < 8 or " " in text or not 0 < len(numbers) < len(words) or _REFERS.search(text):
         return False
-    if re.search(r"[!@#$%^*+]", text):
+    if re.search(r"[!@#$%^*]|\+\d", text):
         return True
     if not (_SIZES.isdisjoint(numbers) and LABELS.isdisjoint(words) and _NUMBERED.isdisjoint(words)) or "/" in text:
         return False
@@ -124,11 +117,7 @@ def _is_invented(text: str, words: list[str]) -> bool:
         return True
     rare = sum(not (word.isdigit() or is_everyday_word(word)) for word in words)
     digits = len(words[-1]) if words[-1].isdigit() else 0
-    return (
-        (digits > 2 and len(words) == 2)
-        or (digits > 1 and (rare > 0 or len(words) == 2))
-        or (digits > 0 and rare > 1 and len(words) > 3)
-    )
+    return (digits > 1 and (rare > 0 or len(words) == 2)) or (digits > 0 and rare > 1 and len(words) > 3)
 
 
 def _is_sentence(text: str, words: list[str]) -> bool:
@@ -144,15 +133,14 @@ def _shape_of_words(text: str, words: list[str]) -> Shape:
     if words[0] in _BOASTS or (LABELS.isdisjoint(words) and not text.endswith("password")):
         return Shape.WORDS
     has_a_rare_word = any(len(word) > 4 and not is_everyday_word(word) for word in words)
-    is_a_name = words[0] in ("x", "auth") or not has_a_rare_word
-    return Shape.PROSE if is_a_name else Shape.WORDS
+    return Shape.WORDS if has_a_rare_word and words[0] not in ("x", "auth") else Shape.NAME
 
 
 def _is_random(text: str, pieces: list[str], shortest: int = 4) -> bool:
     """Whether most of the value is outside anything that could be a word."""
     letters = [piece for piece in pieces if not piece.isdigit()]
     total = sum(map(len, letters))
-    if len(text) < 8 or " " in text or total < shortest or _SNAKE.fullmatch(text):
+    if len(text) < 8 or " " in text or not text.isascii() or total < shortest or _SNAKE.fullmatch(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     if sum(len(piece) for piece in letters if len(piece) > 3 and is_everyday_word(piece)) > 0.3 * total:
@@ -171,7 +159,7 @@ def _could_be_a_word(piece: str) -> bool:
     if piece.lower() in LABELS or piece.lower() in ("ssl", "tls", "http", "jwt", "sql", "xml", "html", "smtp", "ssh"):
         return True
     vowels = sum(map(piece.lower().count, "aeiouy"))
-    return vowels * (5 if len(piece) > 11 else 7) >= len(piece) and not _UNSPEAKABLE.search(piece)
+    return vowels * (5 if len(piece) > 11 else 8) >= len(piece) and not _UNSPEAKABLE.search(piece)
 
 
 def looks_random(value: str) -> bool:
@@ -181,8 +169,6 @@ def looks_random(value: str) -> bool:
 
 def is_code_or_word(value: str) -> bool:
     """Whether a value that was once taken for a secret is plainly a piece of code, a path or an everyday word."""
-    data = value.encode("utf-8", "replace")
-    is_a_word = is_everyday_word(value.strip(".,:;!?"))
-    return (
-        is_a_word or (shape := shape_of(data)) <= Shape.PROSE or (shape < Shape.INVENTED and bool(_CODE.search(data)))
-    )
+    is_an_identifier = re.fullmatch(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+", value)
+    words = _PIECES.findall(value) if is_an_identifier else [value.strip(".,:;!?")]
+    return all(map(is_everyday_word, words)) or shape_of(value.encode("utf-8", "replace")) <= Shape.NAME

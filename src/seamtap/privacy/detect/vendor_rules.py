@@ -8,37 +8,33 @@ from typing import Any
 
 from kingfisher_sdk import Rules
 
+from seamtap.privacy.detect.words import word_set
+
 # These match more than the value, or documentation's values too. Our own finders cover their ground.
-_LEFT_OUT = (
-    "generic-credential-uri",
-    "mongodb-connection-string",
-    "private-key",
-    "curl-auth-header",
-    "curl-auth-user",
-    "gcp-service-account",
-    "gcp-application-default-credentials",
-)
+_LEFT_OUT = word_set("""
+    generic-credential-uri mongodb-connection-string private-key curl-auth-header curl-auth-user gcp-service-account
+    gcp-application-default-credentials
+""")
 # Validation and revocation are not among these: they go online.
-_FIELDS = (
-    "name",
-    "id",
-    "pattern",
-    "betterleaks_filter",
-    "betterleaks_secret_group",
-    "min_entropy",
-    "confidence",
-    "pattern_requirements",
-    "vectorscan_compatible",
-)
+_FIELDS = word_set("""
+    name id pattern betterleaks_filter betterleaks_secret_group min_entropy confidence pattern_requirements
+    vectorscan_compatible
+""")
 # Kingfisher wants a token's exact length, and some only beside their other half. A token that is cut off, alone or
 # of a newer make is a secret all the same.
-_PREFIXES = (
-    r"sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|gl[a-z]{2,4}-|xox[a-z]-|xapp-|AIza|AQ\.Ab|ya29\.|GOCSPX-|1//0",
-    r"hf_|gsk_|xai-|pplx-|r8_|npm_|pypi-|SG\.|shp[a-z]{2}_|do[por]_v1_|dckr_pat_|hv[sb]\.|sbp_|sb_secret_|pscale_",
-    r"lin_api_|ntn_|tvly-|nvapi-|sq0[a-z]{3}-|ATATT|AKCp|cmVmdGtuOjAx|mdb_sa_sk_|tskey-|AGE-SECRET-KEY-",
-)
+_PREFIXES = {
+    "anthropic-or-openai": r"sk-",
+    "stripe": r"[sr]k_(?:live|test)_|whsec_",
+    "github": r"gh[pousr]_|github_pat_",
+    "slack": r"xox[a-z]-|xapp-",
+    "google": r"AIza|AQ\.Ab|ya29\.|GOCSPX-|1//0",
+    "known": r"gl[a-z]{2,4}-|hf_|gsk_|xai-|pplx-|r8_|npm_|pypi-|SG\.|shp[a-z]{2}_|do[por]_v1_|dckr_pat_|hv[sb]\.|sbp_"
+    r"|sb_secret_|pscale_|lin_api_|tvly-|nvapi-|sq0[a-z]{3}-|ATATT|AKCp|cmVmdGtuOjAx"
+    r"|ntn_|mdb_sa_sk_|tskey-|AGE-SECRET-KEY-",
+}
+_TOKEN = r"(?:\b|\\t|%%20|%%3D)((?:%s)[\w-]{16,}(?:\.[\w-]{16,})*)"
 _OWN_PATTERNS = {
-    "prefixed": rf"(?:\b|\\t|%20|%3D)((?:{'|'.join(_PREFIXES)})[\w-]{{16,}}(?:\.[\w-]{{16,}})*)",
+    **{f"{vendor}-prefix": _TOKEN % prefixes for vendor, prefixes in _PREFIXES.items()},
     "aws": r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
     "azure": r"\b([\w~.]{3}\dQ~[\w~.-]{31,34})",
     "jwt": r"\b(eyJ[\w-]{10,}\.eyJ[\w-]{4,}\.[\w-]{10,})",

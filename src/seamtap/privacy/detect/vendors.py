@@ -11,7 +11,7 @@ from subprocess import DEVNULL, check_output
 from typing import TYPE_CHECKING, Any
 
 from seamtap.home import cache_dir, private_dir, write_private
-from seamtap.privacy.detect.reading import Span
+from seamtap.privacy.detect.reading import Hit
 from seamtap.privacy.detect.values import Shape, is_secret
 from seamtap.store.database import explained
 
@@ -41,7 +41,7 @@ def _load() -> "Scanner":
     return Scanner(Rules([rules], builtins=False, cache_dir=folder))
 
 
-def find_vendor_tokens(data: bytes) -> Iterator[Span]:
+def find_vendor_tokens(data: bytes) -> Iterator[Hit]:
     with _loading:
         scanner = _load()
     for at in range(0, len(data), _STEP):
@@ -50,11 +50,11 @@ def find_vendor_tokens(data: bytes) -> Iterator[Span]:
         for finding in scanner.scan(data[first : at + _STEP + _OVERLAP].replace(b"\0", b" ")):
             start, end = (first + finding.location[side] for side in ("start_offset", "end_offset"))
             if at <= start < at + _STEP and _is_real(finding) and not _INSIDE_HEX.match(data, start - 1, end):
-                yield start, end
+                yield start, end, f"a vendor's token ({finding.rule_id.partition('.')[2]})"
 
 
 def _is_real(finding: "Finding") -> bool:
     token = finding.secret
     if "EXAMPLE" in token or "xxxxxxxx" in token.lower():
         return False
-    return finding.rule_id != "seamtap.prefixed" or is_secret(token[-24:].lstrip("_-.").encode(), Shape.INVENTED)
+    return not finding.rule_id.endswith("-prefix") or is_secret(token[-24:].lstrip("_-.").encode(), Shape.INVENTED)

@@ -7,7 +7,7 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# Types, keywords and settings: what follows `password:` when it is not a password.
+# Types, keywords, settings and translations: what follows `password:` when it is not a password.
 SYNTAX = word_set("""
     true false yes no on off none null nil undefined nan empty unset void never unknown any auto default inherit
     str string strings text bytes byte char varchar int integer long number float bool boolean object array list dict
@@ -19,6 +19,8 @@ SYNTAX = word_set("""
     hidden masked encrypted hashed set missing invalid incorrect wrong expired valid ok error failed failure success
     prompt ask stdin env read write readonly sufficient requisite substack n/a tbd value secretstr securestring
     deprecated changed updated reset found present provided configured correct accepted denied rejected
+    contraseña contrasenya palavra-passe parola parolă parole parool parol passord kodeord adgangskode lösenord salasana
+    heslo hasło geslo lozinka jelszó şifre slaptažodis пароль парола лозинка κωδικός סיסמה 密码 密碼 パスワード 비밀번호
 """)
 
 # Stand-ins that documentation uses for a secret.
@@ -48,9 +50,9 @@ DEFAULTS = word_set("""
     tomcat django flask rails laravel spring wordpress drupal golang airflow superset superuser android keystore replica
 """)
 _COMMON = word_set(Path(__file__).with_name("everyday.txt").read_text(encoding="utf-8"))
-_EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | DEFAULTS | _COMMON
+EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | DEFAULTS | _COMMON
 
 
 def is_everyday_word(value: str) -> bool:
     """Whether the value is so common in code that it may be hidden only where its context gives it away."""
-    return len(value) < 4 or value.lower() in _EVERYDAY
+    return len(value) < 4 or value.lower() in EVERYDAY

@@ -1,0 +1,80 @@
+"""Undoes what stands between a file and its reader: UTF-16's gaps, escapes, colour codes and odd line ends."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+
+from seamtap.privacy.detect.reading import Cue, Span, line_before
+
+# Replacing holds the GIL, so it gets this many bytes at a time.
+_STEP = 1 << 17
+_ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
+# In `PASSWORD=ab\ncd`, alone on its line, the backslash is only a backslash.
+_IN_A_PASSWORD = re.compile(rb"""(?i)^[^"\\]*(?:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*$""")
+_REST_OF_LINE = re.compile(rb"""(?!\w+=)\w[^\s\\"']{0,60}+["']?\r?\n""")
+
+_CHARACTER = r"""(?:\\+[rnt"]|\\u00[01][\da-f]|[\xc0-\xff][\x80-\xbf]+|[^\x01])"""
+_GAP = re.compile(rb"%s(\0|\\+u0000| )" % _CHARACTER.encode())
+_COLOUR = r"(?:\x1b|\\+u001[bB])\[[\d;]*[mK]"
+_CUE = Cue(
+    rf"(?:{_CHARACTER}(?:\x00|\\+u0000)){{4,}}",
+    rf"\b\w (?:{_CHARACTER} )*(?:[A-Za-z_] ){{3}}(?:{_CHARACTER} )*",
+    _COLOUR,
+    r"(?:\\+u(?:0[1-9a-fA-F]|[1-9a-fA-F][\da-fA-F]|00[89a-fA-F])[\da-fA-F]+)+|\\+u00[2-7][\da-fA-F]|\x00|\r[^\r\n]",
+)
+_ESCAPES = re.compile(rb"(?:\\+u[\da-fA-F]{4})+")
+
+
+class Decoded:
+    """`data` is the text as its author wrote it, with `\\n` as a line break: a file inside JSON reads as the file."""
+
+    def __init__(self, raw: bytes) -> None:
+        self._raw_spans: list[Span] = [(0, 0)]  # of each edit
+        self._starts, self._ends = [0], [0]  # of what took its place
+        parts: list[bytes] = []
+        for start, end, new in _edits(raw):
+            parts += raw[self._raw_spans[-1][1] : start], new
+            self._starts.append(self._ends[-1] + len(parts[-2]))
+            self._ends.append(self._starts[-1] + len(new))
+            self._raw_spans.append((start, end))
+        self.data = b"".join(_with_line_breaks(b"".join([*parts, raw[self._raw_spans[-1][1] :]])))
+
+    def raw_span(self, start: int, end: int) -> Span:
+        """It takes in an edit that it touches, but not one that it only borders."""
+        first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end) - 1
+        raw_start = self._raw_spans[first][1] + start - self._ends[first]
+        return (
+            self._raw_spans[first][0] if start < self._ends[first] else raw_start,
+            self._raw_spans[last][1] + max(0, end - self._ends[last]),
+        )
+
+
+def _edits(raw: bytes) -> Iterator[tuple[int, int, bytes]]:
+    for start, end in _CUE.spans(raw):
+        if end - start <= 2:  # a lone NUL or CR
+            yield start, start + 1, b"\n"
+        elif raw[end - 1] in b" \0" or raw.endswith(b"u0000", start, end):
+            yield from ((*gap.span(1), b"") for gap in _GAP.finditer(raw, start, end))
+        elif raw[end - 1] in b"mK":
+            yield start, end, b""
+        elif escapes := _ESCAPES.match(raw, start, end):
+            units = bytes.fromhex(escapes[0].translate(None, b"\\u").decode())
+            yield start, escapes.end(), units.decode("utf-16-be", "replace").encode()
+
+
+def _with_line_breaks(data: bytes) -> Iterator[bytes]:
+    at = 0
+    while at < len(data):
+        step = data[at : at + _STEP]
+        if len(step) == _STEP:
+            step = step.rstrip(b"\\") or step
+        at += len(step)
+        yield _ESCAPED_BREAK.sub(_line_break, step) if b"\\" in step else step
+
+
+def _line_break(escape: re.Match[bytes]) -> bytes:
+    """Of the same length as its escape."""
+    text, (start, end) = escape.string, escape.span()
+    if _REST_OF_LINE.match(text, end) and _IN_A_PASSWORD.search(line_before(text, start, 100)):
+        return escape[0]
+    return b"\n".rjust(len(escape[0]), b"\r")

@@ -1,0 +1,75 @@
+"""What kind of text a file holds, by its name or, failing that, by its lines."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+import re2
+
+
+class Syntax(Enum):
+    CODE = "a secret is a string literal"
+    SETTINGS = "a bare word can be a secret"
+    TEXT = "prose, a program's output or a mixture, where each line speaks for itself"
+
+
+_CODE_FILES = (
+    "c|cc|cpp|cxx|h|hh|hpp|m|mm|cs|vb|fs|go|rs|zig|java|kts?|scala|groovy|clj|swift|dart|pyi?|rb|rake|php|inc|p[lm]|lua"
+    "|[cm]?[jt]sx?|vue|svelte|exs?|[eh]rl|hs|ml|r|jl|tcl|vala|proto|s?css|less|jsp|phtml|cshtml|razor|twig|haml|slim"
+)
+_SETTINGS_FILES = "env|envrc|(?:ba|z)?sh|ya?ml|toml|ini|cfg|cnf|conf|properties|tfvars|npmrc|service"
+EXTENSIONS = f"{_CODE_FILES}|{_SETTINGS_FILES}|txt|md|rst|[ct]sv|jsonl?|xml|html?|sql|log|po|lock|eml|vcf"
+# A template or a sample is read as the file that it makes.
+_COPY = r"(?:\.(?:ejs|erb|j2|tmpl|in|dist|example|sample|bak|orig))*$"
+_CODE_PATH = re.compile(rf"\.(?:{_CODE_FILES}){_COPY}".encode())
+_SETTINGS_PATH = re.compile(rf"\.(?:{_SETTINGS_FILES}){_COPY}|(?:^|/)(?:\.env\.|dockerfile)[^/]*$".encode())
+_MESSAGES_PATH = re.compile(
+    rb"(?:^|/)(?:locales?|locali[sz]ations?|i18n|l10n|nls|lang(?:uage)?s?|translations?)/(?:[^/]+/){0,2}[^./][^/]*$"
+    rb"|\.(?:pot?|resx|xlf|xliff|strings|arb|ftl|lang)$|messages\w*\.properties|strings\.xml$"
+)
+# Where a simple password is an illustration.
+SAMPLE_PATH = re.compile(
+    rb"(?i)(?:^|[/_.-])(?:readme|install|changelog|doc(?:ument)?s?|tests?|specs?|examples?|samples?)(?:$|[/_.])|\.dist$"
+)
+# Only a command that prints one file, or a part of it, says what its output is.
+_WORD = r"""(?:'[^']*'|"[^"$`]*"|[^\s'"|;&<>$`]+)"""
+_READER = rf"(?:cat|bat|nl|head|tail|type|Get-Content)(?: [-+\d]\S*)*|(?:sed|grep|rg)(?: [-\d]\S*)* {_WORD}"
+_PRINTS_FILE = re.compile(rf"\$ (?:cd {_WORD} && )?(?:{_READER}) ({_WORD})(?: \| (?:head|tail|sed|grep)(?: {_WORD})*)*")
+
+_CODE = re2.compile(
+    rb"\b(?:self|this)(?:\.|->)\w|\b(?:def|func|fn|function|sub) [\w.:]* ?\(|#(?:define|include|ifn?def) |\w := "
+    rb"|\b(?:const|let|var|local|my) [$\w{\[]+ ?[=,]|\breturn\b[^\n ]* ?[$\w.]*[(;\n]|\w::\w+[;(]|[=!]==|&&\w|\w\|\|\w"
+    rb"|[\n\t] *(?:import|from|class|def|struct) [\w.{]+|\)(?: ?\{|;\r?\n| =>| ->)|[\w\]] = [\w.:]+[(\[]|\w\):\r?\n"
+    rb"|\$\w+->|\b(?:const|let|var) \w+:|\b(?:public|private|static|final) [\w<>\[\]]+ [\w<>\[\]]+ ?[\w=(;]+ ?[=(;{]"
+)
+_ENTRY = re.compile(
+    rb"""(?m)(?:[\w"'\]] *(?::|=>?) *["']?|\w">|<(?:value|translation|target)>)([^\s"'{\[(<\d][^\n]?)"""
+)
+_MESSAGE = re.compile(rb"[A-Z][a-z\x80-\xff]|[\xc2-\xff]")
+
+
+def path_of(source: str | None) -> bytes:
+    """The file that a text comes from, given `Text.source`."""
+    if source and source.startswith("$ "):
+        printed = _PRINTS_FILE.fullmatch(source) if len(source) < 500 else None
+        source = printed[1].strip("'\"") if printed else ""
+    return (source or "").replace("\\", "/").encode("utf-8", "replace")
+
+
+@lru_cache(maxsize=1024)
+def syntax_of(path: bytes) -> Syntax:
+    if _SETTINGS_PATH.search(path.lower()):
+        return Syntax.SETTINGS
+    return Syntax.CODE if _CODE_PATH.search(path.lower()) else Syntax.TEXT
+
+
+def looks_like_code(lines: bytes) -> bool:
+    return _CODE.search(lines) is not None
+
+
+def holds_messages(path: bytes, lines: bytes) -> bool:
+    """Whether these are a user interface's words, as in a translation. Most of them start with a capital."""
+    if _MESSAGES_PATH.search(path.lower()):
+        return True
+    values = _ENTRY.findall(lines)
+    return len(values) > 2 and sum(_MESSAGE.match(value) is not None for value in values) > 0.6 * len(values)
