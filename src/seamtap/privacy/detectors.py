@@ -37,12 +37,12 @@ class Detectors:
         self._clean.update(text for text, findings in fresh if not findings and len(text.value) < _LONGEST_CLEAN)
         if self._server:
             try:
-                self._ask(
-                    self._server, [each for each in zip(texts, found, strict=True) if not self._is_spared(each[0])]
-                )
+                # It takes words for names, and a tool's name or a setting must stay as it is.
+                jobs = (each for each in zip(texts, found, strict=True) if each[0].place != "setting")
+                self._ask(self._server, [each for each in jobs if not self._is_spared(each[0])])
             except CloakPipeError as error:
                 if self._privacy.strict:
-                    advice = 'Start it, or set "strict": false under "privacy" to go on without it'
+                    advice = f'{error.advice}, or set "strict": false under "privacy" to go on without it'
                     raise UserError(f"{error}. {advice}.") from None
                 notices.append(f"{error}, so only seamtap's own detectors ran.")
         return found

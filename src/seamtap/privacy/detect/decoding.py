@@ -4,15 +4,9 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from seamtap.privacy.detect.reading import Cue, Span, line_before
+from seamtap.privacy.detect.reading import Cue, Span
 
-# Replacing holds the GIL, so it gets this many bytes at a time.
-_STEP = 1 << 17
-_ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
-# In `PASSWORD=ab\ncd`, alone on its line, the backslash is only a backslash.
-_IN_A_PASSWORD = re.compile(rb"""(?i)^[^"\\]*(?:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*$""")
-_REST_OF_LINE = re.compile(rb"""(?!\w+=)\w[^\s\\"']{0,60}+["']?\r?\n""")
-
+_ESCAPED_BREAKS = (rb"\\r\\n", rb"\r\\n", rb"\r\n", rb"\\n", rb"\n")
 _CHARACTER = r"""(?:\\+[rnt"]|\\u00[01][\da-f]|[\xc0-\xff][\x80-\xbf]+|[^\x01])"""
 _GAP = re.compile(rb"%s(\0|\\+u0000| )" % _CHARACTER.encode())
 _COLOUR = r"(?:\x1b|\\+u001[bB])\[[\d;]*[mK]"
@@ -21,6 +15,7 @@ _CUE = Cue(
     rf"\b\w (?:{_CHARACTER} )*(?:[A-Za-z_] ){{3}}(?:{_CHARACTER} )*",
     _COLOUR,
     r"(?:\\+u(?:0[1-9a-fA-F]|[1-9a-fA-F][\da-fA-F]|00[89a-fA-F])[\da-fA-F]+)+|\\+u00[2-7][\da-fA-F]|\x00|\r[^\r\n]",
+    r"""\n[^"\\\n]*(?i:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*\\n\w[^\s\\"'=]*["']?\r?(?m:$)""",
 )
 _ESCAPES = re.compile(rb"(?:\\+u[\da-fA-F]{4})+")
 
@@ -37,7 +32,9 @@ class Decoded:
             self._starts.append(self._ends[-1] + len(parts[-2]))
             self._ends.append(self._starts[-1] + len(new))
             self._raw_spans.append((start, end))
-        self.data = b"".join(_with_line_breaks(b"".join([*parts, raw[self._raw_spans[-1][1] :]])))
+        self.data = b"".join([*parts, raw[self._raw_spans[-1][1] :]])
+        for escape in _ESCAPED_BREAKS if b"\\" in self.data else ():
+            self.data = self.data.replace(escape, b"\n".rjust(len(escape), b"\r"))
 
     def raw_span(self, start: int, end: int) -> Span:
         """It takes in an edit that it touches, but not one that it only borders."""
@@ -53,6 +50,9 @@ def _edits(raw: bytes) -> Iterator[tuple[int, int, bytes]]:
     for start, end in _CUE.spans(raw):
         if end - start <= 2:  # a lone NUL or CR
             yield start, start + 1, b"\n"
+        elif raw[start] == ord("\n") and raw[start + 1] not in b"\0\\":
+            at = raw.index(b"\\", start)  # in `PASSWORD=ab\ncd`, alone on its line, it is no line break
+            yield at, at + 1, b"^"
         elif raw[end - 1] in b" \0" or raw.endswith(b"u0000", start, end):
             yield from ((*gap.span(1), b"") for gap in _GAP.finditer(raw, start, end))
         elif raw[end - 1] in b"mK":
@@ -60,21 +60,3 @@ def _edits(raw: bytes) -> Iterator[tuple[int, int, bytes]]:
         elif escapes := _ESCAPES.match(raw, start, end):
             units = bytes.fromhex(escapes[0].translate(None, b"\\u").decode())
             yield start, escapes.end(), units.decode("utf-16-be", "replace").encode()
-
-
-def _with_line_breaks(data: bytes) -> Iterator[bytes]:
-    at = 0
-    while at < len(data):
-        step = data[at : at + _STEP]
-        if len(step) == _STEP:
-            step = step.rstrip(b"\\") or step
-        at += len(step)
-        yield _ESCAPED_BREAK.sub(_line_break, step) if b"\\" in step else step
-
-
-def _line_break(escape: re.Match[bytes]) -> bytes:
-    """Of the same length as its escape."""
-    text, (start, end) = escape.string, escape.span()
-    if _REST_OF_LINE.match(text, end) and _IN_A_PASSWORD.search(line_before(text, start, 100)):
-        return escape[0]
-    return b"\n".rjust(len(escape[0]), b"\r")

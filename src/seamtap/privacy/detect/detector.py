@@ -71,7 +71,7 @@ class Detector:
     def _share_of(self, batch: Batch, sources: Sequence[str | None], vendor_tokens_only: bool) -> list[list[Finding]]:
         decoded = Decoded(batch.data)
         hits = self._find_in(Lines(decoded.data, sources), vendor_tokens_only)
-        found = [Finding(*decoded.raw_span(hit.start, hit.end), *hit[2:]) for hit in hits if hit.start < hit.end]
+        found = [Finding._make(decoded.raw_span(hit.start, hit.end) + hit[2:]) for hit in hits if hit.start < hit.end]
         found += () if vendor_tokens_only else self._custom.find(batch)
         wanted = [each for each in found if batch.data[each.start : each.end].lower() not in self._allowed]
         return batch.share_out(_outside_placeholders(_merged(wanted), batch.data) if wanted else [])

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
-from seamtap.privacy.detect.reading import BORDER, LOG_PREFIX, Cue, after, before, line_after
+from seamtap.privacy.detect.reading import BORDER, LOG_PREFIX, Cue, Span, after, before, line_after
 from seamtap.privacy.detect.syntax import EXTENSIONS, Syntax, holds_messages, looks_like_code, path_of, syntax_of
 
 _PATH = rb"(?:[A-Z]:)?[\w./\\@~+\[\]()$-]"
@@ -48,21 +48,21 @@ class Lines:
     """Of a batch. Only the lines that a cue points to are ever read."""
 
     def __init__(self, data: bytes, sources: Sequence[str | None]) -> None:
-        self.data, self._sources, self._last = data, sources, Line(data, 0, 0, b"")
+        self.data, self._sources, self._known = data, sources, dict[Span, Line]()
 
     def at(self, at: int) -> Line:
-        if not self._last.start <= at < self._last.end:
-            self._last = self._read(at)
-        return self._last
+        """A very long line is read in parts, which overlap."""
+        part = at - at % _REACH
+        key = self.data.rfind(b"\n", max(0, part - _REACH), at) + 1 or max(0, part - _REACH), part
+        return self._known.get(key) or self._known.setdefault(key, self._read(*key))
 
     def text_at(self, at: int) -> int:
         """The index of the text."""
         return bisect_right(self._borders, at) - 1
 
-    def _read(self, at: int) -> Line:
-        data, text = self.data, self.text_at(at)
-        start = data.rfind(b"\n", max(0, at - _REACH), at) + 1 or at - _REACH
-        end = at + len(line_after(data, at, _REACH))
+    def _read(self, start: int, part: int) -> Line:
+        data, text = self.data, self.text_at(start)
+        end = start + len(line_after(data, start, part + 2 * _REACH - start))
         prefix = _PREFIX.match(data, start, end) if data[start - 1] == ord("\n") else None
         if prefix and prefix["dash"] and not self._is_among_numbered(start, end, prefix["guess"] or b""):
             prefix = None
@@ -84,5 +84,5 @@ class Lines:
         return [border.start() + 2 for border in re.finditer(BORDER, self.data)]
 
     @cached_property
-    def _headings(self) -> list[tuple[int, int]]:
+    def _headings(self) -> list[Span]:
         return [(-1, -1), *_HEADING.spans(self.data)]

@@ -106,8 +106,8 @@ class Pair:
         is_directive = self.is_option or self.name.isupper() or self.starts_line
         if self.how == "space" and not (is_directive or _DIRECTIVE.search(lead[-40:])):
             return Shape.INVENTED
-        is_plain = (is_everyday_word(word) and word not in DEFAULTS) or _NAMES_A_SECRET.search(value)
-        is_plain = is_plain and (self.how != "sign" or self.line.is_code(self.at))
+        is_a_word = (is_everyday_word(word) and word not in DEFAULTS) or _NAMES_A_SECRET.search(value)
+        is_plain = is_a_word and (self.how != "sign" or self.line.is_code(self.at))
         return Shape.MIXED if is_plain or lead.endswith((b"? '", b'? "', b"? ")) else Shape.WORDS
 
     def _least_if_bare(self, value: bytes, rest: bytes) -> Shape | None:

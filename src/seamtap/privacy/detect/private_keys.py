@@ -49,7 +49,7 @@ def _body(data: bytes, at: int) -> Iterator[Span]:
             at = run[1]
     # What remains before the END line. Without one, the piece of a line at which the key was cut off.
     lines = data[at : min(stop, at + _GAP * 2)].split(b"\n") if at > first else []
-    is_near_end = data.startswith(b"END ", stop) and stop - at < _GAP * 2 and len(lines) <= 4
+    is_near_end = data.startswith(b"END ", stop) and stop - at < _GAP * 2 and len(lines) <= 6
     for number, line in enumerate(lines if is_near_end else lines[:2]):
         runs, at = [run for run in _runs(data, at, at + len(line)) if run[1] - run[0] > 1], at + len(line) + 1
         is_end_line = is_near_end and number == len(lines) - 1 and not re.search(rb"[\w=]-{4}", line)

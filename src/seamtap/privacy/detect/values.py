@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 import re2
 
@@ -81,7 +82,11 @@ def is_odd_word(word: bytes) -> bool:
 
 
 def shape_of(value: bytes) -> Shape:
-    text = value[:JUDGED].decode("utf-8", "replace")
+    return _shape_of(value[:JUDGED].decode("utf-8", "replace"))
+
+
+@lru_cache(maxsize=4096)
+def _shape_of(text: str) -> Shape:
     if _GENERATED.fullmatch(text) and _is_random(text, _PIECES.findall(text), shortest=3):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
     if len(text) < 3 or text.lower().rstrip("?:") in SYNTAX or _NO_VALUE.search(text.encode()):
@@ -142,9 +147,9 @@ def _is_random(text: str, pieces: list[str], shortest: int = 4) -> bool:
     total = sum(map(len, letters))
     if len(text) < 8 or " " in text or not text.isascii() or total < shortest or _SNAKE.fullmatch(text):
         return False
-    spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
-    if sum(len(piece) for piece in letters if len(piece) > 3 and is_everyday_word(piece)) > 0.3 * total:
+    if sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY) > 0.3 * total:
         return False
+    spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     if total >= 16 and 0.35 < sum(map(str.isupper, text)) / total < 0.7 and len(letters) > total / 4:
         return True
     # Random letters change case every second one or so; the words of an identifier are longer.
