@@ -290,7 +290,8 @@ class Anthropic(Format):
         events += [Event.of(event.data | {"index": first + event.data["index"]}, event.name) for event in blocks]
         unknown = (event for event in held if not _kind(event).startswith(("message_", "content_")))
         events += [event for event in unknown if not self.has_tool_call(event.data)]
-        if own := next((event.data for event in reversed(held) if _kind(event) == "message_delta"), None):
+        own = next((event.data for event in reversed(held) if _kind(event) == "message_delta"), {})
+        if own or (body.get("stop_reason") and not self.is_complete(sent)):
             # Assembling loses whether a field stood in the delta or beside it.
             beside = {key: body[key] for key in own if key in delta.data["delta"]}
             inside = {key: value for key, value in delta.data["delta"].items() if key not in beside}

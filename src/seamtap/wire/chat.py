@@ -62,7 +62,7 @@ class Chat(OpenAI):
     head_fields = ("tools",)
     history_field = "messages"
     answer_field = "choices"
-    content_fields = ("content", "tool_calls", "function_call", *_THINKING_FIELDS)
+    content_fields = ("content", "refusal", "tool_calls", "function_call", *_THINKING_FIELDS)
     keep_alive = Event.parse(b": keep-alive\n\n")
 
     def is_model_call(self, path: str) -> bool:
@@ -185,14 +185,15 @@ class Chat(OpenAI):
         if _is_result(value):
             return blocks[0].node if blocks else None
         message, content, calls = dict(value), [], []
-        if message.get("function_call"):
-            del message["function_call"]
+        for key in ("function_call", "refusal"):
+            if message.get(key):
+                del message[key]
         for block in blocks:
             if block.kind == "tool_call" and block.node.get("type") == "function_call":
                 message["function_call"] = block.node["function"]
             elif block.kind == "tool_call":
                 calls.append(block.node)
-            elif block.kind == "thinking" and "type" not in block.node:
+            elif block.kind in ("thinking", "text") and "type" not in block.node:
                 message.update(block.node)
             else:
                 content.append(block.node)
@@ -271,7 +272,7 @@ class Chat(OpenAI):
             delta, index = as_object(choice.get("delta")), as_count(choice.get("index")) or 0
             thought = next((key for key in _THINKING_FIELDS if as_text(delta.get(key))), None)
             slots += [TextSlot(delta, thought, index, "thinking")] if thought else []
-            slots += [TextSlot(delta, "content", index)] if as_text(delta.get("content")) else []
+            slots += [TextSlot(delta, key, index) for key in ("content", "refusal") if as_text(delta.get(key))]
             nodes = (node for node in as_objects(delta.get("content")) if node.get("type") == "text")
             slots += [TextSlot(node, "text", index) for node in nodes]
         return slots
@@ -281,7 +282,7 @@ class Chat(OpenAI):
         return any(each.get("finish_reason") for each in choices) or self.has_tool_call({"choices": choices})
 
     def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
-        delta = {slot.key if slot.kind == "thinking" else "content": text}
+        delta = {"content" if slot.key == "text" else slot.key: text}
         shared = {key: value for key, value in like.data.items() if key != "usage"}
         return Event.of(shared | {"choices": [{"index": slot.group, "delta": delta, "finish_reason": None}]})
 
@@ -327,6 +328,7 @@ def _blocks(message: Json) -> list[Block]:
         Block("thinking", {key: message[key]}, message[key]) for key in _THINKING_FIELDS if as_text(message.get(key))
     ]
     content = [_content_block(node) for node in content_nodes(message.get("content"))]
+    content += [Block("text", {"refusal": refusal}, refusal)] if (refusal := as_text(message.get("refusal"))) else []
     calls = as_objects(message.get("tool_calls"))
     if function := as_object(message.get("function_call")):  # the form that came before tools
         calls.append({"type": "function_call", "function": function})

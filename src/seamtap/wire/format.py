@@ -45,6 +45,7 @@ class Format(ABC):
     answer_field: ClassVar[str]  # the list that makes a body a reply
     content_fields: ClassVar[tuple[str, ...]] = ("content",)  # the fields of a message that hold its blocks
     state_fields: ClassVar[tuple[str, ...]] = ()  # those that continue something which the provider holds
+    lasting_state_field: ClassVar[str | None] = None  # the one of those whose id stays the same from turn to turn
     keeping_field: ClassVar[str | None] = None  # without this one, the provider holds nothing of a call
     calls_have_ids: ClassVar[bool] = True
     # What a signature of thinking is void without: the origin that made it, or the whole history before it too.
@@ -52,7 +53,6 @@ class Format(ABC):
     ties_thinking: ClassVar[bool] = False  # the provider refuses thinking without what followed it, and the reverse
     counts_instructions: ClassVar[bool] = True  # a count of tokens may have a system prompt
     caches_up_to_markers: ClassVar[bool] = False  # else all of a prompt
-    cache_lifetimes: ClassVar[tuple[int, int]] = (300, 3600)  # in seconds: the least, and that of a lasting write
     # The settings that are part of a cached prefix, or of its key.
     cached_settings = ("thinking", "tool_choice", "speed", "output_config", "reasoning", "text", "prompt_cache_key")
     key_header: ClassVar[str] = "authorization"

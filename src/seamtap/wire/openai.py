@@ -15,7 +15,10 @@ _CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
 class OpenAI(Format):
     protocol = "openai"
     vendor = "https://api.openai.com"
-    cache_lifetimes = (300, 12 * 3600)
+
+    def with_text(self, block: Block, text: str) -> Block:
+        key = "refusal" if block.node.get("type", "refusal") == "refusal" else "text"
+        return Block("text", block.node | {key: text}, text)
 
     def error_body(self, status: int, message: str) -> Json:
         kind = "server_error" if status >= 500 else "invalid_request_error"
@@ -31,6 +34,8 @@ def content_block(node: Any) -> Block:
     match part.get("type"):
         case "text" | "input_text" | "output_text":
             return Block("text", node, as_text(part.get("text")))
+        case "refusal":
+            return Block("text", node, as_text(part.get("refusal")))
         case "image_url" | "input_image":
             url = part.get("image_url")
             return Block("media", node, url=as_text(as_object(url).get("url", url)) or None)

@@ -128,6 +128,11 @@ class Request:
         states = (self.get(name) for name in self.format.state_fields)
         return next((self.format.state_id(state) for state in states if state), None)
 
+    def lasting_state(self) -> str | None:
+        """The id of what this request continues, if the next one will name the same and not this one's reply."""
+        state = self.format.lasting_state_field and self.get(self.format.lasting_state_field)
+        return self.format.state_id(state) if state else None
+
     def may_be_continued(self) -> bool:
         return self.format.keeping_field is None or bool(self.get(self.format.keeping_field))
 

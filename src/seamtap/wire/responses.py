@@ -51,7 +51,7 @@ _INCOMPLETE_REASONS: dict[str, StopReason] = {
 }
 _ONE_BLACK_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 _BLANK_SCREEN = {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{_ONE_BLACK_PIXEL}"}
-_TEXT_KINDS = {"output_text": "text", "reasoning_text": "thinking"}
+_TEXT_KINDS = {"output_text": "text", "refusal": "text", "reasoning_text": "thinking"}
 
 
 class Responses(OpenAI):
@@ -60,6 +60,7 @@ class Responses(OpenAI):
     history_field = "input"
     answer_field = "output"
     state_fields = ("previous_response_id", "conversation")
+    lasting_state_field = "conversation"
     ties_thinking = True
 
     def is_model_call(self, path: str) -> bool:
@@ -251,12 +252,12 @@ class Responses(OpenAI):
     def text_slots(self, data: Json) -> list[TextSlot]:
         subject, _, step = as_text(data.get("type")).removeprefix("response.").partition(".")
         if subject in _TEXT_KINDS and step in ("delta", "done"):
-            key, index = "delta" if step == "delta" else "text", as_count(data.get("output_index")) or 0
+            key, index = "delta" if step == "delta" else _text_field(subject), as_count(data.get("output_index")) or 0
             return [TextSlot(data, key, index, _TEXT_KINDS[subject], is_delta=step == "delta")]
         unsigned = (item for item in items_in(data) if not item.get("encrypted_content"))
         parts = [as_object(data.get("part")), *(part for item in unsigned for part in as_objects(item.get("content")))]
         kinds = ((part, _TEXT_KINDS.get(as_text(part.get("type")))) for part in parts)
-        return [TextSlot(part, "text", kind=kind, is_delta=False) for part, kind in kinds if kind]
+        return [TextSlot(part, _text_field(part["type"]), kind=kind, is_delta=False) for part, kind in kinds if kind]
 
     def ends_text(self, data: Json, group: int) -> bool:
         return as_text(data.get("type")).endswith(".done") and (data.get("output_index") or 0) == group
@@ -300,6 +301,10 @@ class Responses(OpenAI):
 
 def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type", "message") == "message"
+
+
+def _text_field(kind: str) -> str:
+    return "refusal" if kind == "refusal" else "text"
 
 
 def _is_billed_search(item: Json) -> bool:
