@@ -101,7 +101,9 @@ def chat(reply):
     head = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m"}
     events = [head | {"choices": [choice]} for choice in choices]
     events += [head | {"choices": []}] * reply.maybe()
-    events[-1] |= {"usage": {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}} if reply.maybe(0.7) else {}
+    events[-1] |= (
+        {"usage": {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}} if reply.maybe(0.7) else {}
+    )
     return reply.framed(events + ["[DONE]"] * reply.maybe(0.6), is_named=False)
 
 

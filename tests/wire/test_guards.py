@@ -65,7 +65,9 @@ def responses(deltas, done, final, ending="response.completed", **fields):
 
 
 def gemini(*parts, reason="STOP"):
-    return {"candidates": [{"content": {"role": "model", "parts": parts}} | ({"finishReason": reason} if reason else {})]}
+    return {
+        "candidates": [{"content": {"role": "model", "parts": parts}} | ({"finishReason": reason} if reason else {})]
+    }
 
 
 CALL = {"functionCall": {"name": "shell", "args": BAD}}

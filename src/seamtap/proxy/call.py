@@ -60,7 +60,7 @@ class Call:
 
     def read_reply(self) -> CapturedReply:
         content_type, encoding = (self.reply_headers.get(name, "") for name in ("content-type", "content-encoding"))
-        return read_chunks(self.request.endpoint, content_type, encoding, self.chunks)
+        return read_chunks(self.request.endpoint, content_type, encoding, self.chunks, was_cut=self.ending is not None)
 
     async def _keep(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         async for chunk in chunks:

@@ -78,6 +78,8 @@ class Turn:
         if self.conversation and self.call.request.endpoint.is_model_call:
             self.is_taken = True
             self._saving.append(self.conversation.save())
+            if self.owed_results and (state := self.conversation.request.lasting_state()):
+                self._saving.append(self._shelf.remember(_named("owed", state), b"[]"))
 
     def pin_reply(self, written: Reply, restored: Reply, given: Reply) -> None:
         if not (self.conversation and self.is_taken):
@@ -90,7 +92,8 @@ class Turn:
         if self.history:
             self.history.seal(written.blocks)
         if written.id and self.conversation.request.may_be_continued():
-            self._remember_state(written.id, written, given)
+            self._remember_state(written.id)
+        self.owe_results(written, given)
         self._save_with(given)
 
     def pin_partial_reply(self, given: Reply) -> None:
@@ -103,16 +106,20 @@ class Turn:
         if waiting := [asyncio.wrap_future(each) for each in self._saving if each and not each.done()]:
             await asyncio.wait(waiting, timeout=_SAVE_WAIT)
 
-    def _remember_state(self, state: str, written: Reply, given: Reply) -> None:
-        """What a request must know that continues this reply by its id alone."""
-        request, kept = self.call.request, {block.id for block in given.blocks}
+    def owe_results(self, written: Reply, given: Reply) -> None:
+        """Notes the calls that the harness did not get, for a request that continues what the provider holds."""
+        if not (self.conversation and (request := self.conversation.request).may_be_continued()):
+            return
+        kept = {block.id for block in given.blocks}
         dropped = [block for block in written.blocks if block.kind == "tool_call" and block.id not in kept]
-        owed = list(filter(None, (request.endpoint.format.failure_of(call, _NOT_RUN) for call in dropped)))
-        facts = {
-            "holder": origin_of(request.target) != self.own_origin and request.target.encode(),
-            "owed": bool(owed) and jsonio.dumps(owed),
-        }
-        self._saving += [self._shelf.remember(_named(topic, state), fact) for topic, fact in facts.items() if fact]
+        if owed := list(filter(None, (request.format.failure_of(call, _NOT_RUN) for call in dropped))):
+            states = filter(None, (written.id, request.lasting_state()))
+            self._saving += [self._shelf.remember(_named("owed", state), jsonio.dumps(owed)) for state in states]
+
+    def _remember_state(self, state: str) -> None:
+        """What a request must know that continues this reply by its id alone."""
+        if origin_of(target := self.call.request.target) != self.own_origin:
+            self._saving.append(self._shelf.remember(_named("holder", state), target.encode()))
         if self.call.cloaks:
             self._saving += self._cloaked.note(True, None, None, state)
 

@@ -15,6 +15,7 @@ from seamtap.wire.jsonio import Json
 from seamtap.wire.live_text import TextFilter
 from seamtap.wire.refusals import unretried
 from seamtap.wire.sse import Event
+from seamtap.wire.view import Reply
 
 _ELSEWHERE = re.compile(r"\s*(?:\w+:[/\\]*|[/\\]{2})(?:[^/?#]*@)?([^/?#]*)")  # a Location with a host
 
@@ -38,7 +39,11 @@ class WayBack:
         restored = self._restoring.reply(written, ruling.steps) if self._restoring else written
         body = replace_text(ruling, format, restored)
         body = await on_tool_calls(ruling, format, body, streamed)
-        reply = await on_response(ruling, reply.with_body(body), streamed)
+        try:
+            reply = await on_response(ruling, reply.with_body(body), streamed)
+        except BlockedError:
+            self._turn.owe_results(format.reply(written), Reply())
+            raise
         if reply.body is not written and reply.status < 300 and format.is_reply(reply.body):
             reply = reply.with_body(with_something_to_say(format, written, reply.body))
         self._versions = written, restored, jsonio.as_object(reply.body)
