@@ -2,12 +2,14 @@
 
 import http.client
 import json
+import re
 import zlib
 
 import pytest
 from aiohttp import web
 
 from tests.agents import Anthropic, Chat, Gemini, Responses, events_of
+from tests.harness.rig import made_up_secret
 from tests.rules.conftest import notes
 from tests.samples import encode, named
 
@@ -225,3 +227,22 @@ def test_a_clean_end_inside_a_call_cuts_the_connection(guarded, agent, stream):
     with pytest.raises(http.client.IncompleteRead) as cut:
         ask(guarded, agent(), stream)
     assert b"FORB" not in cut.value.partial
+
+
+def test_placeholders_in_a_refusal_are_restored(guarded):
+    (_, tap, provider), secret = guarded, made_up_secret()
+
+    def refuse(seen):
+        placeholder = re.search(r"Use (\S+) now", seen.plain.decode())[1]
+        pieces, part = [placeholder[:7], placeholder[7:]], {"type": "refusal", "refusal": placeholder}
+        events = [{"choices": [{"delta": {"refusal": piece}}]} for piece in pieces] + [b"[DONE]"]
+        if "responses" in seen.path:
+            events = [{"type": "response.refusal.delta", "delta": piece} for piece in pieces]
+            events.append({"type": "response.completed", "response": {"output": [MESSAGE | {"content": [part]}]}})
+        return web.Response(body=data(*events), content_type="text/event-stream")
+
+    provider.script = refuse
+    for agent in (Chat(), Responses()):
+        agent.history.append(agent.user(f"Use {secret} now."))
+        body = tap.post(agent.path, agent.request()).body
+        assert secret.encode() in body and b"PII_" not in body
