@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,8 +12,11 @@ from seamtap.errors import UserError
 from seamtap.launch import claude_settings, codex_config, gemini_settings, options
 from seamtap.launch.plan import Plan
 from seamtap.launch.recipes import filled_in
+from seamtap.proxy.cloaked_sessions import CloakedSessionWriter
+from seamtap.proxy.routes import vertex_url_for
 
 GATEWAY = "https://gateway.test/llm"
+REMOTE_ROUTER = {"enabled": True, "classifier": {"host": GATEWAY}}
 STREAMING = "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING"
 
 
@@ -94,7 +98,11 @@ def test_no_proxy_keeps_the_users_hosts():
         ("codex", "etc/managed_config.toml", f'openai_base_url = "{GATEWAY}"', "managed"),
         ("codex --remote=unix://", "empty", "", "--remote"),
         ("codex --oss", "empty", "", "--oss"),
-        ("gemini", ".gemini/settings.json", {"security": {"auth": {"selectedType": "vertex-ai"}}}, "Vertex"),
+        ("claude", ".claude/settings.json", {"env": {"CLAUDE_CODE_USE_NEW_CLOUD": "y"}}, "does not know"),
+        ("claude", "etc/managed-settings.json", {"forceLoginGatewayUrl": GATEWAY}, "gateway"),
+        ("codex", ".codex/config.toml", 'model_provider = "new-cloud"', "new-cloud"),
+        ("gemini", ".gemini/settings.json", {"experimental": {"gemmaModelRouter": REMOTE_ROUTER}}, "Gemma"),
+        ("gemini", ".gemini/settings.json", {"security": {"auth": {"selectedType": "new-cloud"}}}, "new-cloud"),
         ("gemini", "etc/settings.json", {"tools": {"sandbox": "docker"}}, "container"),
         ("opencode run --pure", "empty", "", "pure"),
         ("opencode attach http://127.0.0.1:1", "empty", "", "server"),
@@ -152,13 +160,6 @@ def test_every_spelling_of_an_option_is_found(spelled):
     assert [option.value for option in options.find(args, "--config", "-c")] == [f"k{text}" for _, text in spelled]
 
 
-def test_a_run_inside_a_cloaked_run_is_cloaked_unless_told_otherwise():
-    outer = filled_in(Plan(["sh"], {}, 4000, None, cloak=True)).env
-    assert plan("claude", **outer).cloak is True
-    assert filled_in(Plan(["claude"], outer, 4001, None, cloak=False)).cloak is False
-    assert plan("claude", **plan("sh").env).cloak is None
-
-
 @pytest.mark.parametrize(
     ("level", "upstream"), [("TRUST_FOLDER", GATEWAY), ("TRUST_PARENT", GATEWAY), ("DO_NOT_TRUST", None), (None, None)]
 )
@@ -188,3 +189,80 @@ def test_opencode_keeps_the_users_inline_config_and_gets_one_plugin():
 def test_an_inline_config_that_opencode_cannot_use(content):
     with pytest.raises(UserError, match="OPENCODE_CONFIG_CONTENT"):
         plan("opencode", OPENCODE_CONFIG_CONTENT=content)
+
+
+@pytest.mark.parametrize(
+    "command", ["claude --model opus ultrareview", "codex -m gpt-5.5 queue", "opencode --print-logs attach URL"]
+)
+def test_a_subcommand_that_works_elsewhere_is_found_behind_options(command):
+    assert plan(*command.split()).bypasses
+
+
+@pytest.mark.parametrize("command", ["codex exec queue", "codex -p agents", "opencode run attach"])
+def test_a_prompt_or_a_profile_is_no_subcommand(command):
+    assert not plan(*command.split()).bypasses
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'NO_PROXY="corp.example, 127.0.0.1"',
+        "\ufeff# ours\r\nexport NO_PROXY = 'corp.example, 127.0.0.1' # and no more\r\n",
+        'OWN=corp.example\nnot a variable\nNO_PROXY="$OWN, ${HERE}"',
+    ],
+)
+def test_codexs_env_file_is_read_whole(write, capfd, lines):
+    write(".codex/.env", f"{lines}\nHTTPS_PROXY='http://me:pa$$word@proxy.test'")
+    expected = {"NO_PROXY": "corp.example, 127.0.0.1", "HTTPS_PROXY": "http://me:pa$$word@proxy.test"}
+    assert plan("codex", HERE="127.0.0.1").tap_env == expected
+    assert not capfd.readouterr().err
+
+
+def test_geminis_env_file_is_read_whole(write):
+    write("project/.env", f'NO_PROXY="a.test, b.test"\nKEY="one\nGOOGLE_GEMINI_BASE_URL={GATEWAY}\n"')
+    planned = plan("gemini", GEMINI_CLI_TRUST_WORKSPACE="true")
+    assert planned.tap_env == {"NO_PROXY": "a.test, b.test"} and planned.routes["gemini"] is None
+
+
+@pytest.mark.parametrize(
+    ("path", "host"),
+    [
+        ("", "aiplatform.googleapis.com"),
+        ("/projects/p/locations/global", "aiplatform.googleapis.com"),
+        ("/projects/p/locations/europe-west4", "europe-west4-aiplatform.googleapis.com"),
+        ("/projects/p/locations/eu", "aiplatform.eu.rep.googleapis.com"),
+    ],
+)
+def test_a_vertex_call_goes_to_the_host_of_its_location(path, host):
+    assert vertex_url_for(f"/v1beta1{path}/publishers/google/models/m:generateContent") == f"https://{host}"
+
+
+CLOAKED, OTHER = (f"{digit * 8}-1111-2222-3333-444444444444" for digit in "ab")
+
+
+@pytest.mark.parametrize(
+    ("command", "here", "elsewhere"),
+    [
+        ("claude", True, False),
+        ("claude -p Hello", False, False),
+        ("claude -pc Hello", True, False),
+        (f"claude -p Hello --resume={CLOAKED}", True, True),
+        (f"claude -p Hello -r {OTHER}", False, False),
+        ("claude --resume its-name", True, True),
+        ("npx @anthropic-ai/claude-code --continue", True, False),
+        ("codex exec Hello", False, False),
+        ("codex exec resume --last", True, False),
+        ("codex resume --last --all", True, True),
+        ("gemini -p Hello --resume latest", False, False),
+    ],
+)
+def test_which_starts_may_resume_a_cloaked_conversation(monkeypatch, tmp_path, command, here, elsewhere):
+    writer = CloakedSessionWriter()
+    for client in ("claude-code", "codex"):
+        writer.note(client, str(Path.cwd()), CLOAKED, cloaks=True)
+    assert plan(*command.split()).must_tap_all is here
+    monkeypatch.chdir(tmp_path)
+    assert plan(*command.split()).must_tap_all is elsewhere
+    for client in ("claude-code", "codex"):
+        writer.note(client, str(tmp_path / "project"), CLOAKED, cloaks=False)
+    assert not plan(*command.split()).must_tap_all

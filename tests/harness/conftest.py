@@ -2,6 +2,7 @@ import ctypes
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -33,8 +34,8 @@ def loopback_only():
 @pytest.fixture
 def rig(loopback_only, tmp_path):
     agent = Agent()
-    with ScriptedProvider(agent).in_thread() as provider:
-        yield Rig(tmp_path, provider, agent)
+    with ScriptedProvider(agent).in_thread() as provider, closing(Rig(tmp_path, provider, agent)) as rig:
+        yield rig
 
 
 @pytest.fixture

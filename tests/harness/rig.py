@@ -114,6 +114,13 @@ class Rig:
     def seamtap(self, *args, **options):
         return self.run(*SEAMTAP, *args, **options)
 
+    def serve(self, *flags):
+        """`seamtap serve` in front of the provider, until `close`."""
+        return self._user.serve(self.provider.url, *flags)
+
+    def close(self):
+        self._user.__exit__()
+
     def log(self):
         """The recorded model calls, oldest first."""
         return [call for call in self._user.calls() if call["model"]]

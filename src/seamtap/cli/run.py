@@ -7,28 +7,33 @@ from contextlib import redirect_stderr, suppress
 from socket import socket
 
 from seamtap.cli.terminal import notice
-from seamtap.config.load import LoadedConfig, load_config
+from seamtap.config.load import load_config
 from seamtap.errors import UserError
-from seamtap.launch.agent_shell import refuse_in_agent_shell
+from seamtap.launch.agent_shell import cloak_choice
 from seamtap.launch.plan import Plan
 from seamtap.launch.process import Harness, exit_like
 from seamtap.launch.recipes import filled_in
 from seamtap.proxy.listen import listen
 
+_MAY_BE_CLOAKED = (
+    "This start can resume a conversation that was cloaked, so nothing was started. "
+    "To go on, and send any such conversation with its real values, give --no-cloak."
+)
+
 
 def run(args: argparse.Namespace) -> int:
-    if args.cloak is False:
-        refuse_in_agent_shell("run --no-cloak")
     loaded = load_config(args.config)
+    cloak = cloak_choice("run", args.cloak, loaded)
     sockets = listen(0)
     port = sockets[0].getsockname()[1]
-    plan = filled_in(Plan(args.command, os.environ, port, args.target, args.cloak, loaded.config.privacy.is_on))
+    plan = filled_in(Plan(args.command, os.environ, port, args.target, cloak, loaded))
     try:
-        if plan.cloaks and plan.bypasses:
-            raise UserError("\n".join([*map(str, plan.bypasses), "Cloaking is on, so nothing was started."]))
-        if loaded.path:
-            notice(f"using {loaded.path}")
-        for finding in (*plan.bypasses, *plan.cautions):
+        if plan.bypasses and plan.must_tap_all:
+            refusal = "Cloaking is on, so nothing was started." if plan.cloaks else _MAY_BE_CLOAKED
+            raise UserError("\n".join([*map(str, plan.bypasses), refusal]))
+        if loaded.files:
+            notice(f"using {' and '.join(str(file.path) for file in loaded.files)}")
+        for finding in (*loaded.notices, *plan.bypasses, *plan.cautions):
             notice(str(finding))
         if args.view and plan.calls_models:
             from seamtap.viewer.server import serve_in_background
@@ -42,27 +47,30 @@ def run(args: argparse.Namespace) -> int:
         except OSError as error:
             notice(f"cannot start {plan.program!r}: {error.strerror}. Check that it is a program that you may run.")
             return 126
-        status = _tap(harness, plan, loaded, sockets) if plan.calls_models else harness.wait()
+        status = _tap(harness, plan, sockets, args) if plan.calls_models else harness.wait()
     finally:
         plan.remove_files()
     return exit_like(status)
 
 
-def _tap(harness: Harness, plan: Plan, loaded: LoadedConfig, sockets: list[socket]) -> int:
+def _tap(harness: Harness, plan: Plan, sockets: list[socket], args: argparse.Namespace) -> int:
     from seamtap.launch.tap_thread import HeldText, TapThread
 
     os.environ.update(plan.tap_env)
-    tap = TapThread(plan, loaded, sockets, notice, on_failure=harness.terminate)
+    tap = TapThread(plan, sockets, notice, on_failure=harness.terminate)
     with redirect_stderr(HeldText()) as held:
         tap.start()
         status = harness.wait()
         run_id = tap.finish()
 
+    from seamtap.cli.resume_hint import print_resume_hint
     from seamtap.cli.summary import print_run_summary
 
     with suppress(OSError):  # the terminal may be gone, and the status is the harness's all the same
         sys.stderr.write(held.getvalue())
         if not print_run_summary(run_id):
             notice(f"no call was recorded. {plan.if_no_call}")
+        with suppress(UserError):  # the summary has told of a broken record
+            print_resume_hint(args, run_id)
         sys.stderr.flush()
     return status

@@ -4,11 +4,13 @@ This stops an agent that follows a message's advice, or tidies its environment f
 the user's rights to seamtap's files.
 """
 
+import json
 import os
 
+from seamtap.config.loaded import LoadedConfig
 from seamtap.errors import UserError
 from seamtap.launch.plan import CONTROL
-from seamtap.proxy.running_taps import running_taps
+from seamtap.proxy.running_taps import RunningTap, running_taps
 
 
 def refuse_in_agent_shell(command: str) -> None:
@@ -21,10 +23,27 @@ def refuse_in_agent_shell(command: str) -> None:
 
 
 def is_in_agent_shell() -> bool:
-    if os.environ.get(CONTROL):
-        return True
-    if not (taps := running_taps()):
+    return bool(os.environ.get(CONTROL)) or _is_below(running_taps())
+
+
+def is_in_cloaked_agent_shell() -> bool:
+    if control := os.environ.get(CONTROL):
+        return bool(json.loads(control).get("cloaks"))
+    return _is_below([tap for tap in running_taps() if tap.cloaks])
+
+
+def _is_below(taps: list[RunningTap]) -> bool:
+    if not taps:
         return False
     from seamtap.launch.ancestors import has_tapped_ancestor  # psutil is slow to import
 
     return has_tapped_ancestor(taps)
+
+
+def cloak_choice(command: str, flag: bool | None, loaded: LoadedConfig) -> bool | None:
+    """--cloak or --no-cloak for a new tap. In an agent's shell, it cloaks if that agent's tap does."""
+    if flag is False:
+        refuse_in_agent_shell(f"{command} --no-cloak")
+    if flag is None and not loaded.config.privacy.is_on and is_in_cloaked_agent_shell():
+        return True
+    return flag

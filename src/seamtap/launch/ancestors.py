@@ -12,7 +12,7 @@ from seamtap.launch.files import read_text
 from seamtap.launch.recipes import recipe_for
 from seamtap.proxy.running_taps import RunningTap
 
-_SANDBOXES = ("bwrap", "codex-linux-san")  # Linux cuts a name at 15 characters
+_SANDBOXES = ("bwrap", "codex-linux-sandbox")
 # Where each harness can be given a base URL: the variable that moves its folder, that folder, the files in it,
 # and the files in the project.
 _SETTINGS = {
@@ -29,7 +29,7 @@ def has_tapped_ancestor(taps: list[RunningTap]) -> bool:
         with suppress(psutil.Error):  # it has ended, or is another user's
             if any(process.pid == tap.harness_root for tap in taps):
                 return True
-            if process.pid == 1 and process.name().startswith(_SANDBOXES):
+            if process.pid == 1 and any(word.endswith(_SANDBOXES) for word in process.cmdline()[:1]):
                 return True  # a harness's sandbox hides the rest, so any running tap may be this agent's
             harness = _harness_name(process)
             if harness and any(_is_pointed_at(tap, process, harness) for tap in taps if not tap.harness_root):

@@ -51,12 +51,25 @@ def is_inline(value: str) -> bool:
 
 def managed() -> dict[str, str]:
     """The variables that an administrator has fixed. They beat `--settings` too."""
-    env = _merged_env([MANAGED_DIR / "managed-settings.json", *sorted(MANAGED_DIR.glob("managed-settings.d/*.json"))])
+    return {name: value for settings in _managed_settings() for name, value in env_of(settings).items()}
+
+
+def requires_gateway() -> bool:
+    """Whether an administrator has Claude Code sign in to a gateway, whose address then replaces the base URL."""
+    return any(
+        settings.get("forceLoginGatewayUrl") or settings.get("forceLoginMethod") == "gateway"
+        for settings in _managed_settings()
+    )
+
+
+def _managed_settings() -> list[dict[str, Any]]:
+    files = [MANAGED_DIR / "managed-settings.json", *sorted(MANAGED_DIR.glob("managed-settings.d/*.json"))]
+    found = list(map(read_json, files))
     if os.access(_MANAGED_PROFILE, os.R_OK):
         import plistlib
 
-        env |= env_of(plistlib.loads(_MANAGED_PROFILE.read_bytes()))
-    return env
+        found.append(plistlib.loads(_MANAGED_PROFILE.read_bytes()))
+    return found
 
 
 def server_policy(environ: Mapping[str, str]) -> dict[str, Any]:

@@ -11,9 +11,10 @@ from seamtap.errors import UserError
 from seamtap.launch import codex_config, options
 from seamtap.launch.codex_config import Table
 from seamtap.launch.plan import NO_PROXY, PROXIES, Bypass, Plan, proxies_loopback
+from seamtap.proxy.routes import CLOSED
 
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
-_BEDROCK = "amazon-bedrock"
+BEDROCK = ("amazon-bedrock", "amazon-bedrock-runtime")
 _ELSEWHERE = {"--cloud", "--remote", "cloud", "queue", "agents"}
 _ERRANDS = {
     *("archive", "completion", "delete", "doctor", "features", "help", "login", "logout", "mcp", "plugin", "sandbox"),
@@ -23,10 +24,11 @@ _ERRANDS = {
 
 def prepare(plan: Plan) -> None:
     words = {*plan.args[:1], *options.flags_in(plan.args)}
+    commands = options.possible_commands(plan.args) - {options.last_value(plan.args, "--profile", "-p")}
     if options.is_errand(plan.args, _ERRANDS):
         plan.calls_models = False
         return
-    if "remote-control" in words or plan.args[:2] == ["app-server", "daemon"]:
+    if "remote-control" in commands or plan.args[:2] == ["app-server", "daemon"]:
         raise UserError(
             "Codex's background server outlives this command, and so its tap. To record it, keep `seamtap serve` "
             "running and put its URL in Codex's config.toml, as openai_base_url."
@@ -47,16 +49,18 @@ def prepare(plan: Plan) -> None:
     if "--oss" in words:
         chosen = options.last_value(plan.args, "--local-provider") or config.get("oss_provider")
     _point_providers(plan, config)
-    if chosen in (None, *_LOCAL_PORTS):
+    if chosen in (None, *_LOCAL_PORTS) or plan.env.get("CODEX_OSS_BASE_URL"):  # a resumed session keeps its provider
         _point_local_server(plan, chosen)
-    _name_limits(plan, words, chosen)
+    _name_limits(plan, words | commands, chosen, codex_config.providers(config))
 
 
 def _point_providers(plan: Plan, config: Table) -> None:
     overrides = {"openai_base_url": plan.route("openai", _url(config, "openai_base_url"), "/v1")}
+    if plan.must_tap_all:  # a resumed session, or the sign-in screen, can choose these after the start
+        overrides |= {f"model_providers.{name}.base_url": f"{plan.url}/~{CLOSED}/v1" for name in BEDROCK}
     dotted = {}
     for number, (name, provider) in enumerate(codex_config.providers(config).items()):
-        if name.startswith(_BEDROCK):  # its signature covers the host and the path
+        if name in BEDROCK:  # its signature covers the host and the path
             continue
         label = re.sub(r"[^A-Za-z0-9]", "-", name)
         url = plan.route(f"{label}-{number}", _url(provider, "base_url"), "/v1")
@@ -87,14 +91,19 @@ def _point_local_server(plan: Plan, provider: str | None) -> None:
         plan.bypasses.append(Bypass("--oss picks its server after the start", "Name it with --local-provider."))
 
 
-def _name_limits(plan: Plan, words: set[str], chosen: object) -> None:
+def _name_limits(plan: Plan, words: set[str], chosen: object, pointed: dict[str, Table]) -> None:
     found = plan.bypasses
     found += [Bypass(f"`codex {word}` works outside this process", "Run it here.") for word in words & _ELSEWHERE]
     managed = codex_config.managed()
-    chosen = str(managed.get("model_provider", chosen))
-    if chosen.startswith(_BEDROCK):
+    chosen = str(managed.get("model_provider", chosen or "ollama"))
+    if chosen in BEDROCK:
         found.append(Bypass("Codex's provider is Amazon Bedrock", "Choose another with `-c model_provider=NAME`."))
-    fixed = {name for name, provider in codex_config.providers(managed).items() if "base_url" in provider}
+    elif chosen not in (*pointed, *codex_config.providers(managed), *_LOCAL_PORTS, "openai"):
+        cause = f"Codex's provider, {chosen}, is none that seamtap knows or finds in its config"
+        found.append(Bypass(cause, "Define it in config.toml, or choose another with `-c model_provider=NAME`."))
+    fixed = {
+        name for name, each in codex_config.providers(managed).items() if "base_url" in each or name not in pointed
+    }
     if chosen in fixed or (chosen == "openai" and "openai_base_url" in managed):
         found.append(Bypass("managed config fixes Codex's base URL", "Only an administrator can change that."))
 

@@ -55,8 +55,8 @@ def providers(config: Table) -> dict[str, Table]:
 
 
 def dotenv(environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables of Codex's .env file, which beat the shell."""
-    return read_dotenv(_home(environ) / ".env")
+    """The network settings of Codex's .env file, which beat the shell."""
+    return read_dotenv(_home(environ) / ".env", "(?i)_PROXY|SSL_CERT_FILE", expand_from=environ)
 
 
 def _home(environ: Mapping[str, str]) -> Path:

@@ -1,8 +1,12 @@
 """Reads a harness's settings files as people save them."""
 
+import io
 import json
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from string import Template
 from typing import Any
 
 
@@ -25,9 +29,22 @@ def parse_json(text: str) -> dict[str, Any]:
     return settings
 
 
-def read_dotenv(path: Path) -> dict[str, str]:
-    """Enough of the syntax for URLs and lists of hosts, with none of a parser's time to import."""
-    return dict(re.findall(r"(?m)^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*[\"']?([^\s\"']*)", read_text(path)))
+def read_dotenv(path: Path, wanted: str, expand_from: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The file's variables, or none if the pattern `wanted` is nowhere in it: the parser is slow to import.
+
+    With `expand_from`, $NAME and ${NAME} stand for an earlier line's value or the shell's, except in single quotes.
+    """
+    if not re.search(wanted, text := read_text(path)):
+        return {}
+    from dotenv.parser import parse_stream
+
+    found: dict[str, str] = {}
+    for name, value, (line, _), _ in parse_stream(io.StringIO(text)):
+        if name and value is not None:
+            if expand_from is not None and not line.partition("=")[2].lstrip().startswith("'"):
+                value = Template(value).safe_substitute(defaultdict(str, {**expand_from, **found}))
+            found[name] = value
+    return found
 
 
 def read_text(path: Path) -> str:

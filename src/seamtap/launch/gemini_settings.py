@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +36,7 @@ class GeminiSettings:
                 return value
         return None
 
-    @cached_property
-    def dotenv(self) -> dict[str, str]:
+    def dotenv(self, wanted: str) -> dict[str, str]:
         """The first such file that Gemini CLI finds. From an untrusted folder it takes only the key and the project."""
         here = Path.cwd()
         only_own = "--ignore-env" in self._flags or self.get("advanced.ignoreLocalEnv")
@@ -46,7 +44,7 @@ class GeminiSettings:
             names = [".gemini/.env"] * self.is_trusted + [".env"] * (not only_own or folder == self._home)
             for name in names:
                 if os.path.isfile(folder / name):
-                    return read_dotenv(folder / name)
+                    return read_dotenv(folder / name, wanted)
         return {}
 
     def _trusts(self, folder: Path) -> bool:

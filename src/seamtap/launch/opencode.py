@@ -22,31 +22,31 @@ def prepare(plan: Plan) -> None:
     if options.is_errand(plan.args, _ERRANDS):
         plan.calls_models = False
         return
-    point_from_a_shell(plan)
-    if plan.cloaks:
+    point(plan, only_with_plugin=plan.must_tap_all)
+    if plan.must_tap_all:
         plan.if_no_call = (
-            "With cloaking on, opencode has no provider until it has loaded seamtap's plugin. "
+            "Where a conversation is cloaked, opencode has no provider until it has loaded seamtap's plugin. "
             "If it failed though it works without seamtap, install seamtap again, or try the opencode version that "
             "seamtap's docs name."
         )
     for name in _IMPATIENT.keys() - plan.env.keys():
         plan.set(name, _IMPATIENT[name])
-    words = {*plan.args[:1], *options.flags_in(plan.args)}
-    if "--pure" in words or plan.env.get("OPENCODE_PURE", "").lower() in ("1", "true", "yes", "on"):
+    words = options.flags_in(plan.args) | options.possible_commands(plan.args)
+    if "--pure" in words or plan.env.get("OPENCODE_PURE", "").lower() not in ("", "0", "false", "no", "n", "off"):
         plan.bypasses.append(Bypass("opencode loads no plugin in pure mode", "Leave out --pure and OPENCODE_PURE."))
     for word in words & {"attach", "--attach"}:
         cure = "Start that with `seamtap run opencode serve`."
         plan.bypasses.append(Bypass(f"`opencode {word}` leaves the work to a server", cure))
 
 
-def point_from_a_shell(plan: Plan) -> None:
+def point(plan: Plan, only_with_plugin: bool) -> None:
     theirs = plan.env.get(_CONFIG)
     try:
         config = parse_json(theirs or "{}")
         config["plugin"] = config.get("plugin", []) + [(EXTENSION / "opencode.ts").as_uri()]  # noqa: RUF005
     except (ValueError, TypeError):
         raise UserError(f'{_CONFIG} must be a JSON object, and its "plugin" a list. Correct it or unset it.') from None
-    if plan.cloaks:
+    if only_with_plugin:
         config["enabled_providers"] = [_NO_PROVIDER]
     plan.set(_CONFIG, json.dumps(config, ensure_ascii=False), instead_of=theirs)
     plan.set(_WEBSOCKETS, "false", instead_of=plan.env.get(_WEBSOCKETS))

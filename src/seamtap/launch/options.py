@@ -18,6 +18,18 @@ def flags_in(args: list[str]) -> set[str]:
     return {arg.partition("=")[0] for arg in before_separator(args) if arg.startswith("-")}
 
 
+def possible_commands(args: list[str]) -> set[str]:
+    """The words that may be the subcommand. One that follows an option may be that option's value, or may not."""
+    found, may_be_value = set(), False
+    for arg in before_separator(args):
+        if not arg.startswith("-"):
+            found.add(arg)
+            if not may_be_value:
+                break
+        may_be_value = arg.startswith("-") and "=" not in arg
+    return found
+
+
 def is_errand(args: list[str], commands: set[str]) -> bool:
     """Whether the command line only asks for help, a version or one of `commands`. When in doubt it does not."""
     if len(args) <= 2 and not {"--help", "-h", "--version", "-v", "-V"}.isdisjoint(before_separator(args)):

@@ -24,5 +24,6 @@ def prepare(plan: Plan) -> None:
         for arg in plan.args:
             for package, name in _KNOWN_PACKAGES.items():
                 if arg == name or arg.startswith(package):
+                    plan.harness = name
                     cause = f"{name} may take its base URL from its own settings when {plan.program} starts it"
                     plan.bypasses.append(Bypass(cause, f"Start it directly: `seamtap run {name}`."))

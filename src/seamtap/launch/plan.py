@@ -3,12 +3,15 @@
 import json
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from seamtap.config.loaded import LoadedConfig
 from seamtap.config.urls import without_credentials
 from seamtap.errors import UserError
 from seamtap.home import state_dir, write_private
+from seamtap.launch.resume import may_resume_cloaked
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 NO_PROXY = ("NO_PROXY", "no_proxy")
@@ -18,7 +21,7 @@ EXTENSION = Path(__file__).with_name("extension")  # what runs inside pi and ope
 
 # Tells a `seamtap run` inside this one which variables are ours: {name: [our value, what it stands for]}.
 _OUTER_RUN = "SEAMTAP_RUN"
-CONTROL = "SEAMTAP_CONTROL"  # {url, token, cloak}, for extension/tap.ts
+CONTROL = "SEAMTAP_CONTROL"  # {url, token, cloak, cloaks, mustTapAll}, for extension/tap.ts
 
 
 class Bypass(NamedTuple):
@@ -39,9 +42,10 @@ class Plan:
         port: int,
         target: str | None,
         cloak: bool | None = None,
-        config_cloaks: bool = False,
+        loaded: LoadedConfig | None = None,
     ) -> None:
         self.program, *self.args = command
+        self._given_args = command[1:]
         self.env = _without_outer_run(environ)
         self.tap_env: dict[str, str] = {}  # network settings that the tap takes over from the harness's files
         self.routes: dict[str, str | None] = {}
@@ -55,11 +59,25 @@ class Plan:
         self.calls_models = True  # False for errands such as `login`, which run with no tap
         self.harness_root = os.getpid()  # every process below this one is the agent's
         self.target = target
-        is_inside_cloaking = json.loads(environ.get(CONTROL) or "{}").get("cloak")
-        self.cloak = True if cloak is None and is_inside_cloaking else cloak  # None leaves it to the config
-        self.cloaks = config_cloaks if self.cloak is None else self.cloak  # at the start
+        self.harness = "other"  # the name of its recipe
+        self.loaded = loaded or LoadedConfig()
+        self.cloak = cloak  # None leaves it to the config
         self.url, self.token = f"http://127.0.0.1:{port}", os.urandom(16).hex()
         self._ours: dict[str, tuple[str, str | None]] = {}
+
+    @property
+    def cloaks(self) -> bool:
+        """At the start."""
+        return self.loaded.config.privacy.is_on if self.cloak is None else self.cloak
+
+    @property
+    def project(self) -> str:
+        return str(self.loaded.project or Path.cwd())
+
+    @cached_property
+    def must_tap_all(self) -> bool:
+        """Whether no call may go around the tap: cloaking is on, or a conversation that was cloaked may go on."""
+        return self.cloaks or (self.cloak is None and may_resume_cloaked(self.harness, self._given_args, self.project))
 
     def route(self, name: str, upstream: str | None, version: str = "") -> str:
         """The base URL that leads through the tap to `upstream`, or to the vendor if there is none.

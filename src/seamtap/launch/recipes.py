@@ -19,7 +19,8 @@ _CLAUDE_VERSIONS = os.path.join("claude", "versions")
 
 
 def filled_in(plan: Plan) -> Plan:
-    import_module(f"seamtap.launch.{recipe_for(plan.program)}").prepare(plan)
+    plan.harness = recipe_for(plan.program)
+    import_module(f"seamtap.launch.{plan.harness}").prepare(plan)
     if plan.calls_models:
         point_other_harnesses(plan)
     return plan

@@ -13,6 +13,7 @@ def point_other_harnesses(plan: Plan) -> None:
     if not plan.has_set("GOOGLE_GEMINI_BASE_URL"):
         gemini.point_from_a_shell(plan)
     if not plan.has_set("OPENCODE_CONFIG_CONTENT"):
-        opencode.point_from_a_shell(plan)
-    plan.set(CONTROL, json.dumps({"url": plan.url, "token": plan.token, "cloak": plan.cloak}))
+        opencode.point(plan, only_with_plugin=plan.cloaks)
+    control = {"url": plan.url, "token": plan.token, "cloak": plan.cloak, "cloaks": plan.cloaks}
+    plan.set(CONTROL, json.dumps(control | {"mustTapAll": plan.harness == "opencode" and plan.must_tap_all}))
     plan.skip_company_proxy(plan.env)

@@ -1,12 +1,10 @@
 """Runs the tap beside the harness. The main thread stays free for signals."""
 
 import io
-import os
 import threading
 from collections.abc import Callable
 from socket import socket
 
-from seamtap.config.load import LoadedConfig
 from seamtap.launch.plan import Plan
 from seamtap.proxy.running_taps import listed
 from seamtap.proxy.settings import Notify, Settings
@@ -17,15 +15,13 @@ _MAX_HELD = 64 * 1024
 class TapThread(threading.Thread):
     """Imports the server only now, while the harness starts. Its first calls wait in the sockets' backlog."""
 
-    def __init__(
-        self, plan: Plan, loaded: LoadedConfig, sockets: list[socket], notify: Notify, on_failure: Callable[[], None]
-    ) -> None:
+    def __init__(self, plan: Plan, sockets: list[socket], notify: Notify, on_failure: Callable[[], None]) -> None:
         super().__init__(name="tap")
         self._settings = Settings(
-            loaded,
+            plan.loaded,
             target=plan.target,
             routes=plan.routes,
-            project=os.getcwd(),
+            project=plan.project,
             cloak=plan.cloak,
             token=plan.token,
             notify=notify,
@@ -58,7 +54,7 @@ class TapThread(threading.Thread):
         from seamtap.proxy.server import Tap
 
         tap = Tap(self._settings)
-        with listed(self._sockets[0].getsockname()[1], self._harness_root):
+        with listed(self._sockets[0].getsockname()[1], self._harness_root, self._settings.cloaks):
             await tap.start(self._sockets)
             self._outcome = tap.run_id
             await asyncio.to_thread(self._finished.wait)

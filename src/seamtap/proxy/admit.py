@@ -5,11 +5,18 @@ from dataclasses import replace
 
 from aiohttp import web
 
+from seamtap.proxy.chain import HANDOVER
+from seamtap.proxy.routes import CLOSED, VERTEX, vertex_url_for
 from seamtap.proxy.settings import Settings
 from seamtap.wire import encoding, jsonio
 from seamtap.wire.formats import endpoint_of, vendor_url
 from seamtap.wire.http import HttpRequest, end_to_end
 from seamtap.wire.urls import is_loopback
+
+_CLOSED = (
+    "this provider cannot be tapped, and the conversation may be cloaked, so nothing was sent. "
+    "Choose another provider, or start again with --no-cloak."
+)
 
 
 class RefusedError(Exception):
@@ -35,15 +42,19 @@ def admit(incoming: web.Request, settings: Settings) -> HttpRequest:
         path = incoming.rel_url.raw_path_qs
     if path.startswith("/~") and settings.routes:
         name, _, rest = path[2:].partition("/")
+        if name == CLOSED:
+            raise RefusedError(400, _CLOSED)
         if name not in settings.routes:
             raise RefusedError(404, "this address belongs to an earlier run. Start the harness again.")
         path, target, told = f"/{rest}", settings.routes[name], settings.told.get(name)
+        if name == VERTEX and not target:
+            target = vertex_url_for(path)
     endpoint = endpoint_of(incoming.method, path.partition("?")[0], headers, settings.protocol)
     own_target = bool(target and not settings.target)
     target = settings.target or target or vendor_url(endpoint.format, headers)
-    return HttpRequest(
-        incoming.method, target, path, end_to_end(headers), b"", endpoint, own_target=own_target, told=told
-    )
+    sent_on = end_to_end(headers)
+    sent_on.popall(HANDOVER, None)
+    return HttpRequest(incoming.method, target, path, sent_on, b"", endpoint, own_target=own_target, told=told)
 
 
 async def with_body(request: HttpRequest, incoming: web.Request) -> HttpRequest:

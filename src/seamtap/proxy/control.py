@@ -17,6 +17,7 @@ from aiohttp import web
 
 from seamtap.errors import UserError
 from seamtap.privacy.text import Text
+from seamtap.proxy.cloaked_sessions import cloaked_sessions
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.settings import Settings
 from seamtap.report.summary import summarize
@@ -47,6 +48,8 @@ _PI_OWN_EXTENSIONS = ("llama.cpp",)
 class Question(msgspec.Struct, rename="camel"):
     client: str
     session: str = ""
+    parent: str = ""  # names the session that this one was forked from
+    must_tap_all: bool = False  # the launch may resume a cloaked conversation, under any id
     provider: str = ""
     api: str = ""
     own_code: bool = False  # another extension makes this provider's calls
@@ -109,8 +112,11 @@ class Control:
         return {"path": f"/~{name}{own[0]}" + (f"?{url.query}" if url.query else "")}
 
     def _untapped(self, asked: Question, name: str, cause: str) -> Answer:
-        if self._settings.cloaks:
-            refusal = f"cloaking is on, and {name} cannot be tapped: {cause}. Choose another provider."
+        if self._cloaks(asked) or asked.must_tap_all:
+            why, other_way = "cloaking is on", ""
+            if not self._settings.cloaks:
+                why, other_way = "this conversation may be cloaked", ", or start with `seamtap run --no-cloak`"
+            refusal = f"{why}, and {name} cannot be tapped: {cause}. Choose another provider{other_way}."
             raise UserError(unretried(refusal, asked.client))
         if name in self._named:
             return {}
@@ -121,44 +127,53 @@ class Control:
         self._settings.notify(notice)
         return {}
 
+    def _cloaks(self, asked: Question) -> bool:
+        """Whether this session is cloaked: by the flag or the config, or because it was before."""
+        if self._settings.cloaks or self._settings.cloak is False:
+            return self._settings.cloaks
+        before = (each.session for each in cloaked_sessions(asked.client))
+        return any(session == asked.session or session in asked.parent for session in before)
+
     async def _hide(self, asked: Question) -> Answer:
         """A message as the harness should save it."""
-        if not self._settings.cloaks:
+        if not self._cloaks(asked):
             return {"text": asked.text}
-        text, counts = await asyncio.to_thread(self._hidden, asked.text)
+        text, counts = await asyncio.to_thread(self._hidden, asked)
         if counts and self._settings.loaded.config.privacy.audit:
             hidden = self._settings.hidden_ahead.setdefault(asked.session, [])
             hidden += [Hidden(kind, count, "a message, as it was typed") for kind, count in counts.items()]
         return {"text": text}
 
-    def _hidden(self, text: str) -> tuple[str, Counter[str]]:
+    def _hidden(self, asked: Question) -> tuple[str, Counter[str]]:
         from seamtap.privacy.cloaker import cloaker_for
         from seamtap.privacy.cloakpipe import CloakPipeError
 
         try:
-            cloaked = cloaker_for(self._settings.loaded.config.privacy).cloak([Text(text)])
+            cloaked = cloaker_for(self._settings.loaded.config.privacy).cloak(
+                [Text(asked.text)], self._settings.project, asked.session or None
+            )
         except CloakPipeError as error:
             raise UserError(str(error)) from None
         return cloaked.texts[0], cloaked.hidden[0]
 
     async def _status(self, asked: Question) -> Answer:
-        await asyncio.wrap_future(self._recorder.flush())
+        await self._recorder.caught_up()
         cost = await asyncio.to_thread(_cost_of, asked.session)
-        text = f"seamtap {cost} · cloaking {'on' if self._settings.cloaks else 'off'}"
+        text = f"seamtap {cost} · cloaking {'on' if self._cloaks(asked) else 'off'}"
         return {"text": text, "strict": self._settings.loaded.config.privacy.strict}
 
     async def _sniff(self, asked: Question) -> Answer:
         from seamtap.report.sniff import sniff
 
-        await asyncio.wrap_future(self._recorder.flush())
+        await self._recorder.caught_up()
         config = self._settings.loaded.config
         return {"text": await asyncio.to_thread(sniff, asked.text.split(), asked.session, config, "/httpsniff")}
 
-    async def _privacy(self, _: Question) -> Answer:
+    async def _privacy(self, asked: Question) -> Answer:
         from seamtap.privacy.status import status_text
 
         settings = self._settings
-        return {"text": await asyncio.to_thread(status_text, settings.loaded.config.privacy, settings.cloaks)}
+        return {"text": await asyncio.to_thread(status_text, settings.loaded.config.privacy, self._cloaks(asked))}
 
 
 def _cost_of(session: str) -> str:
@@ -167,7 +182,7 @@ def _cost_of(session: str) -> str:
             summary = summarize(reader, Filter(session=session))
     except UserError:  # a broken store must not stop pi
         return dollars(None)
-    return dollars(summary.cost_usd if summary.calls else 0) + "+" * bool(summary.cost_usd and summary.unpriced_calls)
+    return summary.cost_text if summary.calls else dollars(0)
 
 
 def _reply(status: int, answer: Answer) -> web.Response:

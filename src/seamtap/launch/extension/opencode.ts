@@ -3,12 +3,18 @@
 import { type Config, enableProviders, type Project } from "./opencode_config.ts";
 import { ask, byWayOf, tapOfThisRun } from "./tap.ts";
 
+interface Chat {
+  sessionID: string;
+  model: { providerID: string; api: { npm: string } };
+}
+
 const client = "opencode";
 let isPointed = false; // opencode starts a plugin once for each project
 
 export const Seamtap = async (project: Project) => {
   const tap = tapOfThisRun();
   if (!tap) return {};
+  const { mustTapAll } = tap;
   if (!isPointed) {
     isPointed = true;
     for (const name of Object.keys(JSON.parse(process.env.SEAMTAP_RUN ?? "{}"))) {
@@ -21,14 +27,14 @@ export const Seamtap = async (project: Project) => {
       const session = headers.get("x-opencode-session-id") ?? "";
       const isForModel = session || headers.get("user-agent")?.includes("ai-sdk/");
       const isPost = (init?.method ?? request?.method)?.toUpperCase() === "POST";
-      return (isForModel && isPost ? byWayOf(tap, { client, session }, direct) : direct)(input, init);
+      return (isForModel && isPost ? byWayOf(tap, { client, session, mustTapAll }, direct) : direct)(input, init);
     };
     globalThis.fetch = Object.assign(pointed, direct);
   }
   return {
     config: async (config: Config) => enableProviders(config, project),
-    "chat.params": async ({ model }: { model: { providerID: string; api: { npm: string } } }) => {
-      await ask(tap, "provider", { client, provider: model.providerID, api: model.api.npm });
+    "chat.params": async ({ sessionID, model }: Chat) => {
+      await ask(tap, "provider", { client, session: sessionID, mustTapAll, provider: model.providerID, api: model.api.npm });
     },
   };
 };

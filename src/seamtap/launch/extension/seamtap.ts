@@ -84,17 +84,18 @@ function pointProviders() {
   ModelRuntime.prototype["prepareRequest"] = async function (this: ModelRuntime, ...args: unknown[]) {
     const { provider, model, options } = await prepare.apply(this, args);
     const session = shared.sessions.has(options.sessionId) ? options.sessionId : [...shared.sessions.keys()][0];
+    const caller = callerOf(shared.sessions.get(session));
     const ownStream = this.getRegisteredProviderConfig(model.provider)?.streamSimple;
     const ownCode = Boolean(ownStream ?? this.getRegisteredNativeProvider(model.provider));
     try {
       const { tap } = await started();
-      const asked = { client, provider: model.provider, api: model.api, ownCode, showsNotices: true };
+      const asked = { ...caller, provider: model.provider, api: model.api, ownCode, showsNotices: true };
       const { tapped, notice } = await ask(tap, "provider", asked);
       if (notice) warn(notice);
       if (!tapped) return { provider, model, options };
       // WebSockets and Anthropic's threads send only what is new, and the tap needs the whole conversation.
       const whole = { ...model, compat: { ...model.compat, supportsMessageThreads: false } };
-      const fetch = byWayOf(tap, { client, session }, options.fetch ?? globalThis.fetch);
+      const fetch = byWayOf(tap, caller, options.fetch ?? globalThis.fetch);
       return { provider, model: whole, options: { ...options, transport: "sse", fetch } };
     } catch (error) {
       if (error instanceof Absent && !shared.strict) return { provider, model, options };
@@ -108,8 +109,13 @@ function started() {
 }
 
 async function askAbout(ctx: ExtensionContext, action: string, question: Partial<Question> = {}) {
-  const session = ctx.sessionManager.getSessionId();
-  return ask((await started()).tap, action, { client, session, ...question });
+  const caller = callerOf(ctx);
+  return ask((await started()).tap, action, { ...caller, ...question });
+}
+
+function callerOf(ctx: ExtensionContext | undefined): Question {
+  const sessions = ctx?.sessionManager;
+  return { client, session: sessions?.getSessionId(), parent: sessions?.getHeader()?.parentSession };
 }
 
 /** In the background: pi does not wait for its status line. */

@@ -4,11 +4,14 @@ export interface Tap {
   url: string;
   token: string;
   cloak: boolean | null;
+  mustTapAll: boolean;
 }
 
 export interface Question {
   client: string;
   session?: string;
+  parent?: string;
+  mustTapAll?: boolean;
   provider?: string;
   api?: string;
   ownCode?: boolean;
