@@ -43,7 +43,6 @@ def test_an_api_whose_replies_nobody_restores_is_refused(tap, upstream, path):
         ("/v1/messages", {"messages": HELLO}, {"accept": "application/vnd.amazon.eventstream"}),
         ("/v1/messages", {"model": "m", "context": {"messages": HELLO}}, {}),  # pi's own protocol
         ("/v1/responses", {"input": HELLO, "background": True}, {}),
-        ("/v1/chat/completions", {"messages": HELLO, "functions": [{"name": "shell"}]}, {}),
         ("/v1/responses/resp_1?stream=true", None, {}),
         ("/v1/sessions/s/events/stream", None, {}),
     ],

@@ -1,6 +1,6 @@
 """Finds the tool call that each result answers."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from seamtap.pins.layer import Layer
@@ -32,8 +32,10 @@ def calls_of(layer: Layer, results: Sequence[Position]) -> dict[Position, Block]
                 named = [call for call in calls if call.name == name]
                 for result, rank in by_name.pop(name, ()):
                     found.setdefault(result, named[min(rank, len(named) - 1)])
-        ranks: Counter[str | None] = Counter()
-        for position, block in enumerate(layer.open(index).blocks if index in positions else ()):
+        if index not in positions:
+            continue
+        ranks: dict[str | None, int] = defaultdict(int)
+        for position, block in enumerate(layer.open(index).blocks):
             if position in positions[index]:
                 by_id[block.id].append((index, position))
                 by_name[block.name].append(((index, position), ranks[block.name]))

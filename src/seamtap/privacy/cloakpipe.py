@@ -15,9 +15,9 @@ from seamtap.wire import jsonio
 
 _TIMEOUT, _PROBE_TIMEOUT = 30.0, 2.0
 _PAUSE = 30.0  # after a server hung, so that not every call waits for it
-# GLiNER reads 512 tokens, its labels included, and ignores the rest. These count more tokens than a tokenizer would.
+# GLiNER reads 512 tokens, its labels included, and ignores the rest. This counts more tokens than usual text has.
 _TOKEN = r"(?:\s{0,3}+(?:[A-Za-z][a-z]{0,2}+|.)|\s)"
-_STRIDE, _OVERLAP = re.compile(rf"{_TOKEN}{{1,320}}+", re.DOTALL), re.compile(rf"{_TOKEN}{{0,60}}+", re.DOTALL)
+_STRIDE, _OVERLAP = re.compile(rf"{_TOKEN}{{1,290}}+", re.DOTALL), re.compile(rf"{_TOKEN}{{0,50}}+", re.DOTALL)
 _KINDS = {"phonenumber": "phone", "ipaddress": "ip"}
 
 

@@ -1,6 +1,7 @@
 """Lists the strings of a request's path, query and headers for cloaking, and puts the cloaked ones back."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -60,6 +61,7 @@ def _parameters(query: str) -> list[tuple[str, str, str]]:
     return [each.partition("=") for each in query.split("&")] if query else []
 
 
+@lru_cache(256)
 def _header_strings(name: str) -> StringMap:
     if is_credential(name) or name.lower().startswith(_PROTOCOL_HEADERS):
         return KEEP

@@ -65,6 +65,4 @@ def _why_unrestorable_call(request: HttpRequest) -> str | None:
         return f"it has no `{prompt.format.history_field}`, so it is of an API that seamtap does not know"
     if prompt.get("background") is True and not prompt.get("stream"):
         return "with `background`, its tool calls are fetched later, where seamtap cannot check them. Add `stream`"
-    if prompt.get("functions"):
-        return "seamtap cannot restore calls to the deprecated `functions`. Send them as `tools`"
     return None

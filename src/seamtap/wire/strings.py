@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from operator import is_
 from typing import Any
 
@@ -49,9 +50,11 @@ StringMap = Leaf | InJson | InFile | ByName | dict[str, "StringMap"] | Callable[
 Change = Callable[[str, str | None], str]  # takes a string and the key that holds it
 
 # Such as `xhigh`, `BLOCK_NONE`, `clear_thinking_20251015`, `topK`, `image/png`, `16:9` and `gemini-2.5-pro`.
+_LONGEST_WORD = 80
 _CAMEL_CASE = r"[A-Za-z][a-z]{0,19}+(?:[A-Z][a-z]{1,19}+){0,6}+[A-Z]?"
 _WORD = rf"(?>(?:{_CAMEL_CASE}|[A-Z]{{1,20}}|[a-z\d]{{1,6}}|\d{{1,4}}(?:x\d{{1,4}}|K)|20\d{{6}})(?![A-Za-z\d]))"
 _PROTOCOL_WORD = re.compile(rf"(?![\d\W]{{11}})\$?{_WORD}(?:[_./:-]{_WORD}){{0,9}}", re.ASCII)
+_is_protocol_word = lru_cache(1024)(lambda text: bool(_PROTOCOL_WORD.fullmatch(text)))
 
 
 def keep(*names: str) -> dict[str, StringMap]:
@@ -88,7 +91,7 @@ def map_strings(
     unnamed = where.inner if isinstance(where, ByName) else where if where is DATA or where is NAME else None
     fields, same = {}, True
     for name, old in value.items():
-        if name in named or (named and _PROTOCOL_WORD.fullmatch(name)):
+        if name in named or (named and len(name) < _LONGEST_WORD and _is_protocol_word(name)):
             new_name, inner = name, named.get(name)
         else:
             new_name, inner = (change if where is DATA else change_name)(name, None), unnamed
@@ -98,7 +101,7 @@ def map_strings(
 
 
 def _map_string(text: str, change: Change, where: StringMap, key: str | None, change_name: Change) -> str:
-    if where is ENUM and _PROTOCOL_WORD.fullmatch(text):
+    if where is ENUM and len(text) < _LONGEST_WORD and _is_protocol_word(text):
         return text
     if where is ENUM or where is NAME:
         return change_name(text, key)
