@@ -1,5 +1,6 @@
 """CloakPipe as a detector, against a stand-in whose /detect has the shape of the real one's."""
 
+import re
 import socket
 
 import pytest
@@ -65,3 +66,20 @@ def test_while_it_is_down_calls_are_refused_unless_strict_is_off(seamtap, provid
     status, verify = (seamtap.run("cloak", action, env=env) for action in ("status", "verify"))
     assert "unreachable, so calls are refused" in status.stdout and secret not in status.stdout + verify.stdout
     assert verify.returncode == 1 and verify.stdout.startswith("FAILED")
+
+
+def test_a_server_in_proxy_mode_gets_no_real_text(seamtap, provider, providers):
+    server = providers(lambda seen: web.json_response({"error": {"message": "Invalid URL"}}, status=404))
+    got = Chat().ask(seamtap.serve(provider.url, config={"privacy": {"cloakpipe": f"{server.url}/v1"}}), "Zoë Okafor")
+    assert 'mode = "server"' in got.error and "Start it" not in got.error
+    assert [seen.json for seen in server.seen] == [{"text": "Hello."}] and not provider.seen
+
+
+def test_a_name_is_found_anywhere_though_the_detector_reads_only_512_tokens(seamtap, provider, providers):
+    def short_sighted(seen):
+        start = re.match(r"(?:\s*(?:[a-z]{1,3}|\S)){0,450}", seen.json["text"])[0]  # its labels take the rest
+        return web.json_response({"entities": [{"original": name} for name in re.findall(r"Zoë Oka\w+r\b", start)]})
+
+    tap = seamtap.serve(provider.url, config={"privacy": {"cloakpipe": providers(short_sighted).url}})
+    Chat().ask(tap, " ".join(f"{filler * n} Zoë Oka{n}for" for n in range(1, 90) for filler in ("日本", "word ", "1,")))
+    assert "Zoë" not in sent(provider)

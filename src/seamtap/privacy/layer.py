@@ -1,5 +1,6 @@
 """Cloaking one request for one origin. Only blocks that this origin has not had yet are looked at."""
 
+import re
 import threading
 import time
 from collections import Counter
@@ -18,7 +19,7 @@ from seamtap.pins.calls import calls_of
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.layer import Layer, NewBlock
 from seamtap.pins.places import make_room, place_of_insertion
-from seamtap.privacy.placeholders import EXAMPLE
+from seamtap.privacy.placeholders import EXAMPLE, placeholders_in
 from seamtap.privacy.reply import Restoring
 from seamtap.privacy.sent_request import SentRequest
 from seamtap.privacy.text import Place, Text
@@ -37,13 +38,14 @@ from seamtap.wire.tool_actions import source_of
 from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Block
 
+_SPLITTING = "Punctuation between placeholders is part of the value: quote or escape it as the place requires."
 NOTE = (
     f"Some private values in this conversation were replaced by placeholders such as {EXAMPLE}. Where you mean such "
     "a value, copy its placeholder exactly, in text and in tool calls alike. It becomes the real value again before "
-    "the user or a tool sees it, so files and commands work as they are. Punctuation between placeholders is part of "
-    "the value: quote or escape it as the place requires. A placeholder is as private as its value: keep it out of "
-    "example files, documentation, commit messages and anything else that is published."
+    f"the user or a tool sees it, so files and commands work as they are. {_SPLITTING} A placeholder is as private as "
+    "its value: keep it out of example files, documentation, commit messages and anything else that is published."
 )
+_BESIDE_SPLIT = re.compile(r"[/+](?:PII_|(?<=\d{12}.))")
 _PLACES: dict[str, Place] = {"tool_result": "tool_result", "tool": "tool_definition"}
 _OUTSIDE_PLACES = {"path": "the path", "query": "the query", "header": "a header"}
 
@@ -224,6 +226,7 @@ class Cloaking:
         cloaked = self._cloaker.cloak(texts, self._project, self._session)
         self._notices += cloaked.notices
         changed = {text: new for text, new in zip(texts, cloaked.texts, strict=True) if new != text.value}
+        changed = self._with_earlier_placeholders(changed)
         counts = dict(zip(texts, cloaked.hidden, strict=True))
         values = []
         for piece in pieces:
@@ -235,6 +238,20 @@ class Cloaking:
             else:
                 values.append(piece.value)
         return values
+
+    def _with_earlier_placeholders(self, changed: dict[Text, str]) -> dict[Text, str]:
+        """A conversation from before values were split at `/` and `+` goes on with one placeholder for each."""
+        if not (changed and self.layer) or _SPLITTING.encode() in (self.layer.note(b"note") or NOTE.encode()):
+            return changed
+        if not any(_BESIDE_SPLIT.search(new) for new in changed.values()):
+            return changed
+        originals = {name: self._cloaker.original(name) for name in placeholders_in(self.layer.result().encode())}
+        whole = {name: each.value for name, each in originals.items() if each and {"/", "+"} & set(each.value)}
+        split = self._cloaker.cloak([Text(value) for value in whole.values()], self._project, self._session).texts
+        for name, pieces in sorted(zip(whole, split, strict=True), key=lambda pair: (-len(pair[1]), pair[0])):
+            if pieces != whole[name]:
+                changed = {text: new.replace(pieces, name) for text, new in changed.items()}
+        return changed
 
 
 def _pieces_of(

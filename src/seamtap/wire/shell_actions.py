@@ -92,7 +92,7 @@ def shell_actions(tool: str, script: str, shorten: Callable[[str], str], depth: 
             else:
                 yield from _actions(tool, command, texts)
             output = carried(_output(command))
-            texts |= dict.fromkeys(command.files, output)
+            texts.update(dict.fromkeys(command.files, output))
             command = _Command(stdin=output if token.lastgroup == "pipe" else "")
 
 
