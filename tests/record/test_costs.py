@@ -143,6 +143,14 @@ def test_grounding_is_billed_by_the_prompt_or_by_the_search(seamtap, tap, upstre
     assert cost_of(seamtap, tap, upstream, GEMINI, reply)["cost_usd"] == pytest.approx(expected)
 
 
+def test_a_declined_attempt_is_priced_by_its_own_model(seamtap, tap, upstream):
+    declined = {"type": "message", "model": "claude-fable-5", "input_tokens": 100_000, "output_tokens": 2000}
+    served = {"type": "fallback_message", "model": "claude-opus-4-6", "input_tokens": 100_000, "output_tokens": 1000}
+    usage = {"input_tokens": 100_000, "output_tokens": 1000, "iterations": [declined, served]}
+    reply = samples.anthropic("claude-opus-4-6").whole | {"usage": usage}
+    assert cost_of(seamtap, tap, upstream, ANTHROPIC, reply)["cost_usd"] == pytest.approx(1.1 + 0.525)
+
+
 def test_what_has_a_price_is_a_lower_bound_beside_what_has_none(seamtap, upstream):
     tap = seamtap.serve(upstream.url, config={"prices": {"mine": {"input": 1, "output": 1}}})
     reply = samples.anthropic("mine", server_tool_use={"web_search_requests": 2}).whole

@@ -57,7 +57,7 @@ def days_by_project(db: sqlite3.Connection) -> dict[str, float]:
         SELECT project, max(CAST(days AS REAL)) FROM (SELECT DISTINCT project, retention FROM calls)
         JOIN retentions ON scope = retention WHERE project IS NOT NULL GROUP BY 1
     """
-    return dict(db.execute(query))
+    return dict(db.execute(query)) if db.execute("SELECT 1 FROM retentions").fetchone() else {}
 
 
 def adopt(db: sqlite3.Connection, scope: Scope, project: str | None) -> None:
