@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from seamtap.config.load import LoadedConfig
+from seamtap.proxy.chain import Handover
 from seamtap.store.records import Attempt, Hidden, Outcome, Step, milliseconds
 from seamtap.wire.captured import CapturedReply, Chunk, read_chunks
 from seamtap.wire.encoding import MAX_BODY
@@ -38,12 +39,20 @@ class Call:
     cloaked: bool = False  # and `request` has been through it
     hidden: list[Hidden] = field(default_factory=list)
     rewrote_history: str | None = None
+    handover: Handover | None = None  # where another tap passed it on. That one records it
+    meets_cloaking_tap: bool = False  # the harness's own upstream is a tap that cloaks
+    provider_url: str | None = None  # where the next tap sent it
     reuses_connections: bool = True  # until a pooled one fails it, since the others are then likely dead too
 
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
         return len(self.request.body) + self.reply_size + 4096
+
+    @property
+    def url(self) -> str:
+        """Where a provider got it."""
+        return self.provider_url or self.request.url
 
     def start_attempt(self, rule: str | None = None) -> None:
         self.attempts.append(Attempt(self.request.url, milliseconds(time.perf_counter() - self.started), rule=rule))

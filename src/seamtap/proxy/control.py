@@ -16,6 +16,7 @@ import msgspec
 from aiohttp import web
 
 from seamtap.errors import UserError
+from seamtap.privacy.layer import NotCloakedError
 from seamtap.privacy.text import Text
 from seamtap.proxy.cloaked_sessions import cloaked_sessions
 from seamtap.proxy.recorder import Recorder
@@ -59,8 +60,11 @@ class Question(msgspec.Struct, rename="camel"):
 
 
 class Control:
-    def __init__(self, settings: Settings, recorder: Recorder, port: int) -> None:
+    def __init__(
+        self, settings: Settings, recorder: Recorder, port: int, reload: Callable[[], Awaitable[None]]
+    ) -> None:
         self._settings, self._recorder, self._port = settings, recorder, port
+        self._reload = reload
         self._named: set[str] = set()
         self._actions: dict[str, Callable[[Question], Awaitable[Answer]]] = {
             "provider": self._provider,
@@ -82,8 +86,9 @@ class Control:
         except (msgspec.ValidationError, jsonio.UnreadableError, jsonio.LimitError):
             return _reply(400, {"error": "the question cannot be read."})
         try:
+            await self._reload()  # a saved config may have turned cloaking on
             return _reply(200, await action(question))
-        except UserError as error:
+        except (UserError, NotCloakedError) as error:
             return _reply(400, {"error": str(error)})
 
     async def _provider(self, asked: Question) -> Answer:

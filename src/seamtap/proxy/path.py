@@ -20,6 +20,7 @@ from seamtap.privacy.layer import NotCloakedError, warm_up
 from seamtap.proxy.admit import RefusedError, admit, with_body
 from seamtap.proxy.afterwards import Afterwards
 from seamtap.proxy.call import Call
+from seamtap.proxy.chain import PROVIDER_URL, Chain, with_provider_url
 from seamtap.proxy.delivery import deliver
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.relay import relay
@@ -48,6 +49,7 @@ class CallPath:
         self._settings, self._upstream, self._recorder = settings, upstream, recorder
         self._hooks, self._shelf = Hooks(upstream.post_to_hook, settings.notify), Shelf(settings.notify)
         self._turns = Turns(settings, recorder.run_id, self._hooks, self._shelf)
+        self._chain = Chain(settings)
         self._afterwards = Afterwards(recorder)
         self._reloader = Reloader(settings, self._get_ready)
         recorder.after_each_call = self._turns.pin_untouched
@@ -55,13 +57,16 @@ class CallPath:
 
     async def handle(self, incoming: web.Request) -> web.StreamResponse:
         try:
-            call = Call(admit(incoming, self._settings))
+            call = Call(admit(incoming, self._settings), handover=self._chain.received(incoming))
         except RefusedError as refusal:
             format = endpoint_of(incoming.method, incoming.path, incoming.headers).format
             return await relay(incoming, HttpReply.error(format, refusal.status, str(refusal)))
         try:
             async with AsyncExitStack() as closing:
-                return await relay(incoming, await self._reply_or_refusal(call, incoming, closing), call)
+                reply = await self._reply_or_refusal(call, incoming, closing)
+                if call.handover:
+                    reply.headers = with_provider_url(reply.headers, call.url)
+                return await relay(incoming, reply, call)
         except asyncio.CancelledError:
             call.ending = call.ending or "aborted"
             raise
@@ -72,6 +77,9 @@ class CallPath:
             return web.Response()
         finally:
             self._record(call)
+
+    async def reload(self) -> None:
+        await self._reloader.refresh()
 
     async def drain(self) -> None:
         """Finish what goes on after a call has ended."""
@@ -85,6 +93,7 @@ class CallPath:
         call.request = await with_body(call.request, incoming)
         await self._reloader.refresh()
         call.loaded, call.project = self._settings.loaded, self._settings.project
+        call.meets_cloaking_tap = self._chain.is_bound_for_cloaking(call.request, incoming)
         turn = await self._turns.begin(call)
         if turn is None:
             closing.callback(self._turns.passed_untouched, call)
@@ -137,10 +146,9 @@ class CallPath:
         return message
 
     async def _send(self, call: Call, closing: AsyncExitStack) -> HttpReply:
+        request = self._chain.passed_on(call.request, call.handover, call.cloaked)
         try:
-            response = await closing.enter_async_context(
-                await self._upstream.send(call.request, call.reuses_connections)
-            )
+            response = await closing.enter_async_context(await self._upstream.send(request, call.reuses_connections))
         except UnreachableError as error:
             call.end_attempt(error=str(error))
             if not isinstance(error, StaleConnectionError):
@@ -151,6 +159,7 @@ class CallPath:
         call.end_attempt(response.status)
         self._recorder.expect_calls()
         reply = HttpReply(response.status, end_to_end(response.headers), chunks_of(response), response.reason)
+        call.provider_url = None if request is call.request else reply.headers.pop(PROVIDER_URL, None)
         reply = call.capture(reply)
         if not any(name in response.headers for name in ("content-length", "transfer-encoding")):
             reply.chunks = _checked_for_its_end(call, reply.chunks)
@@ -169,7 +178,7 @@ class CallPath:
             await self._recorder.caught_up()
 
     def _record(self, call: Call) -> None:
-        if not call.ended:
+        if not call.ended and not call.handover:
             call.ended = time.perf_counter()
             if len(call.attempts) == 1:
                 call.attempts.clear()

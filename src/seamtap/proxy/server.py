@@ -43,7 +43,7 @@ class Tap:
         self._path = CallPath(settings, self._upstream, self._recorder)
         app = web.Application(client_max_size=MAX_BODY)
         if settings.token:
-            app.router.add_post(control.PATH, control.Control(settings, self._recorder, port).handle)
+            app.router.add_post(control.PATH, control.Control(settings, self._recorder, port, self._path.reload).handle)
         app.router.add_route("*", r"/{path:[\s\S]*}", self._path.handle)
         app.on_response_prepare.append(drop_invented_headers)
         self._runner = web.AppRunner(

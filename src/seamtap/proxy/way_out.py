@@ -72,7 +72,8 @@ class WayOut:
             turn.conversation.forget_try()
         is_widened = False
         if call.cloaks:
-            cloaking = Cloaking(config.privacy, request, turn.conversation, call.project, turn.ruling.caller.session)
+            session, is_explained = turn.ruling.caller.session, bool(call.handover and call.handover.privacy)
+            cloaking = Cloaking(config.privacy, request, turn.conversation, call.project, session, is_explained)
             request, is_widened = cloaking.run(call.steps), cloaking.is_widened
             turn.cloak_layer, self.restoring = cloaking.layer, cloaking.restoring(request)
             call.cloaked, call.hidden = True, self._hidden_ahead + cloaking.hidden
