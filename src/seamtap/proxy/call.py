@@ -42,6 +42,7 @@ class Call:
     handover: Handover | None = None  # where another tap passed it on. That one records it
     meets_cloaking_tap: bool = False  # the harness's own upstream is a tap that cloaks
     provider_url: str | None = None  # where the next tap sent it
+    answered_by_rule: bool = False  # the reply is a rule's own, so no provider billed it
     reuses_connections: bool = True  # until a pooled one fails it, since the others are then likely dead too
 
     @property

@@ -43,6 +43,7 @@ async def send_until_answered(
             return _advised(turn, outcome, setback) if setback else outcome
         await this_try.aclose()
         if not isinstance(decision, Retry):
+            call.answered_by_rule = True
             return call.capture(decision.as_http())
         turn.route, rule = decision.route, decision.rule
         await asyncio.sleep(decision.wait)
