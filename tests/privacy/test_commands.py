@@ -56,7 +56,7 @@ def test_add_reads_an_env_file_as_people_save_it(seamtap, encoding):
         (["add"], "", "holds no value"),
         (["add"], "ab", "under 3 characters"),
         (["forget"], "", "--all"),
-        (["scan", "."], "", "cannot read"),
+        (["scan", "missing.txt"], "", "cannot read"),
         (["add", "hunter2-typed-here"], "", "never as an argument"),
     ],
 )

@@ -12,6 +12,7 @@ from seamtap.privacy.known import KnownValues
 from seamtap.privacy.placeholders import placeholders_in
 from seamtap.privacy.restore import Restorer
 from seamtap.privacy.text import Text
+from seamtap.store.vault import Entry
 
 from .planted import password, private_key, vendor_token
 
@@ -65,7 +66,7 @@ def test_only_what_could_become_a_placeholder_is_held_back(cloaker, text, held):
 @pytest.mark.parametrize("before", range(2**16 - 24, 2**16 + 4, 3))
 def test_a_known_value_is_found_once_where_a_long_text_is_cut(before):
     known, value = KnownValues(), "Kx9-made-up-value-77"
-    known.add({value: "secret"})
+    known.add([Entry(value, "secret")])
     assert [found[:2] for found in known.find("é" * before + value + " end")] == [(before, before + len(value))]
 
 
@@ -73,5 +74,5 @@ def test_a_known_value_is_found_once_where_a_long_text_is_cut(before):
 @settings(derandomize=True, deadline=None)
 def test_searching_many_texts_finds_what_searching_each_does(texts):
     known = KnownValues()
-    known.add({SECRET: "secret", "kim": "term"}, everyday_too=True)
+    known.add([Entry(SECRET, "secret"), Entry("kim", "term")])
     assert known.find_in_each(texts) == [known.find(text) for text in texts]

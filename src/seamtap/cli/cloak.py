@@ -4,26 +4,39 @@ import argparse
 
 from seamtap.cli.terminal import notice, paint, plain
 from seamtap.config.load import load_config
+from seamtap.config.loaded import LoadedConfig
 from seamtap.config.privacy import Privacy
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.action in ("add", "forget"):
-        from seamtap.cli.cloak_values import add, forget
+    if args.action == "list":
+        from seamtap.cli.cloak_list import list_placeholders
 
-        return add(args.file) if args.action == "add" else forget(args.all)
-    privacy = load_config(args.config).config.privacy
+        return list_placeholders(args.session, args.json, args.reveal)
+    if args.action == "add":
+        from seamtap.cli.cloak_add import add
+
+        return add(args.file)
+    if args.action in ("allow", "forget"):
+        from seamtap.cli.cloak_values import allow, forget
+
+        return allow(args.placeholders) if args.action == "allow" else forget(args.all)
+    loaded = load_config(args.config)
+    privacy = loaded.config.privacy
     if args.action == "scan":
         from seamtap.cli.cloak_scan import scan
 
-        return scan(privacy, args.files, args.json)
-    return _verify(privacy) if args.action == "verify" else _status(privacy)
+        return scan(privacy, str(loaded.project) if loaded.project else None, args.files, args.json)
+    return _verify(privacy) if args.action == "verify" else _status(loaded)
 
 
-def _status(privacy: Privacy) -> int:
+def _status(loaded: LoadedConfig) -> int:
+    from seamtap.cli.config_files import print_files
     from seamtap.privacy.status import status_text
 
-    print(plain(status_text(privacy, privacy.is_on)))
+    privacy = loaded.config.privacy
+    print(plain(status_text(privacy, privacy.is_on)), end="\n\n")
+    print_files(loaded)
     return 0
 
 
@@ -41,7 +54,8 @@ def _verify(privacy: Privacy) -> int:
             print(paint("ok    ", "green") if holds else paint("FAILED", "red"), plain(claim), flush=True)
 
     if (vault := Vault()).path.exists():
-        vault.read()  # the checks use another, so this is what shows that the user's opens
+        with vault.reading():  # the checks use another, so this is what shows that the user's opens
+            pass
     with temporary_home():
         run_loop(check())
     if not privacy.is_on:

@@ -1,19 +1,27 @@
 """Replacing private values by placeholders, each of which is in the vault before anyone sees it."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
 from seamtap.config.privacy import Privacy
-from seamtap.privacy.detect import Finding
 from seamtap.privacy.detectors import Detectors
-from seamtap.privacy.finder import finder_for, in_pieces, joined, once_for_each, replaced
-from seamtap.privacy.placeholders import LOOKALIKE_KIND, placeholder
+from seamtap.privacy.finder import Finder, joined, once_for_each, replaced
+from seamtap.privacy.known import Match
+from seamtap.privacy.placeholders import LOOKALIKE_KIND, pieces
+from seamtap.privacy.reach import Caller, restored, today
 from seamtap.privacy.text import Text
+from seamtap.privacy.utf16 import wide_stretches
+from seamtap.privacy.vault_search import search_of
+from seamtap.store.secrecy import vault_path
+from seamtap.store.vault import Entry, Original
 from seamtap.wire import jsonio
 
+__all__ = ["Cloaked", "Cloaker", "Original", "cloaker_for"]
+
 _NOTHING: Counter[str] = Counter()
+_LOOKALIKE = Entry("", LOOKALIKE_KIND)
 
 
 class Cloaked(NamedTuple):
@@ -22,19 +30,12 @@ class Cloaked(NamedTuple):
     notices: list[str]
 
 
-class Original(NamedTuple):
-    """What a placeholder stands for."""
-
-    value: str
-    kind: str
-
-
 class Cloaker:
-    """Blocking, and safe for several threads."""
+    """Blocking, and safe for several threads and projects."""
 
     def __init__(self, privacy: Privacy) -> None:
-        self._detectors, self._finder = Detectors(privacy), finder_for(privacy)
-        self._vault = self._finder.vault
+        self._known = search_of(vault_path())
+        self._vault, self._detectors, self._finder = self._known.vault, Detectors(privacy), Finder(privacy, self._known)
         asked = [
             *(("kind", kind) for kind in privacy.kinds),
             *(("term", term) for term in privacy.terms),
@@ -45,60 +46,95 @@ class Cloaker:
 
     def warm(self) -> None:
         self._detectors.warm()
-        self._finder.catch_up()
+        self._known.catch_up()
 
     def scope(self) -> frozenset[str]:
         """A word for each thing that the user asked to hide. A new epoch is one too: old placeholders may be void."""
-        contents = self._vault.read()
-        return self._scope.union(list(contents.added.values()), [contents.epoch])
+        with self._vault.reading() as vault:
+            state = vault.state()
+        return self._scope.union(filter(None, (state.epoch, state.last_addition)))
 
     def allowed(self) -> frozenset[str]:
         return self._allowed
 
-    def values(self) -> dict[str, str]:
-        """By placeholder."""
-        return self._vault.read().values
-
     def original(self, placeholder: str) -> Original | None:
         """Looks up a placeholder, spelled as it was issued. It waits for no lock that a writer holds."""
-        value = self._vault.read().values.get(placeholder)
-        return None if value is None else Original(value, placeholder[4:-13].lower())
+        with self._vault.reading() as vault:
+            return vault.original(placeholder)
 
     def mark_restored(
         self, placeholders: Collection[str], project: str | None = None, session: str | None = None
     ) -> None:
         """Keeps searching for the values that a reply got back, since they can now turn up without their context."""
-        originals = filter(None, map(self.original, placeholders))
-        self._vault.store({}, {value: kind for value, kind in originals if kind != LOOKALIKE_KIND}, placeholder)
+        originals = [each for each in map(self.original, placeholders) if each and each.kind != LOOKALIKE_KIND]
+        entries = [self._known.entry(whole) or Entry(whole, kind) for _, kind, whole in originals]
+        self._known.learn(restored(each, Caller(project, session)) for each in entries if not each.allowed)
+        self._known.save_soon()
 
     def cloak(self, texts: Sequence[Text], project: str | None = None, session: str | None = None) -> Cloaked:
-        """Learns from all of the texts before it cloaks any. Without a project, every project's values are hidden."""
-        contents, notices = self._finder.catch_up(), list[str]()
-        private, alike, learnt = self._finder.search(texts, self._detectors.find(texts, notices))
-        learnt = {value: kind for value, kind in learnt.items() if value not in contents.known}
-        spans, counts, unnamed = [], [], dict[str, str]()
-        for (value, place, *_), found, lookalike in zip(texts, private, alike, strict=True):
-            counts.append(Counter(each.kind for each in found) if found else _NOTHING)
-            # A file that holds a placeholder must come back holding it. Elsewhere, one of ours means its value.
-            found += [
-                Finding(start, end, LOOKALIKE_KIND)
-                for start, end in lookalike
-                if place == "tool_result" or value[start:end] not in contents.values
-            ]
-            spans.append(hidden := in_pieces(value, joined(found)) if found else [])
-            for start, end, kind, *_ in hidden:
-                if value[start:end] not in contents.placeholders:
-                    unnamed.setdefault(value[start:end], kind)
-        names = contents.placeholders
-        if unnamed or learnt:
-            stored = self._vault.store(unnamed, learnt, placeholder)
-            if stored is not contents:  # the user forgot something meanwhile
-                return self.cloak(texts, project, session)
-        cloaked = [replaced(text.value, found, names.__getitem__) for text, found in zip(texts, spans, strict=True)]
+        """Learns from all of the texts before it cloaks any. Raises BusyError if something new cannot be stored."""
+        notices: list[str] = []
+        detected = self._detectors.find(texts, notices)
+        epoch = self._known.catch_up().epoch
+        private, alike = self._finder.search(texts, detected, Caller(project, session))
+        counts = [Counter(each.entry.kind for each in found) if found else _NOTHING for found in private]
+        hidden = [
+            self._to_hide(*each) if each[1] or each[2] else [] for each in zip(texts, private, alike, strict=True)
+        ]
+        if not any(hidden):
+            return Cloaked([text.value for text in texts], counts, notices)
+        day = today()
+        entries = {each.entry.value: each.entry for found in private for each in found}
+        self._known.learn((each._replace(used=day) for each in entries.values() if 0 < each.used < day), may_save=True)
+        names = self._names({original.value: original for spans in reversed(hidden) for *_, original in spans})
+        if epoch not in ("", self._known.state().epoch):  # the user forgot something meanwhile
+            return self.cloak(texts, project, session)
+        self._known.count((names[original.value] for spans in hidden for *_, original in spans), session)
+        self._known.save_soon()
+        cloaked = [
+            replaced(text.value, ((start, end, names[original.value]) for start, end, original in spans))
+            for text, spans in zip(texts, hidden, strict=True)
+        ]
         return Cloaked(cloaked, counts, notices)
+
+    def _to_hide(self, text: Text, found: list[Match], alike: list[tuple[int, int]]) -> list[tuple[int, int, Original]]:
+        # A file that holds a placeholder must come back holding it. Elsewhere, one of ours means its value.
+        found = found + [
+            Match(start, end, _LOOKALIKE)
+            for start, end in alike
+            if text.place == "tool_result" or not self.original(text.value[start:end])
+        ]
+        return [
+            (start, end, Original(piece, match.entry.kind, match.entry.value or piece))
+            for match in joined(found)
+            for start, end, piece in _pieces(text.value, match)
+        ]
+
+    def _names(self, originals: dict[str, Original]) -> dict[str, str]:
+        names = {}
+        for value in originals:
+            with self._vault.reading() as vault:  # for one value at a time, since replies are restored meanwhile
+                if name := vault.placeholder(value):
+                    names[value] = name
+        unnamed = [original for value, original in reversed(originals.items()) if value not in names]
+        return names | self._known.save(unnamed) if unnamed else names
 
 
 cloaker_for = once_for_each(Cloaker)
+
+
+def _pieces(text: str, match: Match) -> Iterator[tuple[int, int, str]]:
+    """Yields the stretches that get a placeholder each, with their values. That of UTF-16 has no gaps, so it works."""
+    value, kind, done = text[match.start : match.end], match.entry.kind, 0
+    may_be_wide = value != match.entry.value and match.entry is not _LOOKALIKE
+    for wide in [*(wide_stretches(value.encode("ascii", "replace"), 4) if may_be_wide else ()), None]:
+        for start, end in pieces(text, match.start + done, match.start + wide.start if wide else match.end, kind):
+            yield start, end, text[start:end]
+        if wide:
+            narrow, done = wide.narrowed(value), wide.end
+            for start, end in pieces(narrow, 0, len(narrow), kind):
+                left, right = wide.span(start, end)
+                yield match.start + left, match.start + right, narrow[start:end]
 
 
 def _opaque(value: object) -> str:

@@ -3,7 +3,7 @@
 import os
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeVar, get_args
 
@@ -13,75 +13,93 @@ from cachetools import LRUCache, cached
 from seamtap.config.privacy import Kind, Privacy
 from seamtap.home import state_dir
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.known import KnownValues
-from seamtap.privacy.placeholders import lookalikes, pieces
-from seamtap.privacy.text import Text
-from seamtap.store.vault import Contents, Vault
+from seamtap.privacy.known import KnownValues, Match, Span
+from seamtap.privacy.placeholders import lookalikes
+from seamtap.privacy.reach import Caller, is_searched, is_word, learnt
+from seamtap.privacy.spellings import with_decoded
+from seamtap.privacy.text import Text, without_utf16_gaps
+from seamtap.privacy.vault_search import VaultSearch
+from seamtap.store.vault import Entry
 
 T = TypeVar("T")
 
-_PASSING_KINDS = {"date", "amount", "percentage"}  # of CloakPipe's: the same figure elsewhere is another fact
+_LONGEST_SOURCE = 200
+_PLACES = {"tool_result": "a tool's result", "tool_definition": "a tool's definition", "setting": "a setting"}
 
 
 class Found(NamedTuple):
-    private: list[list[Finding]]  # of each text, in order and apart
-    lookalikes: list[list[tuple[int, int]]]  # which no finding overlaps
-    learnt: dict[str, str]  # the kind of each value that was detected
+    private: list[list[Match]]  # of each text, in order and apart
+    lookalikes: list[list[Span]]  # which no match overlaps
 
 
 class Finder:
-    """The vault, and a search for its values. Safe for several threads."""
+    """Searches by one config, for the values of these vaults. It learns into the last. Safe for several threads."""
 
-    def __init__(self, privacy: Privacy) -> None:
-        self.vault = Vault()
-        self._allowed = frozenset(privacy.allow)
-        self._unwanted = (frozenset(get_args(Kind)) - {"secret", *privacy.kinds}) | _PASSING_KINDS
-        self._lock = threading.Lock()
-        self._terms = self._wanted((term, "term") for term in privacy.terms)
-        self._known, self._epoch, self._pages_read = self._afresh(), "", 0
+    def __init__(self, privacy: Privacy, *vaults: VaultSearch) -> None:
+        self._vaults, self._allowed = vaults, frozenset(privacy.allow)
+        self._unwanted = frozenset(get_args(Kind)) - {"secret", *privacy.kinds}
+        self._terms = KnownValues(Entry(term, "term", "one of your terms") for term in privacy.terms)
 
-    def catch_up(self) -> Contents:
-        """Know whatever the vault knows. Raises StoreError."""
-        with self._lock:
-            contents = self.vault.read()
-            known, read = (self._known, self._pages_read) if contents.epoch == self._epoch else (self._afresh(), 0)
-            pages = contents.pages[read:]
-            known.add(self._wanted(each for page in pages for each in page.known.items()))
-            known.add({value: "secret" for page in pages for value in page.added}, everyday_too=True)
-            self._known, self._epoch, self._pages_read = known, contents.epoch, read + len(pages)
-            return contents
+    def learn(
+        self, texts: Sequence[Text], detected: Sequence[Sequence[Finding]], caller: Caller, *, may_save: bool = False
+    ) -> Found:
+        """Makes known values of what was detected, and returns those findings that the user has not allowed."""
+        alike = [[found.span() for found in lookalikes(text.value)] for text in texts]
+        own = [self._matches(*each, caller) if each[1] else [] for each in zip(texts, detected, alike, strict=True)]
+        self._vaults[-1].learn(self._news(chain(*own), caller), may_save=may_save)
+        return Found(own, alike)
 
     def search(
-        self, texts: Sequence[Text], detected: Sequence[Sequence[Finding]], aside: KnownValues | None = None
+        self, texts: Sequence[Text], detected: Sequence[Sequence[Finding]], caller: Caller, *, may_save: bool = True
     ) -> Found:
-        """Learns from what was detected in all of the texts, and then looks for every known value in each.
+        """Learns from what was detected in all of the texts, and then looks for every known value in each."""
+        own, alike = self.learn(texts, detected, caller, may_save=may_save)
 
-        What is not meant for the vault is learnt `aside`.
-        """
-        alike = [[found.span() for found in lookalikes(text.value)] for text in texts]
-        detected = [outside(found, spans) if spans else found for found, spans in zip(detected, alike, strict=True)]
-        learnt = self._wanted(
-            (text.value[start:end], kind)
-            for text, findings in zip(texts, detected, strict=True)
-            for start, end, kind, *_ in findings
-        )
-        with self._lock:
-            known = self._known
-            (known if aside is None else aside).add({value: learnt[value] for value in learnt if value not in known})
+        def is_wanted(entry: Entry) -> bool:
+            return entry.kind not in self._unwanted and is_searched(entry, caller) and not self._is_allowed(entry)
+
         private, values = [], [text.value for text in texts]
-        recognised = [each.find_in_each(values) for each in (known, aside) if each]
-        for value, spans, *findings in zip(values, alike, detected, *recognised, strict=True):
-            found = [each for each in chain(*findings) if value[each[0] : each[1]] not in self._allowed]
+        known = [vault.find(values, is_wanted) for vault in self._vaults]
+        for text, spans, found, *recognised in zip(
+            texts, alike, own, self._terms.find_in_each(values), *known, strict=True
+        ):
+            if any(recognised):
+                found = found + [each for each in chain(*recognised) if self._counts(each, text)]
             private.append(outside(joined(found), spans) if found else [])
-        return Found(private, alike, learnt)
+        return Found(private, alike)
 
-    def _afresh(self) -> KnownValues:
-        known = KnownValues()
-        known.add(self._terms, everyday_too=True)
-        return known
+    def _matches(self, text: Text, findings: Sequence[Finding], alike: list[Span], caller: Caller) -> list[Match]:
+        source, matches = text.source or _PLACES.get(text.place, "a message"), []
+        if len(source) > _LONGEST_SOURCE:  # half of a secret would not be recognised when this is shown
+            source = source[:_LONGEST_SOURCE].rpartition(" ")[0] + " …"
+        for start, end, kind, reason, only_here in findings:
+            for left, right in _without(start, end, alike):
+                entry = learnt(without_utf16_gaps(text.value[left:right]), kind, caller, reason, source, only_here)
+                if not self._is_allowed(entry, look_up=True):
+                    matches.append(Match(left, right, entry))
+        return matches
 
-    def _wanted(self, kinds: Iterable[tuple[str, str]]) -> dict[str, str]:
-        return {value: kind for value, kind in kinds if kind not in self._unwanted and value not in self._allowed}
+    def _news(self, matches: Iterable[Match], caller: Caller) -> Iterator[Entry]:
+        """A vault that only follows others takes no more than it must search for."""
+        for entry in dict.fromkeys(match.entry for match in matches):
+            olds = filter(None, (each.entry(entry.value) for each in self._vaults[:-1]))
+            if len(self._vaults) == 1 or (
+                is_searched(entry, caller) and not any(is_searched(old, caller) for old in olds)
+            ):
+                yield from with_decoded(entry, caller)
+
+    def _counts(self, match: Match, text: Text) -> bool:
+        """A word that equals a known value is no reason to rewrite a protocol's setting or a tool's name."""
+        entry = match.entry
+        if text.value[match.start : match.end] in self._allowed:
+            return False
+        if entry.kind == "term":
+            return not self._is_allowed(entry, look_up=True)
+        return text.place != "setting" or " " in text.value or not is_word(entry.value)
+
+    def _is_allowed(self, entry: Entry, look_up: bool = False) -> bool:
+        vaults = self._vaults if look_up else self._vaults[:-1]
+        return entry.value in self._allowed or any((old := each.entry(entry.value)) and old.allowed for each in vaults)
 
 
 def _identity(privacy: Privacy) -> tuple[object, ...]:
@@ -92,17 +110,14 @@ def once_for_each(make: Callable[[Privacy], T]) -> Callable[[Privacy], T]:
     return cached(LRUCache(2), key=_identity, lock=threading.Lock())(make)
 
 
-finder_for = once_for_each(Finder)  # cloaking and the record share it, since it grows with the vault
-
-
-def joined(found: list[Finding]) -> list[Finding]:
-    """Findings that overlap become one, of the kind of the longest."""
-    result: list[Finding] = []
+def joined(found: list[Match]) -> list[Match]:
+    """Makes one of matches that overlap, with the entry of the longest."""
+    result: list[Match] = []
     longest = 0
     for each in sorted(found, key=lambda each: (each.start, -each.end)):
         length = each.end - each.start
         if result and each.start < (last := result[-1]).end:
-            result[-1] = Finding(last.start, max(last.end, each.end), each.kind if length > longest else last.kind)
+            result[-1] = Match(last.start, max(last.end, each.end), each.entry if length > longest else last.entry)
             longest = max(longest, length)
         else:
             result.append(each)
@@ -110,25 +125,26 @@ def joined(found: list[Finding]) -> list[Finding]:
     return result
 
 
-def in_pieces(text: str, found: Iterable[Finding]) -> list[Finding]:
-    return [Finding(*span, each.kind) for each in found for span in pieces(text, each.start, each.end, each.kind)]
+def outside(found: list[Match], spans: Sequence[Span]) -> list[Match]:
+    """Returns what is left of the matches without the spans, which are in order and apart."""
+    return (
+        [Match(*span, entry) for start, end, entry in found for span in _without(start, end, spans)] if spans else found
+    )
 
 
-def outside(found: Iterable[Finding], spans: Sequence[tuple[int, int]]) -> list[Finding]:
-    """What is left of the findings without the spans, which are in order and apart."""
-    left = []
-    for start, end, kind, *_ in found:
-        index = bisect_right(spans, start, key=lambda span: span[1])
-        while index < len(spans) and spans[index][0] < end:
-            left.append(Finding(start, spans[index][0], kind))
-            start, index = spans[index][1], index + 1
-        left.append(Finding(start, end, kind))
-    return [each for each in left if each.start < each.end]
+def _without(start: int, end: int, spans: Sequence[Span]) -> Iterator[Span]:
+    index = bisect_right(spans, start, key=lambda span: span[1])
+    while index < len(spans) and spans[index][0] < end:
+        if start < spans[index][0]:
+            yield start, spans[index][0]
+        start, index = spans[index][1], index + 1
+    if start < end:
+        yield start, end
 
 
-def replaced(text: str, found: Iterable[Finding], new: Callable[[str], str]) -> str:
+def replaced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
     parts, done = list[str](), 0
-    for start, end, *_ in found:
-        parts += text[done:start], new(text[start:end])
+    for start, end, new in changes:
+        parts += text[done:start], new
         done = end
     return "".join((*parts, text[done:])) if parts else text

@@ -1,9 +1,12 @@
 """What `cloak status` says. It names no private value, and makes no file."""
 
+from collections import Counter
+
 from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.privacy.cloakpipe import CloakPipe, CloakPipeError
-from seamtap.store.vault import Vault
+from seamtap.privacy.vault_search import search_of
+from seamtap.store.secrecy import vault_path
 
 
 def status_text(privacy: Privacy, is_on: bool) -> str:
@@ -22,7 +25,8 @@ def status_text(privacy: Privacy, is_on: bool) -> str:
         "tool definitions": "every detector" if privacy.tool_definitions else "vendor tokens and known values",
         "thinking": _switch(privacy.thinking),
         "audit": _switch(privacy.audit),
-        "never restored in": ", ".join(privacy.never_restore_in) or "no tool",
+        "never restored in": ", ".join(["web tools", *privacy.never_restore_in]),
+        "also restored in": ", ".join(privacy.restore_in) or "no public place",
         "vault": _vault(),
     }
     return "\n".join(f"{name + ':':19}{value}" for name, value in rows.items())
@@ -44,11 +48,12 @@ def _server(privacy: Privacy) -> str:
 
 
 def _vault() -> str:
-    vault = Vault()
-    if not vault.path.exists():
-        return "empty"
+    known, held = search_of(vault_path()), Counter[str]()
     try:
-        contents = vault.read()
+        if not known.catch_up().epoch:
+            return "empty"
+        with known.vault.reading() as vault:
+            held.update("allowed" if each.allowed else "added" if each.added else "" for each in vault.entries_since(0))
     except UserError as error:
         return f"unusable, so cloaked calls are refused: {error}"
-    return f"{len(contents.known.keys() | contents.added.keys())} value(s), {len(contents.added)} of them added by you"
+    return f"{held.total()} value(s), {held['added']} of them added and {held['allowed']} allowed by you"

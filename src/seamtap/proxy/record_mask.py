@@ -10,8 +10,9 @@ from seamtap.errors import UserError
 from seamtap.faults import report_fault
 from seamtap.proxy.call import Call
 from seamtap.proxy.settings import Settings
-from seamtap.store.records import Exchange
+from seamtap.store.records import CallRow, Exchange
 from seamtap.store.writer import Bodies
+from seamtap.wire.credentials import MASK
 from seamtap.wire.recent import Recent
 from seamtap.wire.request import Part, Request
 
@@ -31,16 +32,26 @@ class RecordMask:
         self._ready: dict[bytes, bytes] = {}  # masked, until the writer asks for them
         self._ready_bytes = 0
         self._has_failed = False
+        self._caller: tuple[str | None, str | None] = None, None  # the project and session of the last call
 
-    def study(self, bodies: Bodies, call: Call) -> Bodies | None:
-        """Learn from the whole call, since one part may give away what another holds bare. None where that fails."""
+    def study(self, bodies: Bodies, call: Call, row: CallRow | None = None) -> Bodies | None:
+        """Masks the bodies and the row's path together, since one may give away what another holds bare.
+
+        Returns None where that fails.
+        """
+        self._caller, path = (
+            (call.project, row.session if row else None),
+            b"",
+        )
+        if row:
+            path, row.path = row.path.encode(errors="backslashreplace"), MASK
         exchange, sent = msgspec.json.encode(bodies.exchange), self._new_in(bodies.request)
         real = [*self._new_in(bodies.original), *filter(None, [bodies.delivered])]
         usual, uncloaked = [exchange, bodies.response], list[bytes]()
         (uncloaked if call.cloaks and not call.cloaked else usual).extend(sent)
         (uncloaked if call.cloaks else usual).extend(real)
         try:
-            exchange, *masked = self._mask().bodies(usual, uncloaked)
+            path, exchange, *masked = self._mask().bodies([path, *usual], uncloaked, *self._caller)
         except Exception as error:  # the call's figures are still kept
             self._seen.clear()
             if not self._has_failed:
@@ -48,6 +59,8 @@ class RecordMask:
                 self._settings.notify(f"a call is recorded without its bodies, since they cannot be masked: {cause}")
             self._has_failed = True
             return None
+        if row:
+            row.path = path.decode()
         if self._ready_bytes > _MOST_READY:
             self.drop_unclaimed()
         for old, new in zip([*usual[1:], *uncloaked], masked, strict=True):
@@ -59,7 +72,7 @@ class RecordMask:
         if (ready := self._ready.pop(data, None)) is not None:
             self._ready_bytes -= len(data)
             return ready
-        return self._mask().bodies([data])[0]
+        return self._mask().bodies([data], [], *self._caller)[0]
 
     def drop_unclaimed(self) -> None:
         """The writer never asks for a part that it has stored before."""

@@ -3,6 +3,7 @@
 import hmac
 import os
 from contextlib import suppress
+from hashlib import blake2s
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -17,12 +18,17 @@ _NONCE = 12
 class Keys:
     """The keys of one purpose, all derived from the user's one secret."""
 
-    def __init__(self, secret: bytes, purpose: str) -> None:
+    def __init__(self, secret: bytes, purpose: str, path: Path | None = None) -> None:
+        self._path = path
         self._cipher = AESGCM(hmac.digest(secret, f"{purpose} cipher".encode(), "sha256"))
         self._hash_key = hmac.digest(secret, f"{purpose} hash".encode(), "sha256")
 
     def hash(self, data: bytes) -> bytes:
         return hmac.digest(self._hash_key, data, "sha256")
+
+    def number(self, number: int) -> int:
+        """Hashes one 64-bit number to a 48-bit one, several times as fast as `hash`."""
+        return int.from_bytes(blake2s(number.to_bytes(8), key=self._hash_key, digest_size=6).digest())
 
     def seal(self, data: bytes) -> bytes:
         nonce = os.urandom(_NONCE)
@@ -32,7 +38,8 @@ class Keys:
         try:
             return self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], None)
         except (InvalidTag, ValueError):
-            raise StoreError(f"the key does not open what is stored. Restore SEAMTAP_KEY or {key_path()}.") from None
+            advice = f"Restore SEAMTAP_KEY or {key_path()}" + (f", or move {self._path} aside" if self._path else "")
+            raise StoreError(f"the key does not open what is stored. {advice}.") from None
 
 
 def key_path() -> Path:
@@ -43,10 +50,15 @@ def vault_path() -> Path:
     return state_dir() / "vault.db"
 
 
-def load_keys(purpose: str) -> Keys:
+def masked_path() -> Path:
+    """A second vault, of the secrets that the record has masked."""
+    return state_dir() / "masked.db"
+
+
+def load_keys(purpose: str, opens: Path | None = None) -> Keys:
     """From $SEAMTAP_KEY, else from a file that is made on first use. Load them before making the vault."""
     if secret := os.environ.get("SEAMTAP_KEY"):
-        return Keys(os.fsencode(secret), purpose)
+        return Keys(os.fsencode(secret), purpose, opens)
     path = key_path()
     with explained(path):
         if not path.exists() and not vault_path().exists():
@@ -56,7 +68,7 @@ def load_keys(purpose: str) -> Keys:
                 f"the key of the vault is missing. Restore {path} or set SEAMTAP_KEY, "
                 f"or move {vault_path()} aside to start a new vault."
             )
-    return Keys(stored, purpose)
+    return Keys(stored, purpose, opens)
 
 
 def _make_key(path: Path) -> None:

@@ -1,23 +1,26 @@
-"""vault.db: what each placeholder stands for, and the values that are hidden wherever they appear.
+"""vault.db: the known values, and what each placeholder stands for.
 
-The file is a list of encrypted pages that only grows, so an instance catches up with the others in one query.
-Forgetting rewrites the list and begins a new epoch, upon which every instance reads it again.
+Each row is encrypted, and is looked up by a keyed hash, so nothing needs the whole vault in memory. Every change to an
+entry gets the next version number, which lets an instance catch up with the others in one query. Forgetting begins a
+new epoch, upon which every instance starts again.
 """
 
 import os
 import sqlite3
 import threading
+import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import msgspec
-
-from seamtap.store.database import connect, explained, transaction
+from seamtap.store.database import BusyError, connect, explained, transaction
+from seamtap.store.packing import decompress
 from seamtap.store.secrecy import Keys, load_keys, vault_path
 from seamtap.wire import jsonio
+from seamtap.wire.encoding import zstd
 
 MIGRATIONS = [
     """
@@ -25,112 +28,312 @@ MIGRATIONS = [
     CREATE TABLE epoch (name TEXT NOT NULL);
     INSERT INTO epoch VALUES (hex(randomblob(8)));
     """,
+    # `pages` is emptied by privacy/upgrade.py, which has the key. It stays, since an old instance may still be running.
+    """
+    ALTER TABLE epoch ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE epoch ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE epoch ADD COLUMN last_addition TEXT NOT NULL DEFAULT '';
+    CREATE TABLE entries (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        digest BLOB NOT NULL UNIQUE,
+        version INTEGER NOT NULL,
+        size INTEGER NOT NULL,
+        has_anchors INTEGER NOT NULL DEFAULT 0,
+        data BLOB NOT NULL
+    );
+    CREATE INDEX entries_by_version ON entries (version, size);
+    CREATE TABLE anchors (hash INTEGER NOT NULL, entry INTEGER NOT NULL, PRIMARY KEY (hash, entry)) WITHOUT ROWID;
+    CREATE TABLE anchor_filter (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE placeholders (name TEXT NOT NULL UNIQUE, digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+    CREATE TABLE uses (
+        placeholder TEXT NOT NULL REFERENCES placeholders (name) ON DELETE CASCADE,
+        session TEXT NOT NULL,
+        count INTEGER NOT NULL,
+        PRIMARY KEY (placeholder, session)
+    ) WITHOUT ROWID;
+    """,
 ]
+
+MOST_OWNERS = 4  # of a part that many secrets share: any one of them is enough to hide it
+_PATIENCE = 2.0  # seconds that a write waits for the lock
+_MOST_SESSIONS = 20
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 Namer = Callable[[str, bytes], str]  # makes a placeholder of a kind and a keyed hash
 
 
-class Page(msgspec.Struct, array_like=True):
-    values: dict[str, str] = {}  # by placeholder
-    known: dict[str, str] = {}  # the kind of each value that a detector found
-    added: list[str] = []  # by the user
+class Entry(NamedTuple):
+    """A value, why it is known, and where it is searched for."""
+
+    value: str
+    kind: str
+    reason: str = ""
+    source: str = ""  # where it was first seen; a command, which may itself hold secrets
+    used: int = 0  # the day on which it was last hidden, counted from 1970
+    everywhere: bool = False
+    projects: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()
+    added: bool = False  # by the user
+    allowed: bool = False  # by the user, so it is never hidden
+    restored: bool = False
+
+    @classmethod
+    def by_hand(cls, value: str, source: str = "") -> "Entry":
+        return cls(value, "secret", "added by you", source, everywhere=True, added=True)
+
+    def merged(self, new: "Entry") -> "Entry":
+        """Adds what was learnt since. Only the user's own word narrows an entry."""
+        return self._replace(
+            kind="secret" if new.kind == "secret" else self.kind,
+            reason=new.reason if new.added else self.reason,
+            used=max(self.used, new.used),
+            everywhere=self.everywhere or new.everywhere,
+            projects=tuple(dict.fromkeys(self.projects + new.projects)),
+            sessions=tuple(dict.fromkeys(self.sessions + new.sessions))[-_MOST_SESSIONS:],
+            added=self.added or new.added,
+            allowed=new.allowed or (self.allowed and not new.added),
+            restored=self.restored or new.restored,
+        )
 
 
-@dataclass(slots=True)
-class Contents:
-    """Of one epoch. It only ever grows, so it can be read without a lock."""
+class Original(NamedTuple):
+    """What a placeholder stands for."""
 
+    value: str
+    kind: str
+    whole: str  # the entry's value, of which this may be a piece or another spelling
+
+
+class Anchors(NamedTuple):
+    """What an entry is filed under. See privacy/anchors.py."""
+
+    of_whole: set[int]
+    of_parts: set[int]
+
+
+class State(NamedTuple):
     epoch: str = ""
-    values: dict[str, str] = field(default_factory=dict)
-    placeholders: dict[str, str] = field(default_factory=dict)
-    known: dict[str, str] = field(default_factory=dict)
-    added: dict[str, str] = field(default_factory=dict)  # an opaque word for each
-    pages: list[Page] = field(default_factory=list)
-    read_up_to: int = 0
+    version: int = 0
+    indexed: int = 0  # entries up to this version are found through their anchors
+    last_addition: str = ""  # changes with each `cloak add`
+    has_old_pages: bool = False
+
+
+class Reading:
+    """The queries, on a connection that the caller has to itself."""
+
+    def __init__(self, db: sqlite3.Connection, keys: Keys) -> None:
+        self._db, self._keys = db, keys
+
+    def state(self) -> State:
+        query = "SELECT name, version, indexed, last_addition, EXISTS (SELECT 1 FROM pages) FROM epoch"
+        return State(*self._db.execute(query).fetchone())
+
+    def entry(self, value: str) -> Entry | None:
+        return next(self._entries("digest = ?", self._digest(value)), None)
+
+    def entries_since(self, version: int) -> Iterator[Entry]:
+        return self._entries("version > ?", version)
+
+    def entries_by_id(self, ids: list[int]) -> Iterator[Entry]:
+        return self._entries(f"id {_IN_LIST}", str(ids))
+
+    def ids_anchored_by(self, anchors: Iterable[int]) -> set[int]:
+        hashes = str(sorted(map(self._keys.number, anchors)))
+        return {number for (number,) in self._db.execute(f"SELECT entry FROM anchors WHERE hash {_IN_LIST}", (hashes,))}
+
+    def anchor_filter(self) -> bytes:
+        row = self._db.execute("SELECT data FROM anchor_filter").fetchone()
+        return decompress(self._keys.unseal(row[0])) if row else b""
+
+    def placeholder(self, value: str) -> str | None:
+        row = self._db.execute("SELECT name FROM placeholders WHERE digest = ?", (self._digest(value),)).fetchone()
+        return str(row[0]) if row else None
+
+    def original(self, placeholder: str) -> Original | None:
+        row = self._db.execute("SELECT data FROM placeholders WHERE name = ?", (placeholder,)).fetchone()
+        return Original(*self._unsealed(row[0])) if row else None
+
+    def placeholders(self, session: str | None = None) -> Iterator[tuple[str, Original, int]]:
+        """Yields each, oldest first, with how often it was put in. With a session, only those that it used."""
+        query = (
+            "SELECT name, data, (SELECT total(count) FROM uses WHERE placeholder = name AND "
+            "(?1 IS NULL OR session = ?1)) AS times FROM placeholders WHERE ?1 IS NULL OR times ORDER BY rowid"
+        )
+        for name, sealed, times in self._db.execute(query, (session,)):
+            yield name, Original(*self._unsealed(sealed)), int(times)
+
+    def check_key(self) -> None:
+        """Under another key every lookup would miss, and the vault would pass for empty."""
+        for table in ("entries", "placeholders", "pages"):
+            for (sealed,) in self._db.execute(f"SELECT data FROM {table} LIMIT 1").fetchall():
+                self._keys.unseal(sealed)
+
+    def _entries(self, condition: str, parameter: object) -> Iterator[Entry]:
+        for (sealed,) in self._db.execute(f"SELECT data FROM entries WHERE {condition}", (parameter,)):
+            yield self._entry_in(sealed)
+
+    def _entry_in(self, sealed: bytes) -> Entry:
+        return Entry._make(tuple(field) if isinstance(field, list) else field for field in self._unsealed(sealed))
+
+    def _digest(self, value: str) -> bytes:
+        return self._keys.hash(value.encode(errors="surrogatepass"))[:16]
+
+    def _unsealed(self, sealed: bytes) -> Any:
+        return jsonio.loads(self._keys.unseal(sealed))
+
+
+class Writing(Reading):
+    """The changes, inside one transaction."""
+
+    def merge(self, entries: Iterable[Entry]) -> None:
+        version = self.state().version + 1
+        for new in entries:
+            old = self.entry(new.value)
+            if (entry := old.merged(new) if old else new) != old:
+                self._put(entry, version)
+
+    def name(self, originals: Iterable[Original], namer: Namer) -> dict[str, str]:
+        """Returns the placeholder of each value, and makes those that are missing."""
+        names = {}
+        for each in originals:
+            if not (name := self.placeholder(each.value)):
+                tries = (namer(each.kind, self._keys.hash(b"%d %b" % (n, jsonio.dumps(each.value)))) for n in count())
+                self.put_placeholder(name := next(free for free in tries if not self.original(free)), each)
+            names[each.value] = name
+        return names
+
+    def put_placeholder(self, name: str, original: Original) -> None:
+        row = name, self._digest(original.value), self._sealed(original)
+        self._db.execute("INSERT OR IGNORE INTO placeholders VALUES (?, ?, ?)", row)
+
+    def count_uses(self, uses: Mapping[tuple[str, str], int]) -> None:
+        """Adds to the count of each placeholder and session."""
+        self._db.executemany(
+            "INSERT INTO uses SELECT name, ?2, ?3 FROM placeholders WHERE name = ?1 "
+            "ON CONFLICT DO UPDATE SET count = count + ?3",
+            [(*key, times) for key, times in uses.items()],
+        )
+
+    def note_addition(self) -> None:
+        self._db.execute("UPDATE epoch SET last_addition = hex(randomblob(8))")
+
+    def unindexed_size(self) -> int:
+        query = "SELECT total(size) FROM entries WHERE version > (SELECT indexed FROM epoch)"
+        return int(self._db.execute(query).fetchone()[0])
+
+    def index(self, anchors_of: Callable[[Entry], Anchors], anchor_filter: bytearray) -> None:
+        """Files the recent entries under their anchors, and then stores the filter, which `anchors_of` has filled."""
+        insert = "INSERT OR IGNORE INTO anchors SELECT value, ? FROM json_each(?)"
+        last_owner = f"SELECT 1 FROM anchors WHERE hash = value LIMIT 1 OFFSET {MOST_OWNERS - 1}"
+        recent = "version > (SELECT indexed FROM epoch) AND NOT has_anchors"
+        for number, sealed in self._db.execute(f"SELECT id, data FROM entries WHERE {recent}").fetchall():
+            whole, parts = (str([*map(self._keys.number, each)]) for each in anchors_of(self._entry_in(sealed)))
+            self._db.execute(insert, (number, whole))
+            self._db.execute(f"{insert} WHERE NOT EXISTS ({last_owner})", (number, parts))
+        self._db.execute(f"UPDATE entries SET has_anchors = 1 WHERE {recent}")
+        self._db.execute("UPDATE epoch SET indexed = version")
+        sealed = self._keys.seal(zstd.compress(anchor_filter, 1))  # the record's level is too slow for megabytes
+        self._db.execute("REPLACE INTO anchor_filter VALUES (1, ?)", (sealed,))
+
+    def forget(self, values: Collection[str]) -> None:
+        """Deletes these values, with their pieces and other spellings."""
+        state = self.state()
+        self._db.executemany("DELETE FROM entries WHERE digest = ?", [(self._digest(value),) for value in values])
+        self._db.execute("DELETE FROM anchors WHERE entry NOT IN (SELECT id FROM entries)")
+        for entry in [each for each in self.entries_since(0) if any(value in each.source for value in values)]:
+            self._put(entry._replace(source=""), state.version + 1)
+        names = [(name,) for name, each, _ in self.placeholders() if each.whole in values or each.value in values]
+        self._db.executemany("DELETE FROM placeholders WHERE name = ?", names)
+        self._db.execute("UPDATE epoch SET name = hex(randomblob(8))")
+
+    def forget_all(self) -> None:
+        for table in ("entries", "anchors", "anchor_filter", "uses", "placeholders", "pages"):
+            self._db.execute(f"DELETE FROM {table}")
+        self._db.execute("UPDATE epoch SET name = hex(randomblob(8))")
+
+    def take_old_pages(self) -> list[tuple[dict[str, str], dict[str, str], list[str]]]:
+        """Removes what version 1 wrote: values by placeholder, kinds by value, and the values that the user added."""
+        pages = self._db.execute("SELECT data FROM pages ORDER BY id").fetchall()
+        self._db.execute("DELETE FROM pages")
+        return [self._unsealed(sealed) for (sealed,) in pages]
+
+    def _put(self, entry: Entry, version: int) -> None:
+        self._db.execute(
+            "INSERT INTO entries (digest, version, size, data) VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT DO UPDATE SET version = ?2, has_anchors = has_anchors AND NOT ?5, data = ?4",
+            (self._digest(entry.value), version, len(entry.value) + 16, self._sealed(entry), entry.added),
+        )
+        self._db.execute("UPDATE epoch SET version = ?", (version,))
+
+    def _sealed(self, fields: tuple[object, ...]) -> bytes:
+        return self._keys.seal(jsonio.dumps(list(fields)))
 
 
 class Vault:
-    """Safe for several threads. Its methods raise StoreError."""
+    """Safe for several threads, and reading never waits for a writer. Using it makes the file. Raises StoreError."""
 
-    def __init__(self) -> None:
-        self.path = vault_path()
-        self._lock = threading.Lock()
-        self._opened: tuple[sqlite3.Connection, Keys, int] | None = None
-        self._contents = Contents()
-
-    def read(self) -> Contents:
-        with self._using() as (db, keys):
-            return self._catch_up(db, keys)
-
-    def store(self, hidden: dict[str, str], known: dict[str, str], name: Namer) -> Contents:
-        """Give each hidden text a placeholder, and remember each known value. Both map to kinds."""
-        with self._using() as (db, keys):
-            with transaction(db):  # so that two instances cannot name one value differently
-                contents = self._catch_up(db, keys)
-                page = Page(known={value: kind for value, kind in known.items() if value not in contents.known})
-                for text, kind in hidden.items():
-                    if text not in contents.placeholders:
-                        names = (name(kind, keys.hash(b"%d %b" % (n, jsonio.dumps(text)))) for n in count())
-                        free = next(each for each in names if each not in contents.values and each not in page.values)
-                        page.values[free] = text
-                _append(db, keys, page)
-            return self._catch_up(db, keys)
-
-    def add(self, values: list[str]) -> None:
-        with self._using() as (db, keys), transaction(db):
-            added = self._catch_up(db, keys).added
-            _append(db, keys, Page(added=[value for value in dict.fromkeys(values) if value not in added]))
-
-    def forget(self, is_forgotten: Callable[[str], bool]) -> None:
-        with self._using() as (db, keys):
-            with transaction(db):
-                old = self._catch_up(db, keys)
-                kept = Page(
-                    {name: text for name, text in old.values.items() if not is_forgotten(text)},
-                    {value: kind for value, kind in old.known.items() if not is_forgotten(value)},
-                    [value for value in old.added if not is_forgotten(value)],
-                )
-                db.execute("DELETE FROM pages")
-                db.execute("UPDATE epoch SET name = hex(randomblob(8))")
-                _append(db, keys, kept)
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path or vault_path()
+        self._reader, self._writer = _Connection(self.path), _Connection(self.path)
 
     @contextmanager
-    def _using(self) -> Iterator[tuple[sqlite3.Connection, Keys]]:
-        with self._lock, explained(self.path):
-            if self._opened and self._opened[2] != self._inode():  # the user deleted it or moved it aside
-                self._opened[0].close()
-                self._opened = None
-            if self._opened is None:
-                keys, db = load_keys("vault"), connect(self.path, MIGRATIONS)
-                db.execute("PRAGMA synchronous = FULL")  # a placeholder that has left must outlast a power cut
-                self._opened = db, keys, self._inode()
-                weakref.finalize(self, db.close)  # also at exit, so that a copy of the one file is the whole vault
-            yield self._opened[:2]
+    def reading(self) -> Iterator[Reading]:
+        with self._reader.using() as (db, keys):
+            yield Reading(db, keys)
+
+    @contextmanager
+    def writing(self, *, durable: bool = True) -> Iterator[Writing]:
+        """Raises BusyError. What is `durable` outlasts a power cut, as a placeholder that has left must."""
+        deadline = time.monotonic() + _PATIENCE
+        with self._writer.using(_PATIENCE) as (db, keys):
+            db.execute(f"PRAGMA busy_timeout = {max(0, int(1000 * (deadline - time.monotonic())))}")
+            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with transaction(db):
+                yield Writing(db, keys)
+
+    def add(self, values: Iterable[str]) -> None:
+        """Hides these secrets everywhere, and has running conversations cloaked anew."""
+        with self.writing() as vault:
+            vault.merge(map(Entry.by_hand, values))
+            vault.note_addition()
+
+    def erase_deleted(self) -> None:
+        with self._writer.using() as (db, _):
+            db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+class _Connection:
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.Lock()
+        self._opened: tuple[sqlite3.Connection, Keys, int] | None = None
+
+    @contextmanager
+    def using(self, timeout: float = -1) -> Iterator[tuple[sqlite3.Connection, Keys]]:
+        if not self._lock.acquire(timeout=timeout):
+            raise BusyError(f"cannot use {self._path}: other calls are waiting for it. Try again.")
+        try:
+            with explained(self._path):
+                if self._opened and self._opened[2] != self._inode():  # the user deleted it or moved it aside
+                    self._opened[0].close()
+                    self._opened = None
+                self._opened = self._opened or self._open()
+                yield self._opened[:2]
+        finally:
+            self._lock.release()
+
+    def _open(self) -> tuple[sqlite3.Connection, Keys, int]:
+        keys, db = load_keys("vault", self._path), connect(self._path, MIGRATIONS, _PATIENCE)
+        try:
+            Reading(db, keys).check_key()
+        except BaseException:
+            db.close()
+            raise
+        weakref.finalize(self, db.close)  # also at exit, so that a copy of the one file is the whole vault
+        return db, keys, self._inode()
 
     def _inode(self) -> int:
         try:
-            return os.stat(self.path).st_ino
+            return os.stat(self._path).st_ino
         except FileNotFoundError:
             return -1
-
-    def _catch_up(self, db: sqlite3.Connection, keys: Keys) -> Contents:
-        contents = self._contents
-        query = "SELECT name, id, data FROM epoch LEFT JOIN pages ON id > iif(name = ?, ?, 0) ORDER BY id"
-        for epoch, number, sealed in db.execute(query, (contents.epoch, contents.read_up_to)).fetchall():
-            if epoch != contents.epoch:
-                contents = self._contents = Contents(epoch)
-            if sealed:
-                page = Page(*jsonio.loads(keys.unseal(sealed)))
-                contents.values |= page.values
-                contents.placeholders |= {text: name for name, text in page.values.items()}
-                contents.known |= page.known
-                contents.added |= {value: keys.hash(jsonio.dumps(value))[:8].hex() for value in page.added}
-                contents.pages.append(Page(known=page.known, added=page.added))
-                contents.read_up_to = number
-        return contents
-
-
-def _append(db: sqlite3.Connection, keys: Keys, page: Page) -> None:
-    if page.values or page.known or page.added:
-        db.execute("INSERT INTO pages (data) VALUES (?)", (keys.seal(jsonio.dumps(msgspec.structs.astuple(page))),))
