@@ -17,3 +17,4 @@ def test_a_subfolder_has_the_cloaking_and_the_guard_of_its_project(rig, claude):
     result = claude.ask(f"Log in with DB_PASSWORD={value}")
     assert "KeyError" in result.stdout and not (rig.project / "ran").exists()
     assert value not in sent(rig.provider)
+    assert {call["project"] for call in rig.log()} == {str(root)}

@@ -94,7 +94,7 @@ def test_privacy_in_the_file_of_pify_survives_a_projects_file(seamtap, provider)
     assert not leaks(seamtap.serve(provider.url), provider)
 
 
-@pytest.mark.parametrize("command", [["check"]], ids=" ".join)
+@pytest.mark.parametrize("command", [["check"], ["cloak", "status"]], ids=" ".join)
 def test_each_file_is_named_with_the_rules_that_it_brings(seamtap, command):
     users = own(seamtap, {"rules": [{"name": "allowance", "onRequest": {"budget": {"usd": 5}}}]})
     projects = trusted(seamtap, {"privacy": {"terms": ["Bluebird"]}, "rules": [{"name": "house style"}]})
