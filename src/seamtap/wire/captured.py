@@ -47,7 +47,7 @@ def read_chunks(
         return _read_events(endpoint, [Event.of(data) for data in as_objects(body)], plain[:1], captured, was_cut)
     if isinstance(body, dict):
         captured.failure = format.failure(body)
-        if endpoint.is_model_call and not captured.failure:
+        if endpoint.is_model_call and (not captured.failure or format.is_reply(body)):
             captured.reply, captured.first_token_at = format.reply(body), plain[0][0]
     return captured
 

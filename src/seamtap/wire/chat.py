@@ -132,9 +132,8 @@ class Chat(OpenAI):
                         _merge(choice["message"], delta, texts)
                     elif value and key not in ("index", "message"):
                         choice[key] = value
-        fragments = (each for event in events for each in fragments_in(event.data)) if has_calls else ()
         ids: Counter[str] = Counter()
-        for index, group in group_fragments(fragments):
+        for index, group in group_fragments(fragments_in(events) if has_calls else []):
             message, call = choices[index]["message"], _joined_call(group, texts)
             message["tool_calls"] = [*as_list(message.get("tool_calls")), call]
             if call_id := as_text(call.get("id")):
@@ -264,7 +263,7 @@ class Chat(OpenAI):
         ):
             return False
         calls = [call for message in self.answers(body) for call in as_objects(message.get("tool_calls"))]
-        return have_one_reading([each for event in events for each in fragments_in(event.data)], calls)
+        return have_one_reading(fragments_in(events), calls)
 
     def text_slots(self, data: Json) -> list[TextSlot]:
         slots = []

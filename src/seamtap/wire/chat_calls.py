@@ -4,19 +4,32 @@ pi, opencode and OpenAI's SDKs join by `index`, and keep the first id and name t
 it. Providers also leave the index out, give each fragment a fresh id, or give every call the index 0.
 """
 
-from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from seamtap.wire.format import is_json
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.sse import Event
 
 Fragment = tuple[int, Json]  # with the index of its choice
 _Reading = tuple[str, str, str, str]  # id, kind, name and input
 
 
-def fragments_in(data: Json, field: str = "delta") -> Iterator[Fragment]:
-    for choice in as_objects(data.get("choices")):
-        for fragment in as_objects(as_object(choice.get(field)).get("tool_calls")):
-            yield as_count(choice.get("index")) or 0, fragment
+def fragments_in(events: list[Event]) -> list[Fragment]:
+    """Lists the fragments. A run of those with only an index and arguments, as nearly all are, becomes one."""
+    found = [
+        (as_count(choice.get("index")) or 0, fragment)
+        for event in events
+        for choice in as_objects(event.data.get("choices"))
+        for fragment in as_objects(as_object(choice.get("delta")).get("tool_calls"))
+    ]
+    fragments: list[Fragment] = []
+    for place, run in groupby(found, _place_if_bare):
+        if place is None:
+            fragments += run
+        else:
+            arguments = "".join([fragment["function"]["arguments"] for _, fragment in run])
+            fragments.append((place[0], {"index": place[1], "function": {"arguments": arguments}}))
+    return fragments
 
 
 def tool_of(call: Json) -> tuple[str, str, Json]:
@@ -26,7 +39,7 @@ def tool_of(call: Json) -> tuple[str, str, Json]:
     return "function", "arguments", as_object(call.get("function"))
 
 
-def group_fragments(fragments: Iterable[Fragment]) -> list[tuple[int, list[Json]]]:
+def group_fragments(fragments: list[Fragment]) -> list[tuple[int, list[Json]]]:
     """Sorts fragments into calls, each with the index of its choice."""
     groups: list[tuple[int, list[Json]]] = []
     known: dict[tuple[int, int | str], list[Json]] = {}
@@ -69,6 +82,14 @@ def have_one_reading(fragments: list[Fragment], calls: list[Json]) -> bool:
         if kind == "function" and rest and (given := _reading([first, *rest])[3]) and not is_json(given):
             return False
     return None not in groups and list(map(_reading, groups.values())) == [_reading([call]) for call in calls]
+
+
+def _place_if_bare(found: Fragment) -> tuple[int, int] | None:
+    choice, fragment = found
+    function, index = fragment.get("function"), fragment.get("index")
+    if len(fragment) == 2 and type(index) is int and type(function) is dict and len(function) == 1:
+        return (choice, index) if type(function.get("arguments")) is str else None
+    return None
 
 
 def _reading(fragments: list[Json]) -> _Reading:

@@ -98,11 +98,13 @@ class Gemini(Format):
         texts = Joiner()
         for event in events:
             outer.update(event.data)
-            _update(body, chunk := self._unwrap(event.data))
+            _update(body, chunk := self._unwrap(event.data), "usageMetadata")
             for update in as_objects(chunk.get("candidates")):
                 index = as_count(update.get("index")) or 0
                 candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
-                _update(candidate, {key: value for key, value in update.items() if key != "content"})
+                _update(
+                    candidate, {key: value for key, value in update.items() if key != "content"}, "groundingMetadata"
+                )
                 for part in as_objects(_single_parts(update.get("content"))):
                     _add_part(candidate["content"]["parts"], part, texts)
         texts.finish()
@@ -271,7 +273,7 @@ def _single_parts(content: Any) -> list[Any]:
     """Splits a part that has both text and a call, as gateways make them. Harnesses use both."""
     parts = []
     for part in _parts(content):
-        if _is_call(part) and "text" in part:
+        if isinstance(part, dict) and len(part) > 1 and "text" in part and _is_call(part):
             parts += [{key: part[key] for key in ("text", "thought") if key in part}] if part["text"] else []
             part = {key: value for key, value in part.items() if key != "text"}
         parts.append(part)
@@ -279,8 +281,10 @@ def _single_parts(content: Any) -> list[Any]:
 
 
 def _call_in(part: Any) -> Json | None:
-    calls = (as_object(part).get(key) for key in _CALL_KEYS)
-    return next((call for call in calls if isinstance(call, dict)), None)
+    for key in _CALL_KEYS:
+        if isinstance(call := as_object(part).get(key), dict):
+            return call
+    return None
 
 
 def _is_call(part: Any) -> bool:
@@ -369,13 +373,12 @@ def _searches(body: Json) -> int:
     return len(queries) or int(not reads_urls and any("web" in source for source in sources))
 
 
-def _update(whole: Json, chunk: Json) -> None:
-    """A later chunk may repeat `usageMetadata` or `groundingMetadata` with its figures left out."""
-    for key, value in chunk.items():
-        if isinstance(value, dict) and isinstance(whole.get(key), dict):
-            whole[key] = whole[key] | value
-        elif value is not None or key not in whole:
-            whole[key] = value
+def _update(whole: Json, chunk: Json, key: str) -> None:
+    """A later chunk may repeat the object at `key` with its figures left out."""
+    before = whole.get(key)
+    whole.update(chunk)
+    if isinstance(before, dict):
+        whole[key] = before | as_object(whole[key])
 
 
 def _add_part(parts: list[Json], part: Json, texts: Joiner) -> None:

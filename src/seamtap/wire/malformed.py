@@ -1,7 +1,7 @@
 """Events whose JSON is broken. pi repairs some, Codex skips them, and the SDKs fail, so none may pass as it is."""
 
 from seamtap.wire.format import Format
-from seamtap.wire.jsonio import Json
+from seamtap.wire.jsonio import Json, as_object
 from seamtap.wire.sse import Event
 
 _UNREADABLE = b"{seamtap could not read this event from the provider"
@@ -9,7 +9,8 @@ _UNREADABLE = b"{seamtap could not read this event from the provider"
 
 def well_formed(format: Format, event: Event) -> Event:
     """Writes the event as seamtap read it. Past repair, it becomes one that a harness skips or fails on as well."""
-    if is_misshapen(format, event.data) or (event.is_malformed and not event.data and b"{" in event.raw):
+    is_unread = event.is_malformed and not event.data and b"{" in event.raw and event.name != "error"
+    if is_unread or is_misshapen(format, event.data):
         head = b"event: %b\n" % event.name.encode() if event.name else b""
         return Event(b"%bdata: %b\n\n" % (head, _UNREADABLE), event.name, _UNREADABLE, {})
     if not (event.is_malformed and event.data):
@@ -25,5 +26,4 @@ def is_stand_in(event: Event) -> bool:
 
 def is_misshapen(format: Format, data: Json) -> bool:
     """An object in place of the list of answers holds nothing for seamtap, but JavaScript can index it."""
-    answers = data.get(format.answer_field)
-    return isinstance(answers, dict) and bool(answers)
+    return "0" in as_object(data.get(format.answer_field))

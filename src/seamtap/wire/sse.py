@@ -26,13 +26,13 @@ class Event:
     @classmethod
     def parse(cls, raw: bytes) -> "Event":
         usual = _CR not in raw and _USUAL_EVENT.fullmatch(raw)
-        name, payload, has_stray_json = (usual[1], usual[2], False) if usual else _read_lines(raw)
+        name, payload, is_odd = (usual[1], usual[2], False) if usual else _read_lines(raw)
         data = jsonio.loads_or_text(payload)
         if is_broken := not isinstance(data, dict) and b"{" in payload:
             with suppress(jsonio.UnreadableError):
                 data = jsonio.loads_repaired(payload)
         label = None if name is None else name.decode("utf-8", "replace")
-        return cls(raw, label, payload, jsonio.as_object(data), is_broken or has_stray_json or raw.startswith(_BOM))
+        return cls(raw, label, payload, jsonio.as_object(data), is_broken or is_odd)
 
     @classmethod
     def of(cls, data: Json, name: str | None = None) -> "Event":
@@ -63,7 +63,7 @@ class EventParser:
 
 
 def _read_lines(raw: bytes) -> tuple[bytes | None, bytes, bool]:
-    """Finds the name and the payload, and whether JSON stands outside any field, as Gemini's errors do."""
+    """Finds the name and the payload, and whether a BOM or JSON stands outside any field, as Gemini's errors do."""
     name, lines, stray = None, [], []
     for line in raw.removeprefix(_BOM).splitlines():
         field, _, value = line.partition(b":")
@@ -74,7 +74,7 @@ def _read_lines(raw: bytes) -> tuple[bytes | None, bytes, bool]:
         elif field not in (b"", b"id", b"retry"):
             stray.append(line)
     has_stray_json = any(b"{" in line for line in stray)
-    return name, b"\n".join(lines or (stray if has_stray_json else [])), has_stray_json
+    return name, b"\n".join(lines or (stray if has_stray_json else [])), has_stray_json or raw.startswith(_BOM)
 
 
 def is_event_stream(content_type: str, start: bytes) -> bool:
