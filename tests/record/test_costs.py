@@ -112,6 +112,15 @@ def test_a_refused_call_is_free(seamtap, upstream):
     assert CHAT.post(tap).status == 200
 
 
+def test_a_rules_own_reply_is_free(seamtap, upstream):
+    canned = {"status": 200, "body": CHAT.whole | {"usage": None}}
+    config = budget(0.01)
+    config["rules"].append({"onUpstreamError": {"response": canned}})
+    tap, upstream.script = seamtap.serve(upstream.url, config=config), lambda call: call.reply(b"{}", 500)
+    assert [CHAT.post(tap, text=LONG).status for _ in range(2)] == [200, 200]
+    assert seamtap.calls(2)[0]["cost_usd"] is None
+
+
 def test_a_projects_budget_counts_its_calls_and_the_users_counts_all_at_the_users_prices(seamtap, provider):
     provider.script = lambda seen: Say("Hello.", usage=Usage(100_000, 0))  # $0.30
     save_users_config(seamtap, budget(1.1))

@@ -93,11 +93,11 @@ class Describer:
             rewrote_history=call.rewrote_history,
         )
         row = self._row(call, request, captured)
-        if row.is_model_call:
-            self._price(row, request, captured, loaded)
+        if row.is_model_call and not call.answered_by_rule:
+            self._price(row, request, call.url, captured, loaded)
         original = call.asked.prompt if call.asked and call.ruled else None
         bodies = Bodies(exchange, request.prompt or request.plain, captured.body, original, call.delivered)
-        return Record(row, self._private.study(bodies, call), loaded)
+        return Record(row, self._private.study(bodies, call, row), loaded)
 
     def _readable_request(self, call: Call) -> HttpRequest:
         """Bytes that cannot be read cannot be masked, so they are not stored."""
@@ -156,12 +156,14 @@ class Describer:
             row.usage = msgspec.json.encode(usage).decode()
         return row
 
-    def _price(self, row: CallRow, request: HttpRequest, captured: CapturedReply, loaded: LoadedConfig) -> None:
+    def _price(
+        self, row: CallRow, request: HttpRequest, url: str, captured: CapturedReply, loaded: LoadedConfig
+    ) -> None:
         billable = self._estimator.billable(row, request.prompt, captured)
-        set_costs(row, billable, _cost_function(loaded.config, row, request))
+        set_costs(row, billable, _cost_function(loaded.config, row, request, url))
         users = next((file.config for file in loaded.files if file.kind == "user"), Config())
         if billable.shown and loaded.has_project_file and users.prices != loaded.config.prices:
-            row.user_cost_usd, _ = known_cost(billable.shown, _cost_function(users, row, request))
+            row.user_cost_usd, _ = known_cost(billable.shown, _cost_function(users, row, request, url))
 
 
 def _without_body(request: HttpRequest) -> HttpRequest:
@@ -170,11 +172,11 @@ def _without_body(request: HttpRequest) -> HttpRequest:
     return replace(request, body=b"", headers=headers)
 
 
-def _cost_function(config: Config, row: CallRow, request: HttpRequest) -> CostOf:
+def _cost_function(config: Config, row: CallRow, request: HttpRequest, url: str) -> CostOf:
     prices, sent, answered = PriceList(config.prices), request.model or "", row.model or ""
     # A provider may answer under a longer name than the one that the user priced.
     model = sent if sent in prices and answered not in prices else answered
-    return lambda usage: prices.cost(usage, model, request.url, row.time)
+    return lambda usage: prices.cost(usage, model, url, row.time)
 
 
 def _dropped(call: Call, captured: CapturedReply) -> Literal["tool_call", "tool_result"] | None:
