@@ -9,7 +9,7 @@ from seamtap.cli.terminal import notice
 from seamtap.config.urls import without_credentials
 from seamtap.launch.recipes import recipe_for
 from seamtap.launch.resume import HARNESSES, resume_args
-from seamtap.proxy.cloaked_sessions import cloaked_sessions
+from seamtap.proxy.cloaked_sessions import was_cloaked
 from seamtap.store.reader import Filter, read_calls
 
 
@@ -22,7 +22,7 @@ def print_resume_hint(args: argparse.Namespace, run_id: str) -> None:
     with read_calls() as reader:
         turns = (row for row in reader.newest_first(Filter(run=run_id)) if row.purpose == "turn" and not row.agent)
         session = next((row.session for row in turns if row.client == client), None)
-    if not session or session not in {each.session for each in cloaked_sessions(client)}:
+    if not session or not was_cloaked(session):
         return
     if resuming := resume_args(harness, harness_args, session):
         own = ["--target", without_credentials(args.target)] if args.target else []

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from seamtap.launch import options
-from seamtap.proxy.cloaked_sessions import cloaked_sessions
+from seamtap.proxy.cloaked_sessions import has_cloaked_session, was_cloaked
 
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w{20,}")
 
@@ -44,7 +44,7 @@ HARNESSES = {
 
 def may_resume_cloaked(harness: str, args: list[str], project: str | None) -> bool:
     """True also where the conversation is picked after the start, and a cloaked one can be picked."""
-    if not (words := HARNESSES.get(harness)) or not (cloaked := cloaked_sessions(words.client)):
+    if not (words := HARNESSES.get(harness)):
         return False
     args = options.before_separator(args)
     given = {arg.partition("=")[0] for arg in args}
@@ -52,10 +52,12 @@ def may_resume_cloaked(harness: str, args: list[str], project: str | None) -> bo
     is_from_here = not spelled_out.isdisjoint(words.from_here) and "--all" not in given
     if not spelled_out.isdisjoint(words.by_name) and not is_from_here:
         ids = {value for word in words.by_name for value, *_ in options.find(args, word)}
-        if not ids or not all(map(_WHOLE_ID.fullmatch, ids)) or any(each.session in ids for each in cloaked):
+        if not ids or not all(map(_WHOLE_ID.fullmatch, ids)):
+            return has_cloaked_session(words.client, None)
+        if any(map(was_cloaked, ids)):
             return True
     can_pick = is_from_here or given.isdisjoint(words.one_shot)
-    return can_pick and any(each.project in (project, None) for each in cloaked)
+    return can_pick and has_cloaked_session(words.client, project)
 
 
 def resume_args(harness: str, args: list[str], session: str) -> list[str] | None:

@@ -1,76 +1,75 @@
 """Lists the sessions that were cloaked, for a launch that must know before any call whether it may resume one.
 
 The pins decide for each call, but are too slow to open before a harness starts. This file holds only names: one JSON
-line for a session, of which the last stands. Where it is missing, it is made from the record.
+line of client, project, session and whether it is cloaked, of which a session's last stands. It is searched as bytes,
+since a launch waits for that. Where it is missing or damaged, it is made again from the record.
 """
 
 import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from seamtap.config.project import project_of
 from seamtap.errors import UserError
 from seamtap.home import private_dir, state_dir
 
 
-class CloakedSession(NamedTuple):
-    client: str | None
-    project: str | None
-    session: str
+def was_cloaked(session: str) -> bool:
+    """Raises UserError where that cannot be known."""
+    return _is_cloaked(_read(), _spelled(session))
 
 
-def cloaked_sessions(client: str) -> list[CloakedSession]:
-    """A harness's cloaked sessions. Raises UserError where that cannot be known."""
-    found: dict[str, set[CloakedSession]] = {}
-    try:
-        for name, project, session, cloaks in json.loads(b"[%b]" % b",".join(_lines().splitlines())):
-            if name == client and cloaks:
-                found.setdefault(session, set()).add(CloakedSession(name, project, session))
-            elif name == client:
-                found.pop(session, None)
-    except (ValueError, TypeError):
-        raise UserError(f"{_path()} is damaged. Delete it, and seamtap makes it again from the record.") from None
-    return [each for entries in found.values() for each in entries]
+def has_cloaked_session(client: str, project: str | None) -> bool:
+    """In that project, or with None in any. A session of `serve` may be any project's. Raises UserError."""
+    lines = _read()
+    projects = b"(?:%b|null)" % re.escape(_spelled(project)) if project else b".*"
+    entries = re.finditer(rb'\[%b, %b, (".*"), true\]' % (re.escape(_spelled(client)), projects), lines)
+    return any(_is_cloaked(lines, entry[1]) for entry in entries)
 
 
 class CloakedSessionWriter:
     def __init__(self) -> None:
-        self._written: dict[CloakedSession, bool] = {}
+        self._written: dict[tuple[str | None, str], bool] = {}
 
     def note(self, client: str | None, project: str | None, session: str, cloaks: bool) -> None:
         """Note that a session is cloaked, or with --no-cloak that it no longer is."""
-        entry = CloakedSession(client, project, session)
-        if self._written.get(entry) != cloaks:
+        if self._written.get((client, session)) != cloaks:
             with suppress(OSError, UserError):  # the vault is beside it, so a cloaked call is refused then
-                if cloaks or _line(entry, True) in _lines():
-                    _append(_line(entry, cloaks))
-                self._written[entry] = cloaks
+                if was_cloaked(session) or cloaks:
+                    _append(_line(client, project, session, cloaks))
+                self._written[client, session] = cloaks
+
+
+def _is_cloaked(lines: bytes, session: bytes) -> bool:
+    return lines.rfind(b", %b, true]" % session) > lines.rfind(b", %b, false]" % session)
+
+
+def _spelled(value: object) -> bytes:
+    return json.dumps(value).encode()
+
+
+def _line(client: str | None, project: str | None, session: str, cloaks: bool) -> bytes:
+    return _spelled([client, project, session, cloaks]) + b"\n"
 
 
 def _path() -> Path:
     return state_dir() / "cloaked-sessions.jsonl"
 
 
-def _line(entry: CloakedSession, cloaks: bool) -> bytes:
-    return json.dumps([*entry, cloaks]).encode() + b"\n"
-
-
-def _lines() -> bytes:
+def _read() -> bytes:
     try:
-        if not _path().exists():
-            if not (state_dir() / "vault.db").exists():
-                return b""
-            _append(b"")
-        return _path().read_bytes()
+        lines = _path().read_bytes() if _path().exists() else b""
+        if not lines.endswith(b"]\n") and (state_dir() / "vault.db").exists():
+            _append(added := b"\n" * bool(lines) + (_from_record() or b"[]\n"))
+            lines += added
     except OSError as error:
         raise UserError(f"cannot use {_path()}: {error.strerror}. Check its permissions.") from None
+    return lines
 
 
 def _append(lines: bytes) -> None:
-    if not _path().exists():
-        lines = _from_record() + lines
     private_dir(state_dir())
     with open(_path(), "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(lines)
@@ -83,5 +82,6 @@ def _from_record() -> bytes:
         found = {(row.client, row.project, row.session) for row in reader.calls(Filter()) if row.hidden}
     # Older rows name the working folder, which may be below the project.
     projects = {folder: str(project_of(Path(folder))) for _, folder, _ in found if folder and os.path.isdir(folder)}
-    entries = (CloakedSession(client, projects.get(folder or "", folder), session) for client, folder, session in found)
-    return b"".join(_line(entry, True) for entry in entries)
+    return b"".join(
+        _line(client, projects.get(folder or "", folder), session, True) for client, folder, session in found
+    )

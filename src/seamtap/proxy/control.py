@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
+from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,7 +19,7 @@ from aiohttp import web
 from seamtap.errors import UserError
 from seamtap.privacy.layer import NotCloakedError
 from seamtap.privacy.text import Text
-from seamtap.proxy.cloaked_sessions import cloaked_sessions
+from seamtap.proxy.cloaked_sessions import was_cloaked
 from seamtap.proxy.recorder import Recorder
 from seamtap.proxy.settings import Settings
 from seamtap.report.summary import summarize
@@ -49,7 +50,7 @@ _PI_OWN_EXTENSIONS = ("llama.cpp",)
 class Question(msgspec.Struct, rename="camel"):
     client: str
     session: str = ""
-    parent: str = ""  # names the session that this one was forked from
+    parent: str = ""  # the file of the session that this one was forked from
     must_tap_all: bool = False  # the launch may resume a cloaked conversation, under any id
     provider: str = ""
     api: str = ""
@@ -136,8 +137,8 @@ class Control:
         """Whether this session is cloaked: by the flag or the config, or because it was before."""
         if self._settings.cloaks or self._settings.cloak is False:
             return self._settings.cloaks
-        before = (each.session for each in cloaked_sessions(asked.client))
-        return any(session == asked.session or session in asked.parent for session in before)
+        parent = PurePath(asked.parent).stem.partition("_")[2]  # pi names its files TIME_ID.jsonl
+        return any(was_cloaked(session) for session in (asked.session, parent) if session)
 
     async def _hide(self, asked: Question) -> Answer:
         """A message as the harness should save it."""
