@@ -24,11 +24,12 @@ _CLIENT_HEADERS = (
     "sec-",
 )
 _PROTOCOL_PARAMETERS = ("alt", "$alt", "beta", "stream", "api-version", "client_version", "order", "include[]")
+_HARNESS_AGENT = re.compile(r"(?:claude|codex|pi|GeminiCLI|opencode)[\w-]*/\d")
 _PATH_SEPARATOR = re.compile(r"([/:])")
 
 
 class Item(NamedTuple):
-    text: str
+    text: str | list[str]  # a list is the words of one text
     strings: StringMap
     key: str  # `path`, `query` or `header`
 
@@ -40,12 +41,14 @@ def items_of(request: HttpRequest) -> list[Item]:
     for name, _, value in _parameters(query):
         strings = ENUM if (name := unquote(name)) in _PROTOCOL_PARAMETERS else KEEP if is_credential(name) else None
         items += Item(name, ENUM if value else None, "query"), Item(unquote(value), strings, "query")
-    return items + [Item(value, _header_strings(name), "header") for name, value in request.headers.items()]
+    return items + [
+        Item(_header_text(value), _header_strings(name), "header") for name, value in request.headers.items()
+    ]
 
 
-def with_items(request: HttpRequest, texts: list[str]) -> HttpRequest:
+def with_items(request: HttpRequest, texts: list[str | list[str]]) -> HttpRequest:
     """Returns the request with a new text for each of its items. What did not change keeps its bytes."""
-    new = iter(texts)
+    new = (text if isinstance(text, str) else " ".join(text) for text in texts)
 
     def encoded(old: str) -> str:
         return old if (text := next(new)) == unquote(old) else quote(text, safe="")
@@ -59,6 +62,11 @@ def with_items(request: HttpRequest, texts: list[str]) -> HttpRequest:
 
 def _parameters(query: str) -> list[tuple[str, str, str]]:
     return [each.partition("=") for each in query.split("&")] if query else []
+
+
+def _header_text(value: str) -> str | list[str]:
+    """Splits a harness's user agent, by which a provider knows it, since only a single word counts as a name."""
+    return value.split(" ") if _HARNESS_AGENT.match(value) else value
 
 
 @lru_cache(256)
