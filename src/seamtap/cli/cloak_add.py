@@ -75,7 +75,7 @@ def _values_in(text: str, file: Path | None) -> Iterator[_Value]:
     is_structured &= len(statements) > 1 or text.lstrip().startswith(('{"', '[{"'))
     if (file and file.suffix.lower() in _DOCUMENTS) or "-----BEGIN " in text.lstrip()[:11]:
         yield from _in_document(text)
-    elif any(_is_assignment(line, among_others=len(lines) > 1) for line in statements):
+    elif _are_assignments(statements, has_other_lines=len(lines) > 1):
         yield from _in_assignments(text)
     elif is_structured:
         yield from _in_document(text)
@@ -90,12 +90,12 @@ def _values_in(text: str, file: Path | None) -> Iterator[_Value]:
         yield _Value(text[start:end], f"line {lines_before[1]}")
 
 
-def _is_assignment(line: str, among_others: bool) -> bool:
-    """Alone, `hunter=22` is a password."""
-    if not (found := _ASSIGNMENT.match(line)):
-        return False
-    name = found[1] or found[2]
-    return bool(_NAME.fullmatch(name)) or " =" in line or (among_others and name.isalpha() and not looks_random(name))
+def _are_assignments(statements: list[str], has_other_lines: bool) -> bool:
+    """Alone or in a list of passwords, `hunter=22` is one of them."""
+    found = list(filter(None, map(_ASSIGNMENT.match, statements)))
+    if any(_NAME.fullmatch(each[1] or each[2]) or " =" in each[0] for each in found):
+        return True
+    return has_other_lines and 2 * len(found) > len(statements)
 
 
 def _in_assignments(text: str) -> Iterator[_Value]:
@@ -107,10 +107,10 @@ def _in_assignments(text: str) -> Iterator[_Value]:
         if not line or _COMMENT_OR_SECTION.match(line):
             continue
         if key and value is not None and _ASSIGNMENT.match(line):
-            is_name = _is_assignment(line, among_others=True)
             value = re.split(r"\s;", value)[0] if has_sections and not line.endswith(("'", '"')) else value
-            yield from [_Value(value.strip(), key if is_name else label)] * bool(value.strip())
-            yield from [] if is_name else [_Value(line, label)]
+            yield from [_Value(value.strip(), key if _NAME.fullmatch(key) else label)] * bool(value.strip())
+            if looks_random(key):  # a bare value that holds a `=`
+                yield _Value(line, label)
         elif " " not in line and not _STRUCTURED.match(line):
             yield _Value(line, label)
         else:

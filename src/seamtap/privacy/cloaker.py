@@ -1,7 +1,7 @@
 """Replacing private values by placeholders, each of which is in the vault before anyone sees it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -86,7 +86,7 @@ class Cloaker:
         day = today()
         entries = {each.entry.value: each.entry for found in private for each in found}
         self._known.learn((each._replace(used=day) for each in entries.values() if 0 < each.used < day), may_save=True)
-        names = self._names({original.value: original for spans in reversed(hidden) for *_, original in spans})
+        names = self._names(original for spans in hidden for *_, original in spans)
         if epoch not in ("", self._known.state().epoch):  # the user forgot something meanwhile
             return self.cloak(texts, project, session)
         self._known.count((names[original.value] for spans in hidden for *_, original in spans), session)
@@ -110,14 +110,17 @@ class Cloaker:
             for start, end, piece in _pieces(text.value, match)
         ]
 
-    def _names(self, originals: dict[str, Original]) -> dict[str, str]:
-        names = {}
-        for value in originals:
-            with self._vault.reading() as vault:  # for one value at a time, since replies are restored meanwhile
-                if name := vault.placeholder(value):
-                    names[value] = name
-        unnamed = [original for value, original in reversed(originals.items()) if value not in names]
-        return names | self._known.save(unnamed) if unnamed else names
+    def _names(self, originals: Iterable[Original]) -> dict[str, str]:
+        names, unnamed = dict[str, str](), dict[str, Original]()
+        for each in originals:
+            if each.value not in names and each.value not in unnamed:
+                with self._vault.reading() as vault:  # for one value at a time, since replies are restored meanwhile
+                    name = vault.placeholder(each.value)
+                if name:
+                    names[each.value] = name
+                else:
+                    unnamed[each.value] = each
+        return names | self._known.save(unnamed.values()) if unnamed else names
 
 
 cloaker_for = once_for_each(Cloaker)

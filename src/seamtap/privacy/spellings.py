@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from urllib.parse import quote, quote_plus, unquote
 
-from seamtap.privacy.detect import is_everyday_word, looks_random
+from seamtap.privacy.detect import is_code_or_word, is_everyday_word, looks_random
 from seamtap.privacy.reach import Caller, is_distinctive, is_ordinary, learnt
 from seamtap.store.vault import Entry
 
@@ -101,18 +101,26 @@ def _pieces(value: str) -> Iterator[str]:
 
 
 def _is_mixed_case(word: str) -> bool:
-    return word.isalpha() and not (word.islower() or word.isupper() or word.istitle())
+    return word.isalpha() and not (word.islower() or word.isupper() or word.istitle() or is_code_or_word(word))
 
 
 def _runs(value: str) -> Iterator[str]:
     for word in value.split():
         if len(word) > RUN and (looks_random(word) or any(map(looks_random, _PIECE.findall(word)))):
             telling = _WORDS_AND_JOINTS.sub(lambda found: " " * len(found[0]), word)
+            is_made_up = _holds_a_word(word)  # then its letters are in code too, as `tPasswor` is in `getPassword`
             for start in range(len(word) - RUN + 1):
-                run = word[start : start + RUN]
+                if (run := word[start : start + RUN]).isalpha() and is_made_up:
+                    continue
                 is_common = len(set(run)) < 4 or run.lower() in _COUNTING or is_everyday_word(run)
                 if not is_common and telling.count(" ", start, start + RUN) <= RUN - 3:
                     yield run
+
+
+def _holds_a_word(text: str) -> bool:
+    stretches = re.findall(r"[A-Z]?[a-z]{5,}|[A-Z]{6,}", text)
+    spans = ((each, at, size) for each in stretches for size in range(6, 11) for at in range(len(each) - size + 1))
+    return any(is_everyday_word(each[at : at + size]) for each, at, size in spans)
 
 
 def _unescaped(value: str) -> Iterable[str]:

@@ -34,17 +34,13 @@ class RecordMask:
         self._has_failed = False
         self._caller: tuple[str | None, str | None] = None, None  # the project and session of the last call
 
-    def study(self, bodies: Bodies, call: Call, row: CallRow | None = None) -> Bodies | None:
+    def study(self, bodies: Bodies, call: Call, row: CallRow) -> Bodies | None:
         """Masks the bodies and the row's path together, since one may give away what another holds bare.
 
         Returns None where that fails.
         """
-        self._caller, path = (
-            (call.project, row.session if row else None),
-            b"",
-        )
-        if row:
-            path, row.path = row.path.encode(errors="backslashreplace"), MASK
+        self._caller = call.project, row.session
+        path, row.path = row.path.encode(errors="backslashreplace"), MASK
         exchange, sent = msgspec.json.encode(bodies.exchange), self._new_in(bodies.request)
         real = [*self._new_in(bodies.original), *filter(None, [bodies.delivered])]
         usual, uncloaked = [exchange, bodies.response], list[bytes]()
@@ -59,8 +55,7 @@ class RecordMask:
                 self._settings.notify(f"a call is recorded without its bodies, since they cannot be masked: {cause}")
             self._has_failed = True
             return None
-        if row:
-            row.path = path.decode()
+        row.path = path.decode()
         if self._ready_bytes > _MOST_READY:
             self.drop_unclaimed()
         for old, new in zip([*usual[1:], *uncloaked], masked, strict=True):
