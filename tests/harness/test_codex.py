@@ -64,3 +64,10 @@ def test_a_chatgpt_login_reaches_the_provider(codex):
     assert paths(rig) == ["/backend-api/codex/responses"]
     headers = rig.agent.turns[0].headers
     assert (headers["authorization"], headers["chatgpt-account-id"]) == (f"Bearer {token}", "own")
+
+
+def test_a_list_of_hosts_with_spaces_in_its_env_file(codex):
+    rig = codex.rig
+    rig.write(".codex/.env", f'HTTP_PROXY={rig.provider.url}\nNO_PROXY="corp.example, 127.0.0.1"\n')
+    codex.ask()
+    assert len(rig.turns()) == len(rig.agent.turns) == 1

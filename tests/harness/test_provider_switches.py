@@ -32,7 +32,12 @@ def test_the_switches_that_claude_code_may_keep_do_not_lead_around_the_tap(claud
 
 @pytest.mark.parametrize("name", ["CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_NEXT_YEARS_CLOUD"])
 def test_under_cloaking_any_other_switch_stops_the_start(claude, name):
-    refused = claude.ask(made_up_secret(), flags=["--cloak"], env={name: "1"}, check=False)
+    # Were it to start, it would call the scripted provider, and look for no cloud's login.
+    mock = {
+        "ANTHROPIC_GOOGLE_CLOUD_BASE_URL": claude.rig.provider.url,
+        "CLAUDE_CODE_SKIP_ANTHROPIC_GOOGLE_CLOUD_AUTH": "1",
+    }
+    refused = claude.ask(made_up_secret(), flags=["--cloak"], env=mock | {name: "1"}, check=False)
     assert refused.returncode == 1 and name in refused.stderr and "nothing was started" in refused.stderr
 
 

@@ -57,7 +57,7 @@ def test_each_call_is_recorded_once_and_neither_end_sees_the_second_tap(user, pr
     direct_headers, _ = converse(user, provider.url)
     last = user.serve(provider.url)
     middle = user.serve(last.url)
-    headers, _ = converse(user, "http://127.0.0.1:9", "--target", middle.url)
+    headers, _ = converse(user, f"{provider.url}/replaced", "--target", middle.url)
     middle.stop(), last.stop()
 
     calls = user.calls()
@@ -118,3 +118,15 @@ def test_a_provider_on_the_port_of_a_killed_tap_gets_nothing_meant_for_that_tap(
     listing.rename(listing.with_stem(provider.url.rpartition(":")[2]))
     converse(user, provider.url)
     assert not any("seamtap" in name for seen in provider.seen for name in seen.headers)
+
+
+def test_a_run_from_a_subfolder_has_its_projects_config_and_calls(user, provider):
+    root, secret = user.cwd, f"ghp_{secrets.token_hex(18)}"
+    (root / ".git").mkdir()
+    (root / "seamtap.json").write_text('{"privacy": {"enabled": true}}')
+    assert user.run("trust").returncode == 0
+    user.cwd = root / "src"
+    user.cwd.mkdir()
+    converse(user, user.serve(provider.url).url, text=f"echo {secret}")
+    assert {call["project"] for call in user.calls()} == {str(root)}
+    assert not any(secret.encode() in seen.plain for seen in provider.seen)
