@@ -21,11 +21,11 @@ _TO_THE_VALUE = (
     r"""[\w-]*[\\"'`\])*]*(?:: ?&?\w+ ?=|\[\d*\] ?=| \w+ =)?[ \t=:>(,|?\[<-]+"""
     r"""(?:\\?["']?(?i:bearer|basic|token) |[br@]|\]?\[\]byte\(|Buffer\.from\()?"""
 )
-_VALUE_FOLLOWS = r""",? *\\*["']?\w*[vV]alue|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n| ?[:=]\r?\n[^\n]*[\w+/-]{20}"""
+_VALUE_FOLLOWS = r""",? *\\*["']?\w*[vV]alue\\*["']?[:=]|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n"""
 _CUE = Cue(
     rf"(?i:{RARE_WORDS})",
     rf"(?i:{COMMON_WORDS}){_TO_THE_VALUE}{_LITERAL}",
-    rf"""(?i:token|key)(?:Value)?\\*["']?(?:{_VALUE_FOLLOWS})""",
+    rf"""(?i:token|key)(?:Value)?\\*["']?(?:{_VALUE_FOLLOWS}| ?[:=]\r?\n[^\n]*[\w+/-]{{20}})""",
     r"""(?i:pass|pwd?)\\*["']?(?:[:=>]| +=)""",
     r"_(?:TOKEN|KEY|AUTH|PWD?|PAT)\b",
     r"--[\w-]*(?:token|key|pass)\b",
@@ -60,7 +60,7 @@ def find_assignments(lines: Lines) -> Iterator[Hit]:
         if (least_shape(name) or is_pin(name)) and (joint := JOINT.match(data, done, done + 600)):
             line = lines.at(done - 1)
             if done > line.start and (span := _value_of(Pair(line, max(start, line.start), joint))):
-                yield *span, f"assigned to {data[max(start, line.start, done - 40) : done].decode(errors='replace')}"
+                yield *span, f"assigned to {data[max(start, line.start) : done].decode(errors='replace')}"
                 done = span[1]
 
 
@@ -73,10 +73,10 @@ def _value_of(pair: Pair) -> Span | None:
         return literal[:2] if pair.how == "sign" and value.isdigit() and 4 <= len(value) <= 8 else None
     if least == Shape.WORDS and not literal.quoted and (phrase := pair.phrase(literal.start)):
         return phrase
-    if len(value) < (16 if least == Shape.LONG_RANDOM else 3) or (wanted := pair.least_shape(literal, least)) is None:
+    if len(value) < (16 if least == Shape.LONG_RANDOM else 3) or not (shape := shape_of(value)):
         return None
-    shape = shape_of(value)
-    return whole(data, literal) if shape >= wanted and not pair.is_a_label(literal, shape) else None
+    wanted = pair.least_shape(literal, least) if shape >= min(least, Shape.WORDS) or pair.starts_line else None
+    return whole(data, literal) if wanted and shape >= wanted and not pair.is_a_label(literal, shape) else None
 
 
 def _read_value(pair: Pair, at: int) -> Literal:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from seamtap.privacy.detect.reading import Cue, Span
 
-_ESCAPED_BREAKS = (rb"\\r\\n", rb"\r\\n", rb"\r\n", rb"\\n", rb"\n")
+_ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
 _CHARACTER = r"""(?:\\+[rnt"]|\\u00[01][\da-f]|[\xc0-\xff][\x80-\xbf]+|[^\x01])"""
 _GAP = re.compile(rb"%s(\0|\\+u0000| )" % _CHARACTER.encode())
 _COLOUR = r"(?:\x1b|\\+u001[bB])\[[\d;]*[mK]"
@@ -32,9 +32,8 @@ class Decoded:
             self._starts.append(self._ends[-1] + len(parts[-2]))
             self._ends.append(self._starts[-1] + len(new))
             self._raw_spans.append((start, end))
-        self.data = b"".join([*parts, raw[self._raw_spans[-1][1] :]])
-        for escape in _ESCAPED_BREAKS if b"\\" in self.data else ():
-            self.data = self.data.replace(escape, b"\n".rjust(len(escape), b"\r"))
+        edited = b"".join([*parts, raw[self._raw_spans[-1][1] :]])
+        self.data = _ESCAPED_BREAK.sub(lambda escape: b"\n".rjust(len(escape[0]), b"\r"), edited)
 
     def raw_span(self, start: int, end: int) -> Span:
         """It takes in an edit that it touches, but not one that it only borders."""

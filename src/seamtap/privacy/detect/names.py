@@ -13,7 +13,8 @@ RARE_WORDS = (
     r"|kennwort|wachtwoord|contrase(?:n|\xc3\xb1)a|senha|mot[_ ]de[_ ]passe"
 )
 COMMON_WORDS = (
-    r"pass|pw|token|key|auth|cred|salt|pepper|cookie|sess|sig|pin|pat\b|bearer|jwt|hmac|seed|otp|sid\b|code|appid"
+    r"pass|pw|token|key|auth|cred|salt|pepper|cookie|sess|sig|pin|pat\b|bearer|jwt|hmac|seed|otp|sid\b"
+    r"|[?&](?:code|appid)|(?:access|recovery|backup|security)_?code"
 )
 
 # These name a secret only in a URL's query.

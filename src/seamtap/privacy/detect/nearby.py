@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from heapq import merge
 
 from seamtap.privacy.detect.lines import Line, Lines
 from seamtap.privacy.detect.reading import Cue, Hit
@@ -32,10 +33,10 @@ _BELOW = r"\n(?:[^a-zA-Z\n\x01]*\n)?[^\n\x01]*?"
 _BY_THE_RULES = re.compile(
     rb"[A-Z](?=(?:[\d@]?[a-z]){3})[A-Za-z\d@]{3,24}(?:\d[!#*]{1,2}|[!@#$%^*](?:20\d\d|123\d*)!?)"
 )
-_CUE = Cue(
-    rf"{_HINT}[^\n]*?(?:{_BELOW})?{_ODD}|{_ODD}[^\n]*?{_HINT}(?:[^\n]*{_BELOW}{_ODD})?",
+_AFTER_HINT = Cue(rf"{_HINT}[^\n]*?(?:{_BELOW})?{_ODD}")
+_ELSEWHERE = Cue(
+    rf"{_ODD}[^\n]*?{_HINT}|[A-Z][a-z\d@]{{3}}[A-Za-z\d@]*(?:\d[!#*]|[!@#$%^*]\d\d)",
     rf"""["'], ?\\?["'][^\s"']*{_ODD}[^\s"']*["'](?:\)|, \w+=)|["']\.toCharArray""",  # after a user's name in a call
-    r"[A-Z][a-z\d@]{3}[A-Za-z\d@]*(?:\d[!#*]|[!@#$%^*]\d\d)",
 )
 # A text that is one random word is what `echo $TOKEN` prints, unless it starts as an id does.
 _LONE_CUE = Cue(r"\x01\n[\w+/-]{20,100}=*(?:\r?\n)?\n")
@@ -70,7 +71,7 @@ def find_nearby(lines: Lines, known: list[int]) -> Iterator[Hit]:
         value = data[start + 2 : end].rstrip()
         if data[end] == 1 and _LONE.match(value) and shape_of(value) == Shape.LONG_RANDOM:
             yield start + 2, start + 2 + len(value), "one random word, printed alone"
-    for cue, cue_end in _CUE.spans(data):
+    for cue, cue_end in merge(_AFTER_HINT.spans(data), _ELSEWHERE.spans(data)):
         above = b""
         for at in (cue, cue_end - 1) if data.find(b"\n", cue, cue_end) >= 0 else (cue_end - 1,):
             line = lines.at(at)

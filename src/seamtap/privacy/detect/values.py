@@ -99,7 +99,8 @@ def _shape_of(text: str) -> Shape:
         return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _HEX.fullmatch(text) or _is_random(text, pieces):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
-    if _STRUCTURE.search(text) and not _LEET.search(text) and any(len(word) > 2 and word in EVERYDAY for word in words):
+    is_structured = len(text) < JUDGED and _STRUCTURE.search(text) and not _LEET.search(text)
+    if is_structured and any(len(word) > 2 and word in EVERYDAY for word in words):
         return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _PLAIN.fullmatch(text):
         return _shape_of_words(text, words)
