@@ -40,7 +40,7 @@ def find_accounts(lines: Lines) -> Iterator[Finding]:
                 yield Finding(start, end, "iban", "an IBAN")
             elif (shorter := data.rfind(b" ", start, end)) > 0 and _is_iban(number[: shorter + 1 - end]):
                 yield Finding(start, shorter, "iban", "an IBAN")
-        elif not stands_alone(data, start, end):
+        elif not stands_alone(lines, start, end):
             continue
         elif len(number) == 9:
             is_named = _SSN_WORD.search(before(data, start, 48).lower())
@@ -52,9 +52,10 @@ def find_accounts(lines: Lines) -> Iterator[Finding]:
             yield Finding(start, end - 4, "card", "a card number")
 
 
-def stands_alone(data: bytes, start: int, end: int) -> bool:
+def stands_alone(lines: Lines, start: int, end: int) -> bool:
     """Whether the digits are a number of their own, and no part of a decimal, an id or a path."""
-    return not _GOES_ON_BEFORE.search(data, start - 2, start) and not _GOES_ON_AFTER.match(data, end)
+    goes_on_before = _GOES_ON_BEFORE.search(lines.data, start - 2, start) and lines.at(start).start != start
+    return not goes_on_before and not _GOES_ON_AFTER.match(lines.data, end)
 
 
 def _is_card(lines: Lines, start: int, end: int, number: str) -> bool:

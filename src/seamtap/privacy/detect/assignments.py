@@ -73,7 +73,7 @@ def _value_of(pair: Pair) -> Span | None:
         return literal[:2] if pair.how == "sign" and value.isdigit() and 4 <= len(value) <= 8 else None
     if least == Shape.WORDS and not literal.quoted and (phrase := pair.phrase(literal.start)):
         return phrase
-    if len(value) < (16 if least == Shape.LONG_RANDOM else 3) or not (shape := shape_of(value)):
+    if len(value) < (17 if least == Shape.LONG_RANDOM else 3) or not (shape := shape_of(value)):
         return None
     wanted = pair.least_shape(literal, least) if shape >= min(least, Shape.WORDS) or pair.starts_line else None
     return whole(data, literal) if wanted and shape >= wanted and not pair.is_a_label(literal, shape) else None

@@ -20,7 +20,7 @@ CREDENTIAL_FILES = [
     ),
     Phrase(r"\{S?SHA\d*\}|pbkdf2_sha\d+\$\d+\$", r"(?P<value>[\w./$=+]{20,})", Shape.RANDOM),
     # Postfix's sasl_passwd, s3fs, PgBouncer's userlist and strongSwan
-    Phrase(r"\]?:(?:587|465|25)[ \t]+[^\s:]+:", r"(?P<value>\S+)\r?\n", Shape.MIXED),
+    Phrase(r"\]?:(?:587|465|25)[ \t]+[^\s:/]+:", r"(?!\d+\s)(?P<value>\S+)\r?\n", Shape.MIXED),
     Phrase(r"\bAKIA[A-Z\d]{16}[:, \t]", r"\s*(?P<value>[A-Za-z\d+/]{40})(?![\w+/])", Shape.RANDOM),
     Phrase(r" : (?:EAP|XAUTH) ", ""),
     Phrase(r"""\w"? +\* +""", r"""(?=\S+ +\*\r?\n)""", Shape.MIXED, ahead=r"\S+ +\*\r?\n"),  # PPP

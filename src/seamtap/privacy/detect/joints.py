@@ -37,13 +37,14 @@ _JOINTS = {
     # setPassword("…")
     "call": rb"\( *+" + _TO_LITERAL,
     # put("password", "…")
-    "argument": rb"""(?:\\{0,3}["']\)?(?:, *+(?:default ?[=:] ?)?|\)\.\w++\(| to )|, )""" + _TO_LITERAL,
+    "argument": rb"""(?:\\{0,3}["']\)?(?:, *+(?:default ?[=:] ?)?|\)\.(?:val|fill|type|send_?[kK]eys|set\w*+|default\w*+)\(| to )|, )"""
+    + _TO_LITERAL,
     # An option and its value as two items of a list
     "item": rb"""\\?["']?,?""" + _NEXT_LINE + rb"""(?=\\?["']|(?<=- )[^\s-])""",
     # The value on the next line
     "block": rb"(?:: *+[|>][-+]?%s|%s ?[:=] ?[(\[\\]?%s%s)" % (_NEXT_LINE, _CLOSE, _NEXT_LINE, _ONE_WORD),
     "sign": (
-        _CLOSE + rb"\]?(?: [(\[][\w ]{1,20}[)\]])?(?:[ \t]|\.(?=[.:]))*+" + _SIGN + rb"(?:\*\*(?= ))?"
+        _CLOSE + rb"[\]}]?(?: [(\[][\w ]{1,20}[)\]])?(?:[ \t]|\.(?=[.:]))*+" + _SIGN + rb"(?:\*\*(?= ))?"
         rb"""[ \t]*+(?:\[(?=\\?["'])|&\w++ |!!str )?"""
     ),
     # | password | … |

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from seamtap.privacy.detect.reading import BORDER, LOG_PREFIX, Cue, Span, after, before, line_after
@@ -11,9 +11,9 @@ from seamtap.privacy.detect.syntax import EXTENSIONS, Syntax, holds_messages, lo
 _PATH = rb"(?:[A-Z]:)?[\w./\\@~+\[\]()$-]"
 _FILE = rb"%s{0,240}?(?:\.(?:%s)|/[\w.]+|Dockerfile)" % (_PATH, EXTENSIONS.encode())
 _GREP = rb"(?P<path>%s{1,240}+):\d{1,7}:|(?P<file>%s)(?:-\d{1,7}-|:(?![\d/]))" % (_PATH, _FILE)
-_MAYBE_GREP = rb"(?P<guess>[\w./-]{1,120}?-)?\d{1,7}(?P<dash>-)"
+_MAYBE_GREP = rb"(?P<guess>[\w./-]{1,120}?-)?(?P<dash>\d{1,7})-"
 _NUMBER = rb"(?P<number> *+(?:L|Line )?\d{1,7}(?:\t|\\t|\xe2\x86\x92|:(?!\d)))"
-_START = rb'(?:\xef\xbb\xbf)?(?:\{?"(?:output|stdout|content|text)": ?")? ?'
+_START = rb'(?:\xef\xbb\xbf)?(?:\{?"(?:content|text)": ?")? ?'
 _PREFIX = re.compile(_START + LOG_PREFIX + rb"(?:%s|%s|%s)?(?P<diff>[-+](?![-+]))?" % (_GREP, _MAYBE_GREP, _NUMBER))
 # The file's name above its lines: in a diff, a patch, and the search tools of Gemini CLI and opencode.
 _HEADING = Cue(r"\n(?:\+\+\+ |\*\*\* \w+ File: |File: )[^\s\x01]+", r"\n/[^\s\x01]+:\r*\n")
@@ -56,6 +56,11 @@ class Lines:
         key = self.data.rfind(b"\n", max(0, part - _REACH), at) + 1 or max(0, part - _REACH), part
         return self._known.get(key) or self._known.setdefault(key, self._read(*key))
 
+    def below(self, at: int) -> Iterator[Line]:
+        """The lines after this place, to the end of its text."""
+        while (at := self.data.find(b"\n", at) + 1) and self.data[at : at + 1] not in b"\x01":
+            yield self.at(at)
+
     def text_at(self, at: int) -> int:
         """The index of the text."""
         return bisect_right(self._borders, at) - 1
@@ -64,7 +69,11 @@ class Lines:
         data, text = self.data, self.text_at(start)
         end = start + len(line_after(data, start, part + 2 * _REACH - start))
         prefix = _PREFIX.match(data, start, end) if data[start - 1] == ord("\n") else None
-        if prefix and prefix["dash"] and not self._is_among_numbered(start, end, prefix["guess"] or b""):
+        if (
+            prefix
+            and prefix["dash"]
+            and not self._is_among_numbered(start, end, prefix["guess"] or b"", int(prefix["dash"]))
+        ):
             prefix = None
         path = prefix and (prefix["path"] or prefix["file"] or (prefix["guess"] or b"")[:-1])
         if not path and prefix and (prefix["diff"] or prefix["number"] or data[start] == ord(" ")):
@@ -74,10 +83,10 @@ class Lines:
         source = self._sources[text] if 0 <= text < len(self._sources) else None
         return Line(data, prefix.end() if prefix else start, end, path or path_of(source))
 
-    def _is_among_numbered(self, start: int, end: int, path: bytes) -> bool:
+    def _is_among_numbered(self, start: int, end: int, path: bytes, number: int) -> bool:
         """Tells grep's `11-ann@corp.io` from an address that starts so, by the lines above and below."""
-        near = before(self.data, start - 1, 600) + after(self.data, end, 600)
-        return re.search(rb"\n%s[-:]?\d+[-:]" % re.escape(path[:-1]), near) is not None
+        near = b"\n" + before(self.data, start - 1, 600) + after(self.data, end, 600)
+        return re.search(rb"\n%s[-:]?(?:%d|%d)[-:]" % (re.escape(path[:-1]), number - 1, number + 1), near) is not None
 
     @cached_property
     def _borders(self) -> list[int]:

@@ -16,7 +16,7 @@ _NEXT_PAIR = re.compile(
     rb"|;(?:User|Initial|Data|Persist|Integrated|Connect\w*)$"
 )
 _NEXT_SETTING = re.compile(rb"[&;,](?:[A-Z]?[a-z_]{4,}|[A-Z_]{4,})=|;(?:User|Initial|Data)$")
-_INLINE_END = re.compile(rb"""\\*["'`]|</|\)?\]\(|\*\*$|\\t|\xe2\x80|\xe3\x80|\xef\xbc""")
+_INLINE_END = re.compile(rb"""\\*["'`]|</|<br|\)?\]\(|\*\*$|\\t|\xe2\x80|\xe3\x80|\xef\xbc""")
 
 
 class Literal(NamedTuple):

@@ -58,7 +58,7 @@ _ABOUT = word_set("""
 # Before it, these make a key or token a harmless one, and these make anything a switch.
 _HARMLESS = word_set("""
     public pub recv publishable cache sort partition foreign idempotency page next continuation cancel cancellation
-    csrf xsrf object row map lookup translation storage gpg pgp site host known websocket
+    csrf xsrf object row map lookup translation storage gpg pgp site host known websocket for
 """)
 _SWITCHES = word_set("is has no show hide forgot allow")
 # Anywhere before it, these make it an action or a part of a form, whose value is seldom the secret itself.

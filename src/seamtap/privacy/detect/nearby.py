@@ -45,11 +45,12 @@ _LONE = re.compile(rb"(?![a-z]+[_-])(?=.*[a-z])(?=.*[A-Z])")
 _CANDIDATE = re.compile(
     rb"""(?:b?(?P<quote>["'`])(?:[\w.@-]+:)?|(?<![^\s(\[=:,>\x80-\xbf])(?!^[\da-f]{40} (?!is )))"""
     rb"""(?![\w/-]*\.[a-zA-Z]{2,}\b|[\w.-]*/[a-z_.-]{3,}[/\s]|\S*\d(?:\.\d+\.|\d-\d\d-\d)\d|GHSA-|\S*(?:a-z|0-9))"""
+    rb"""(?![\w-]*(?:@[a-z]+[.:]|-\d\.\d))"""
     rb"""(?P<value>(?:[A-Za-z\d]|[-_+/](?=[\w+/-]{20}))(?:[\w!@#%^*+/-]|[.?](?=\w)|(?(quote)[$&~(),;:=?.]|$^)){7,200}+=*+)"""
     rb"""(?(quote)\\*(?P=quote)(?! ?[:=])|(?=[.?]?(?:$|[\s,;)\]\x80-\xff]|</|\\?")))"""
 )
 _NAME_BEFORE = re.compile(
-    rb"""(?<![\w-])(?:(?:(?<![a-z] )|(?=\S+ ?=))([a-z][\w-]*+)\\?["']?(?: ?= ?|: ?)|--(\S+) )\\?$"""
+    rb"""(?<![\w-])(?:(?:(?<![a-z] )|(?=\S+ ?=))([a-z][\w-]*+)\\?["']?(?: ?=>? ?|: ?)|--(\S+) )\\?$"""
 )
 _ANY_VALUE = re.compile(
     rb"(?:val|default|text|input|data|arg|is|it|this|use|try|new|old|one|here|now|encrypt|p|pwd?|admin|root)$"
@@ -60,6 +61,8 @@ _OTHER_THING = re.compile(
     rb"|request|session|trace|span|see|issue|ticket|branch|pod|namespace|project|bucket|role|via|as|by|named|called"
     rb"|image|model|zone|-[hudnfiot])(?::| =)? \\?$"
 )
+_POINTS = re.compile(rb"(?:^|\b(?:is|was|s|with|use|try|now|put|to|echo|pass\w*|pw|(?:are|use) \S+ and)|[^\w ,]) *$")
+_IDENTIFIER = re.compile(rb"[^a-z]+|[\da-f-]+|[a-z\d]+_\w*[a-z]|([a-z]+\d+){2}[a-z]?|.*__.*")
 _ONLY_A_VALUE = re.compile(rb"""\s*(?:[-*>] |return |=> |[\w ]{1,20}: )?\S+\s*""")
 _REACH = 200
 
@@ -104,13 +107,8 @@ def _is_wanted(line: Line, offset: int, word: re.Match[bytes], around: bytes) ->
     is_a_token = shape == Shape.LONG_RANDOM and len(value) >= 20 and re.fullmatch(rb"[\w+/.=-]+", value)
     if _BY_THE_RULES.fullmatch(value) or (is_a_token and _OF_TOKEN.search(around) and not _OF_A_HASH.search(around)):
         return True
-    # In a comment, a name such as Office365 is far more common than a password.
-    least = Shape.RANDOM if is_bare and is_comment else Shape.INVENTED
-    if (
-        shape < least
-        or len(value) > 40
-        or value.isupper()
-        or re.fullmatch(rb"[\da-f-]+|[a-z\d]+_\w*[a-z]|([a-z]+\d+){2}[a-z]?", value)
-    ):
+    # Prose has names such as Office365 too, so there the word before it must point to it.
+    least = Shape.RANDOM if is_bare and (is_comment or b"/" in value or not _POINTS.search(lead)) else Shape.INVENTED
+    if shape < least or len(value) > 40 or _IDENTIFIER.fullmatch(value):
         return False
     return bool(_OF_PASSWORD.search(around) or (not is_bare and _OF_LOGIN.search(around)))

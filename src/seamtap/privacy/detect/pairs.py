@@ -7,7 +7,7 @@ from seamtap.privacy.detect.literals import Literal
 from seamtap.privacy.detect.names import QUERY_NAMES
 from seamtap.privacy.detect.reading import Span, line_after
 from seamtap.privacy.detect.syntax import Syntax
-from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret
+from seamtap.privacy.detect.values import Shape, is_code_or_word, is_odd_word, is_secret
 from seamtap.privacy.detect.words import DEFAULTS, is_everyday_word
 
 _STARTS_LINE = re.compile(rb"""\s*+(?:[-+>*] ++){0,2}(?:\#++ ?|; ?|(?://|export|ENV|ARG|(?i:setx?)|declare -x) ++)?""")
@@ -19,12 +19,13 @@ _DIRECTIVE = re.compile(
 # Of a query, a connection string or a command: the sign comes after another pair, or right after a quote.
 _AMONG_PAIRS = re.compile(rb"""(?:://[^\s(){}]*|=[^\s(){}]*)[;&?]$|(?:^|["' ])(?:\w+=[^\s"',()]+ )+$""")
 _CALL = re.compile(
-    rb"[&*!(\[{@:$+-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*+)*+!?[(\[<](?:.*[)\]>(\[,]|$)"
+    rb"[&*!(\[{@:$+-]*+(?P<callee>[A-Za-z_$][\w$]*+)(?:(?:\??\.|->|::)[\w$#]++)*+!?[(\[<](?:.*[)\]>(\[,]|$)"
 )
 _UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _SETTER = re.compile(
     rb"(?i)(?:\.|^|(?:set|with|api|auth|access|client|admin)\w*)(?:password|passphrase|secret|token|(?:api_?)?key)$"
 )
+_FORWARDS = re.compile(rb"Pass|(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass|ProxyPass")
 _GOES_ON = re.compile(rb" *(?:\+|\. ?\$|=>|%)")  # the literal is a piece, a key or a format
 _BETWEEN_STRINGS = re.compile(rb"""^[ +,).;'"]|[ +(,]$""")
 _NAMES_A_SECRET = re.compile(rb"(?i)(?<!super)(?<!secret)(?:passw(?:or)?[dt]|secret|token)\d?$|^_|^[a-z]+(_[a-z]+){2}")
@@ -84,7 +85,7 @@ class Pair:
         if self.how == "cell":
             return self.lead.rstrip(b"`* ").endswith((b"|", "│".encode()))
         if self.how == "space":
-            return self.name != b"Pass" and (self.name != b"pass" or self.starts_line)
+            return self.starts_line if self.name == b"pass" else not _FORWARDS.fullmatch(self.name)
         return _SETTER.search(self.name) is not None if self.how == "call" else self.how != "item" or self.is_option
 
     def _least_if_quoted(self, value: bytes, rest: bytes) -> Shape | None:
@@ -95,10 +96,12 @@ class Pair:
             return None  # in `user, password = "ann", "…"`, the first value is not this name's
         if _GOES_ON.match(rest):
             return Shape.RANDOM
+        if self.joint.endswith(b"[") or (self.how == "call" and rest.startswith(b",")):
+            return Shape.INVENTED  # one of several
         if self.how == "argument":  # a list of names has the same look as `getenv("PASSWORD", "…")`
             if not (lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in self.joint):
                 return Shape.RANDOM if value.isalnum() else Shape.LONG_RANDOM if self.name.isupper() else None
-            if _NAMES_A_SECRET.search(value) or b"_" in value:
+            if _NAMES_A_SECRET.search(value) or b"_" in value or self.joint == b", ":
                 return Shape.INVENTED
             return Shape.WORDS if self.name.isupper() and is_odd_word(value) else Shape.MIXED
         if b" " in value:
@@ -106,15 +109,15 @@ class Pair:
         is_directive = self.is_option or self.name.isupper() or self.starts_line
         if self.how == "space" and not (is_directive or _DIRECTIVE.search(lead[-40:])):
             return Shape.INVENTED
-        is_a_word = (is_everyday_word(word) and word not in DEFAULTS) or _NAMES_A_SECRET.search(value)
-        is_plain = is_a_word and (self.how != "sign" or self.line.is_code(self.at))
-        return Shape.MIXED if is_plain or lead.endswith((b"? '", b'? "', b"? ")) else Shape.WORDS
+        is_a_word = (word not in DEFAULTS and is_code_or_word(word)) or _NAMES_A_SECRET.search(value)
+        is_plain = is_a_word and (self.how != "sign" or b"=>" in self.joint or self.line.is_code(self.at))
+        return Shape.INVENTED if is_plain or lead.endswith((b"? '", b'? "', b"? ")) else Shape.WORDS
 
     def _least_if_bare(self, value: bytes, rest: bytes) -> Shape | None:
-        is_alone = self.starts_line and _ENDS_LINE.match(rest) is not None
+        is_alone = self.starts_line and _ENDS_LINE.match(rest.removeprefix(b",")) is not None
         is_tight, is_odd = self.joint == b"=", is_odd_word(value) and not value.isupper()
         call = _CALL.match(value if is_alone else value + rest)
-        if call and call.end() >= len(value) and not is_secret(value.partition(b"(")[0], Shape.RANDOM):
+        if call and call.end("callee") < len(value) <= call.end() and not is_secret(call["callee"], Shape.RANDOM):
             return None
         if self.is_option:
             return Shape.WORDS if is_odd or (is_tight and not value.isupper()) else Shape.MIXED
@@ -133,13 +136,13 @@ class Pair:
             return Shape.INVENTED
         if self.how == "space":
             if not (is_alone or _DIRECTIVE.search(self.lead[-40:])):
-                return None if self.name.isalpha() else Shape.LONG_RANDOM
+                return None if self.name.isalpha() or self.lead.endswith(b"/") else Shape.LONG_RANDOM
             is_prose = self.name.istitle() or self.line.is_comment(self.at) or not _ENDS_LINE.match(rest)
             return Shape.INVENTED if is_prose else Shape.WORDS if is_odd else Shape.MIXED
         if self.how == "cell" or (self.how == "block" and self.joint.lstrip(b": ")[:1] not in b"|>"):
             return Shape.INVENTED
-        if self.how == "paired" or (is_alone and self.data[self.at + len(value)] not in b",;"):
-            return Shape.WORDS
+        if self.how == "paired" or is_alone:  # a comma after it is a program's
+            return Shape.INVENTED if rest.startswith((b",", b";")) and self.how == "sign" else Shape.WORDS
         if value.isdigit():
             return Shape.MIXED if len(value) >= 6 else None
         return Shape.WORDS if is_odd and value.islower() and not rest.strip(b'"}') else Shape.MIXED

@@ -43,22 +43,22 @@ _NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}".encode())
 def find_phones(lines: Lines) -> Iterator[Span]:
     data, done = lines.data, 0
     for cue, end in _CUE.spans(data):
-        digit = _DIGIT.search(data, cue, end)
-        assert digit
-        if digit.start() < done:
+        own = lines.at(end - 1).start
+        own = own if data[own - 1] == ord("-") else 0  # grep's line number is no area code
+        if not (digit := _DIGIT.search(data, max(cue, own), end)) or digit.start() < done:
             continue
-        head = _NUMBER_BACKWARDS.match(before(data, digit.start() + 1, 24)[::-1])
-        number = _NUMBER.search(data, digit.start() + 1 - (head.end() if head else 0), digit.start() + 40)
+        head = _NUMBER_BACKWARDS.match(before(data, digit.end(), min(24, digit.end() - own))[::-1])
+        number = _NUMBER.search(data, digit.end() - (head.end() if head else 0), digit.start() + 40)
         assert number
         start, done = number.span()
         if extension := _EXTENSION.match(data, done):
             done = extension.end()
-        if _is_phone(data, start, done, number[0]):
+        if _is_phone(lines, start, done, number[0]):
             yield start, done
 
 
-def _is_phone(data: bytes, start: int, end: int, number: bytes) -> bool:
-    digits = number.translate(None, b"+ ().-")
+def _is_phone(lines: Lines, start: int, end: int, number: bytes) -> bool:
+    data, digits = lines.data, number.translate(None, b"+ ().-")
     shortest = 8 if number.startswith(b"+") else 7
     if not shortest <= len(digits) <= 15 or len(set(digits)) < 3 or _SOMETHING_ELSE.fullmatch(number):
         return False
@@ -66,7 +66,7 @@ def _is_phone(data: bytes, start: int, end: int, number: bytes) -> bool:
         return False
     if _NAMED_BEFORE.search(before(data, start, 48)) or _NAMED_AFTER.match(after(data, end, 12)):
         return True
-    if not stands_alone(data, start, end):
+    if not stands_alone(lines, start, end):
         return False
     if number.startswith(b"+"):
         return _is_international(number.decode())

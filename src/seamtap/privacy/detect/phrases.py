@@ -13,6 +13,7 @@ from seamtap.privacy.detect.reading import OPTIONS, Cue, Hit, Span, after
 from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret, shape_of
 
 _REACH = 400
+_CONDITION = re.compile(rb"(?i)\b(?:if|that|when|whether|unless|once|until|because|a|no)\b[^.,]*$")
 
 
 class Phrase(NamedTuple):
@@ -60,5 +61,8 @@ def _value(lines: Lines, way: re.Match[bytes], phrase: Phrase) -> Span | None:
     if (is_word and not is_odd_word(value)) or (shape := shape_of(value)) < least:
         return None
     # A program and a translation speak of passwords all the time, and tell none.
-    is_faint = phrase.is_sentence and shape < Shape.INVENTED
-    return None if is_faint and (line.is_code(way.end()) or line.is_message(way.end())) else whole(lines.data, literal)
+    if phrase.is_sentence and shape < Shape.INVENTED:
+        is_about_any = shape == Shape.WORDS and _CONDITION.search(line.lead(way.start()))
+        if is_about_any or line.is_code(way.end()) or line.is_message(way.end()):
+            return None
+    return whole(lines.data, literal)

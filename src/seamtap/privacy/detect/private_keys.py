@@ -8,7 +8,7 @@ from seamtap.privacy.detect.reading import Cue, Hit, Span, after, before
 # In base64: DER that opens with a version number, as every form of private key and no certificate does; OpenSSH's
 # form; a whole PEM file; and Google's file for a service account.
 _START = (
-    r"\b(?:M[A-H][\w+/]CAQ[AE][wE]|MI[GH][\w+/]AgE[AB][ABM]|MII[\w+/]{2}[AQgw]IB(?:A[AQ][DKIR]|AzCC)|b3BlbnNzaC1rZXktdjE"
+    r"\b(?:M[A-H][\w+/]CAQ[AE][wE]|MI[GH][\w+/]AgE[AB][ABM]|MII[\w+/]{2}[AQgw]IBA(?:[DT][ABC]|A[JK]|zCC)|b3BlbnNzaC1rZXktdjE"
     r"|LS0tLS1CRUdJTi(?:BSU0EgUFJJVkFUR|BQUklWQVRF|B(?:FQy|EU0EgUFJJ)|BPUEVOU1NIIFBSSVZBVE|BFTkNSWVBURUQgUFJJVkFUR)"
     r"|eyJ0eXBlIjoic2VydmljZV9hY2NvdW50|ewogICJ0eXBlIjogInNlcnZpY2VfYWNjb3Vud)"
 )

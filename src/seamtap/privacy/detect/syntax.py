@@ -25,7 +25,7 @@ _CODE_PATH = re.compile(rf"\.(?:{_CODE_FILES}){_COPY}".encode())
 _SETTINGS_PATH = re.compile(rf"\.(?:{_SETTINGS_FILES}){_COPY}|(?:^|/)(?:\.env\.|dockerfile)[^/]*$".encode())
 _MESSAGES_PATH = re.compile(
     rb"(?:^|/)(?:locales?|locali[sz]ations?|i18n|l10n|nls|lang(?:uage)?s?|translations?)/(?:[^/]+/){0,2}[^./][^/]*$"
-    rb"|\.(?:pot?|resx|xlf|xliff|strings|arb|ftl|lang)$|messages\w*\.properties|strings\.xml$"
+    rb"|\.(?:pot?|resx|xlf|xliff|strings|arb|ftl|lang)$|(?:messages|strings|text)(?:_\w+)?\.(?:prop\w*|xml)$"
 )
 # Where a simple password is an illustration.
 SAMPLE_PATH = re.compile(
@@ -40,10 +40,10 @@ _CODE = re2.compile(
     rb"\b(?:self|this)(?:\.|->)\w|\b(?:def|func|fn|function|sub) [\w.:]* ?\(|#(?:define|include|ifn?def) |\w := "
     rb"|\b(?:const|let|var|local|my) [$\w{\[]+ ?[=,]|\breturn\b[^\n ]* ?[$\w.]*[(;\n]|\w::\w+[;(]|[=!]==|&&\w|\w\|\|\w"
     rb"|[\n\t] *(?:import|from|class|def|struct) [\w.{]+|\)(?: ?\{|;\r?\n| =>| ->)|[\w\]] = [\w.:]+[(\[]|\w\):\r?\n"
-    rb"|\$\w+->|\b(?:const|let|var) \w+:|\b(?:public|private|static|final) [\w<>\[\]]+ [\w<>\[\]]+ ?[\w=(;]+ ?[=(;{]"
+    rb"|\$\w+->|function\(|\b(?:const|let|var) \w+:|\b(?:public|private|static|final) [\w<>\[\]]+ [\w<>\[\]]+ ?[\w=(;]+ ?[=(;{]"
 )
 _ENTRY = re.compile(
-    rb"""(?m)(?:[\w"'\]] *(?::|=>?) *["']?|\w">|<(?:value|translation|target)>)([^\s"'{\[(<\d][^\n]?)"""
+    rb"""(?m)^(?:\S*:\d+:)?+.{0,120}?(?:[\w"'\]] *(?::|=>?) *["']?|msg(?:id|str) "|\w">|<value>)([^\s"'{\[(<\d].?)"""
 )
 _MESSAGE = re.compile(rb"[A-Z][a-z\x80-\xff]|[\xc2-\xff]")
 

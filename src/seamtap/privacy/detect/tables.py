@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from seamtap.privacy.detect.lines import Line, Lines
 from seamtap.privacy.detect.names import least_shape
-from seamtap.privacy.detect.reading import MARGIN, Cue, Hit, Span, after, before
+from seamtap.privacy.detect.reading import Cue, Hit, Span, after, before
 from seamtap.privacy.detect.values import Shape, is_secret
 
 _COLUMN = r"(?i:pass(?:word|wd)?|pwd|secret|token|(?:api|access|secret)[_ ]?key)"
@@ -15,16 +16,16 @@ _CUE = Cue(
     rf"""(?:{_MARK}) *\\?"?(?:[A-Za-z]+[_ ])*{_COLUMN}\\?"? *(?:{_MARK}|\r*\n)""",
     rf"""(?:\n|\xbb\xbf|\d(?:\t|\xe2\x86\x92))"?(?:[A-Za-z]+[_ ])*{_COLUMN}"?[,;\t]""",
     r"  (?:PASSWORD|Password|SECRET|Secret|TOKEN|Token)(?:  |\r?\n)",
-    r"""(?i:secrets|passwords|credentials|tokens|api_?keys)\\?"?(?:: *\{?| = \{|\])\r?\n""",
+    r"""(?i:secrets|passwords|credentials|tokens|api_?keys)\\?"?(?:(?:: *| = )\{|[:\]] *\r*\n)""",
     r"(?i:insert into )",
-    r"""kind"?: "?Secret\b""",
+    r"""kind\\?"?: ?\\?["']?Secret\b""",
 )
 _MARK_IN = re.compile(rb"(?<!\d)(?:%s|  )" % _MARK.encode())
-_HEADING = re.compile(rb"""[ "\\]*+(?:[\w#\x80-\xff][\w .#/?\x80-\xff-]{0,40}+(?:(?<= )\([^()]+\))?)?[ "\\]*+""")
+_HEADING = re.compile(rb"""[ "\\]*+(?:[\w.#/?\x80-\xff-]{1,40}+ *+){0,5}(?:(?<= )\([^()]+\))?[ "\\]*+""")
 _RULE = re.compile(rb"(?:[-+|=:,;\t ]|\xe2[\x94\x95].)*+")
 _CELLS = {
     mark: re.compile(
-        rb""" *+(?:"((?:[^"\n]|"")*+)"|(.*?))(?= *+(?:$|%s)) *%s?"""
+        rb""" *+(?:\\?"((?:[^"\\\n]|\\?"\\?"|\\(?!"))*+)\\?"|(.*?))(?= *+(?:$|%s)) *%s?"""
         % (re.escape(mark.strip(b" ")) or rb"(?<=  )", b"(?:%s)" % re.escape(mark))
     )
     for mark in _MARKS
@@ -34,12 +35,11 @@ _ROW = re.compile(rb"[\s,]*+(?:\d+(?:\t|\xe2\x86\x92)\s*+)?\(")
 _SQL_VALUE = re.compile(
     rb"\s*+(?:(?:\w+\()?N?'((?:[^'\n]|'')*+)'(?:[^(),]*+|(?:[^()]|\([^()]*\))*+\))|[^,()']++(?:\([^()]*\))?)([,)])"
 )
-_DATA = re.compile(rb"""(?m)^""" + MARGIN + rb""""?(?:stringData|data)"?: *\{?\r?\n""")
+_DATA = re.compile(rb"""(?<![\w.-])(?:stringData|data)\\?"?: *(?:\{|(?=(?:#.*)?\r*\n))""")
 _ENTRY = re.compile(
-    MARGIN + rb"""\\?["']?(?P<name>[\w.-]++)\\?["']?(?::| =) ++\\?["']?(?P<value>[^\s"'\\]++)\\?["']?,?\r?\n"""
+    rb"""\\?["']?(?P<name>[\w.-]++)\\?["']?(?::(?=[ "\\])| =) *+\\?["']?(?P<value>[^\s"'\\]*+)(?=\\?["'](?!:)|,? *(?:#|\r*\n))"""
 )
 _ABOUT_IT = re.compile(rb"(?i)(?:id|name|user|host|server|region|account|tenant|project|bucket|version|sha\d*|hash)$")
-_NOT_DATA = (b"kind", b"type", b"apiVersion", b"immutable")
 _LONGEST_ROW = 2000
 
 
@@ -49,13 +49,16 @@ def find_in_tables(lines: Lines) -> Iterator[Hit]:
         if start < done:
             continue
         if data.startswith(b"kind", start):
-            found, reason = _in_secret(data, start), "in a Kubernetes Secret"
+            found, reason = _in_secret(lines, start), "in a Kubernetes Secret"
         elif data[start : start + 6].lower() == b"insert":
             found, reason = _in_insert(data, start), "inserted into a column of secrets"
         elif mark := _MARK_IN.search(data, start, end):
             found, reason = _in_columns(lines, lines.at(mark.start()), mark[0]), "in a table's column of secrets"
         else:
-            found, reason = _in_entries(data, end, Shape.INVENTED), "listed under a heading for secrets"
+            found, reason = (
+                _in_entries(lines, end - (data[end - 1] != ord("{")), Shape.INVENTED),
+                "listed under a heading for secrets",
+            )
         for span, is_wanted in found:
             done = span[1]
             if is_wanted:
@@ -70,15 +73,16 @@ def _in_columns(lines: Lines, line: Line, mark: bytes) -> Iterator[tuple[Span, b
         return
     if mark in b",;" and (data[line.start] in b" \t" or line.is_code(line.start)):
         return  # the arguments of a call
+    if mark == b"|" and re.search(rb"\| *[^\s|:+-].*\n.*\Z", before(data, line.start, 300)):
+        return  # a row that speaks of a password, below the real heading
     columns = {index: least for index, heading in enumerate(headings) if (least := least_shape(heading))}
     # A spreadsheet's rows may be ragged. Anywhere else, the first line that does not fit ends the table.
     is_a_sheet = mark in b",;\t" and mark + b" " not in data[line.start : line.end]
     strays = 0  # lines in a row that are no part of the table: a note, a subtotal, the rest of a long cell
-    while columns and strays < 3 and (start := data.find(b"\n", line.end, line.end + 8) + 1) and data[start] != 1:
-        line = lines.at(start)
-        if _RULE.fullmatch(data, line.start, line.end) and (line.start < line.end or is_a_sheet):
+    for row in takewhile(lambda _: columns and strays < 3, lines.below(line.end)):
+        if _RULE.fullmatch(data, row.start, row.end) and (row.start < row.end or is_a_sheet):
             continue
-        cells = _cells(line, mark, has_margin)
+        cells = _cells(row, mark, has_margin)
         is_a_row = len(cells) > max(1, *columns) and (is_a_sheet or len(cells) == len(headings))
         strays = (
             0 if is_a_row or (len(cells) > 1 and (is_a_sheet or mark == b"|")) else strays + (1 if is_a_sheet else 3)
@@ -87,7 +91,7 @@ def _in_columns(lines: Lines, line: Line, mark: bytes) -> Iterator[tuple[Span, b
             first, last = cells[index]
             if data[first:last].startswith(b"`"):
                 first, last = first + 1, last - 1
-            is_sure = len(cells) <= len(headings) and b" " not in data[first - is_a_sheet : last]
+            is_sure = len(cells) <= len(headings) + 1 and b" " not in data[first - is_a_sheet : last]
             yield (first, last), is_secret(data[first:last], least if is_sure else max(least, Shape.INVENTED))
 
 
@@ -115,23 +119,32 @@ def _in_insert(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
                 yield value.span(1), is_secret(value[1], least)
 
 
-def _in_secret(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
+def _in_secret(lines: Lines, at: int) -> Iterator[tuple[Span, bool]]:
     # `kubectl get` prints the data before the kind, and people write it after.
-    above = before(data, at, 8000).rpartition(b"apiVersion")[2].rpartition(b"---")[2].rpartition(b"kind")[2]
-    below = re.split(rb"---|apiVersion|\bkind\b", after(data, at + 4, 1000))[0]
-    for heading in _DATA.finditer(data, at - len(above), at + 4 + len(below)):
-        is_encoded = b"stringData" not in heading[0]
-        yield from _in_entries(data, heading.end(), Shape.WORDS if is_encoded else Shape.INVENTED)
+    above = re.split(rb"---\s|apiVersion|\bkind\b", before(lines.data, at, 1 << 15))[-1]
+    below = re.split(rb"---\s|apiVersion|\bkind\b", after(lines.data, at + 4, 2000))[0]
+    for heading in _DATA.finditer(lines.data, at - len(above), at + 4 + len(below)):
+        yield from _in_entries(lines, heading.end(), Shape.INVENTED if b"string" in heading[0] else Shape.WORDS)
 
 
-def _in_entries(data: bytes, at: int, least: Shape) -> Iterator[tuple[Span, bool]]:
-    """The `name: value` lines from here on, while they keep their indent."""
-    indent = None
-    while (entry := _ENTRY.match(data, at, at + 8000)) and entry["name"] not in _NOT_DATA:
-        margin = data[at : entry.start("name")].rstrip(b'\\"')
-        width = len(margin) - len(margin.rstrip(b" \t"))
-        if indent not in (None, width):
-            return
-        at, indent = entry.end(), width
+def _in_entries(lines: Lines, at: int, least: Shape) -> Iterator[tuple[Span, bool]]:
+    data = lines.data
+    in_braces = _ENTRY.finditer(data, at, at + len(after(data, at, 1 << 15).partition(b"}")[0]) + 1)
+    for entry in in_braces if data[at - 1] == ord("{") else _at_one_indent(lines, at):
         is_about_it = least > Shape.WORDS and _ABOUT_IT.search(entry["name"])
         yield entry.span("value"), not is_about_it and is_secret(entry["value"], least)
+
+
+def _at_one_indent(lines: Lines, at: int) -> Iterator[re.Match[bytes]]:
+    indent = None
+    for line in lines.below(at):
+        text = lines.data[line.start : line.end].lstrip()
+        width = line.end - line.start - len(text)
+        if text and not text.startswith(b"#"):
+            indent = width if indent is None else indent
+            if width < indent or text.startswith((b"[", b"kind:", b"type:")):
+                return
+            if width == indent and (entry := _ENTRY.match(lines.data, line.start + width)):
+                yield entry
+            elif not indent:
+                return

@@ -28,21 +28,22 @@ _NO_VALUES = (
     # Templates
     r"\$\{:?\w|\{\$\w+[.}]|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|^\[[\w .-]*\]$",
     r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{[A-Z][A-Z\d_.:@-]*\}?$|^[({][a-z_.-]+$|^![A-Za-z]+$",
-    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
+    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_.-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
     # Variables and commands
     r"^\$\$?(?:env:\w+|\d+$|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
-    r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$\([a-z]+$|\$\([A-Z_]+\)",
+    r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$+\([A-Za-z_]+$|\$\([A-Z_]+\)|^['\"]\$\w+['\"]$",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
+    r"^[a-z]+(?:\.[A-Za-z]\w{0,16}){2,}$|^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|</\w|\$[A-Z_]{4,}$",
     r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
     r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
     # Versions, dates, other figures, and algorithms
     r"^(?:[\w@/.-]+@)?[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^\d\.\d+-|^\d{4}-\d\d-\d\d(?:$|T)|YYMM",
-    r"^-[\d.]+$|^\(?\d+ ?<<|^0x[\da-fA-F]{1,16}U?L*$|^[\d.:x]*[.:][\d.:x]*$|^\d+(?:ms|[smhd]|px)$|^-----|[A-Z\d]-SHA\b",
-    r"^(?:[A-Za-z\d]{1,10}[-_])*(?i:aes|sha|md5|psk|hmac|rsa|(?:ec)?dhe|x?chacha|pkcs|krb5|asn1|(?:ed|curve)25519)\d*"
-    r"(?:[-_][A-Za-z\d]{1,10})*$|^sha(?:1|256|384|512)[-:]",
+    r"^-[\d.]+$|^\(?\d+ ?<<|^0x[\da-fA-F]{1,40}U?L*$|^[\d.:x]*[.:][\d.:x]*$|^\d+(?:ms|[smhd]|px)$|^-----|[A-Z\d]-SHA\b",
+    r"^(?:[A-Za-z\d]{1,10}[-_])*(?i:aes|sha|md5|psk|hmac|rsa|(?:ec)?dhe|x?chacha|xsalsa|pkcs|krb5|asn1|(?:ed|curve)25519)\d*"
+    r"(?:[-_][A-Za-z\d]{1,10})*$|^sha(?:1|256|384|512)[-:]|^[A-Za-z]*(?:25519|oly1305)[A-Za-z]*$",
     # Options, markup, escapes, regular expressions and alphabets
-    r"""^--?[a-z][a-z-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\[\[\w]|\.\*(?:$| )""",
+    r"""^--?[a-z][a-z-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\|\.\*(?:$|[ /])""",
     r"\\x[\da-f]{2}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|\[\\w|^(?:0123456789)?(?i:abcdefghijklmnopqrstuvwx)",
     # Masks and stand-ins
     r"\.\.\.|…|\*\*\*\*|^\*\*\*|\*\*\*$|•••|[xX]{5}|^[xX*#.0_-]+$",
@@ -67,7 +68,10 @@ _MADE_UP = re.compile(
 )
 _BOASTS = word_set("super very top ultra mega really strong")
 # Code is everyday words, held together by these.
-_STRUCTURE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
+_CODE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
+_FRAGMENT = re.compile(
+    r"^[.:,()\[\]{}]|[({\[,.:]$|[\u2e80-\uffff]|^[^(]*\)$|^[a-z][\w.-]*:\d{2,5}$|\{.*:.*\}|^[A-Z][a-z]+\+[A-Z]"
+)
 _LEET = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|^[A-Z][a-z]+\W{1,2}(?:19|20)\d\d\W?$|@ss|[A-Z]3[A-Z]")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
@@ -99,8 +103,9 @@ def _shape_of(text: str) -> Shape:
         return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _HEX.fullmatch(text) or _is_random(text, pieces):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
-    is_structured = len(text) < JUDGED and _STRUCTURE.search(text) and not _LEET.search(text)
-    if is_structured and any(len(word) > 2 and word in EVERYDAY for word in words):
+    has_a_word = any(len(word) > 2 and word in EVERYDAY for word in words)
+    is_code = has_a_word and _CODE.search(text) and not _LEET.search(text) and len(text) < JUDGED
+    if is_code or _FRAGMENT.search(text):
         return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _PLAIN.fullmatch(text):
         return _shape_of_words(text, words)
@@ -136,6 +141,8 @@ def _shape_of_words(text: str, words: list[str]) -> Shape:
     is_made_up = not STAND_INS.isdisjoint(words) or words[0] == "test" or _MADE_UP.fullmatch(text.lower())
     if is_made_up or (text.isupper() and "_" in text) or LABELS.issuperset(words):
         return Shape.NOTHING
+    if text.isupper() or (len(words) > 2 and not GLUE.isdisjoint(words)):
+        return Shape.NAME
     if words[0] in _BOASTS or (LABELS.isdisjoint(words) and not text.endswith("password")):
         return Shape.WORDS
     has_a_rare_word = any(len(word) > 4 and not is_everyday_word(word) for word in words)
@@ -146,12 +153,18 @@ def _is_random(text: str, pieces: list[str], shortest: int = 4) -> bool:
     """Whether most of the value is outside anything that could be a word."""
     letters = [piece for piece in pieces if not piece.isdigit()]
     total = sum(map(len, letters))
+    if len(text) < (16 if text.isupper() or text.islower() else 8) and not any(map(str.isdigit, text)):
+        return False
     if len(text) < 8 or " " in text or not text.isascii() or total < shortest or _SNAKE.fullmatch(text):
         return False
-    if sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY) > 0.3 * total:
+    everyday = sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY)
+    if everyday > 0.3 * total or sum(map(text.count, "[],:")) > 3 + len(text) // 16:
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     if total >= 16 and 0.35 < sum(map(str.isupper, text)) / total < 0.7 and len(letters) > total / 4:
+        return True
+    scraps = sum(len(piece) < 3 and not _could_be_a_word(piece) for piece in letters)
+    if not everyday and scraps > 1 and len(text) >= 10 and len(pieces) > len(letters) and not text.islower():
         return True
     # Random letters change case every second one or so; the words of an identifier are longer.
     if len(text) >= 16 and total < 3.4 * len(letters) and spoken < 0.85 * total:
@@ -174,7 +187,7 @@ def looks_random(value: str) -> bool:
 
 
 def is_code_or_word(value: str) -> bool:
-    """Whether a value that was once taken for a secret is plainly a piece of code, a path or an everyday word."""
-    is_an_identifier = re.fullmatch(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+", value)
+    """Whether the value is plainly a piece of code, a path or an everyday word."""
+    is_an_identifier = re.fullmatch(r"[A-Za-z][a-z]*(?:[_-][a-z]+|[A-Z][a-z]+)+", value)
     words = _PIECES.findall(value) if is_an_identifier else [value.strip(".,:;!?")]
     return all(map(is_everyday_word, words)) or shape_of(value.encode("utf-8", "replace")) <= Shape.NAME

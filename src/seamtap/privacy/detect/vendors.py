@@ -50,11 +50,11 @@ def find_vendor_tokens(data: bytes) -> Iterator[Hit]:
         for finding in scanner.scan(data[first : at + _STEP + _OVERLAP].replace(b"\0", b" ")):
             start, end = (first + finding.location[side] for side in ("start_offset", "end_offset"))
             if at <= start < at + _STEP and _is_real(finding) and not _INSIDE_HEX.match(data, start - 1, end):
-                yield start, end, f"a vendor's token ({finding.rule_id.partition('.')[2]})"
+                yield start, end, f"a vendor's token ({finding.rule_id.partition('.')[2].removesuffix('-prefix')})"
 
 
 def _is_real(finding: "Finding") -> bool:
     token = finding.secret
     if "EXAMPLE" in token or "xxxxxxxx" in token.lower():
         return False
-    return not finding.rule_id.endswith("-prefix") or is_secret(token[-24:].lstrip("_-.").encode(), Shape.INVENTED)
+    return not finding.rule_id.endswith("-prefix") or is_secret(token[-24:].lstrip("_-.").encode(), Shape.RANDOM)

@@ -7,6 +7,10 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+def inflected(word: str) -> tuple[str, ...]:
+    return word, f"{word}s", f"{word.removesuffix('e')}ed", f"{word.removesuffix('e')}ing"
+
+
 # Types, keywords, settings and translations: what follows `password:` when it is not a password.
 SYNTAX = word_set("""
     true false yes no on off none null nil undefined nan empty unset void never unknown any auto default inherit
@@ -48,9 +52,10 @@ DEFAULTS = word_set("""
     mongodb redis rabbit rabbitmq elastic elasticsearch kibana grafana influxdb minio oracle mssql sqlite neo4j
     cassandra kafka keycloak vault consul docker ubuntu debian centos alpine vagrant ansible jenkins gitlab travis nginx
     tomcat django flask rails laravel spring wordpress drupal golang airflow superset superuser android keystore replica
+    1234 12345 123456 1234567 12345678 123456789 1234567890 0000 000000 1111 111111
 """)
 _COMMON = word_set(Path(__file__).with_name("everyday.txt").read_text(encoding="utf-8"))
-EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | DEFAULTS | _COMMON
+EVERYDAY = SYNTAX | STAND_INS | LABELS | GLUE | DEFAULTS | {form for word in _COMMON for form in inflected(word)}
 
 
 def is_everyday_word(value: str) -> bool:
