@@ -12,8 +12,8 @@ from seamtap.errors import UserError
 from seamtap.launch import claude_settings, codex_config, gemini_settings, options
 from seamtap.launch.plan import Plan
 from seamtap.launch.recipes import filled_in
-from seamtap.proxy.cloaked_sessions import CloakedSessionWriter
-from seamtap.proxy.routes import vertex_url_for
+from seamtap.server.routes import vertex_url_for
+from seamtap.store.cloaked_sessions import CloakedSessionWriter
 
 GATEWAY = "https://gateway.test/llm"
 REMOTE_ROUTER = {"enabled": True, "classifier": {"host": GATEWAY}}

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import msgspec
 
 from benchmarks.conversation import Source
-from seamtap.proxy.costs import Billable, set_costs
+from seamtap.record.costs import Billable, set_costs
 from seamtap.store.records import CallRow, Exchange
 from seamtap.store.writer import Bodies, CallWriter, Record
 from seamtap.wire.formats import FORMATS

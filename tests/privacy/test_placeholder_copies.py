@@ -12,7 +12,8 @@ from seamtap.config.schema import Config
 from seamtap.demo.harness import tapped
 from seamtap.demo.provider import Say
 from seamtap.privacy import layer, placeholders
-from seamtap.proxy.settings import Settings
+from seamtap.scope import Scope
+from seamtap.server.mounts import Mount
 from tests.agents import Chat, assert_append_only
 from tests.running import Endpoint
 
@@ -81,7 +82,7 @@ def test_escapes_beyond_ascii_are_hidden_and_come_back(tap, upstream, agent):
 async def test_a_conversation_with_whole_placeholders_keeps_them(provider, tmp_path, monkeypatch):
     monkeypatch.setenv("SEAMTAP_HOME", str(tmp_path))
     secret, agent = f"{password(6)}/x9+{letters(7)}8", Chat()
-    async with tapped(Settings(LoadedConfig(Config()), target=provider.url, cloak=True)) as url:
+    async with tapped(Mount(Scope(LoadedConfig(Config()), cloak=True), provider.url)) as url:
         tap = Endpoint(urlsplit(url).port)
         with monkeypatch.context() as first_release:
             first_release.setattr(layer, "NOTE", "Copy placeholders exactly.")

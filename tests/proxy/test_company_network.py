@@ -81,10 +81,11 @@ def test_an_extra_root_adds_to_the_others(seamtap, secure, root, tmp_path):
 
 def test_the_systems_roots_stay(root, monkeypatch):
     """No test can hold a certificate from a public root, so this one looks inside."""
-    from seamtap.proxy.network import tls_context
+    from seamtap.notices import Notices
+    from seamtap.upstream.network import Network
 
     monkeypatch.setenv("SSL_CERT_FILE", root)
-    assert tls_context(pytest.fail).cert_store_stats()["x509_ca"] > 20
+    assert Network({"SSL_CERT_FILE": root}, Notices(pytest.fail)).tls.cert_store_stats()["x509_ca"] > 20
 
 
 def test_a_root_that_curl_accepts_works_on_every_python(seamtap, tmp_path):

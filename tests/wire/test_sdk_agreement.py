@@ -57,7 +57,8 @@ def ask(client, text):
 MAIN = """
 import json, sys
 def dump(model):
-    def parsed(fields): return fields | ({"arguments": json.loads(fields["arguments"])} if "arguments" in fields else {})
+    def parsed(fields):
+        return fields | ({"arguments": json.loads(fields["arguments"])} if "arguments" in fields else {})
     return json.loads(model.model_dump_json(exclude_none=True, warnings=False), object_hook=parsed)
 secret, seeds, *urls = sys.argv[1:]
 clients = [connect(url) for url in urls]

@@ -10,7 +10,7 @@ from seamtap.config.load import load_config
 from seamtap.launch.agent_shell import cloak_choice
 from seamtap.launch.plan import Plan
 from seamtap.launch.shell import point_other_harnesses
-from seamtap.proxy.listen import listen
+from seamtap.server.listen import listen
 
 
 def run(args: argparse.Namespace) -> int:

@@ -11,6 +11,8 @@ from seamtap.config.json_schema import SCHEMA_FILE
 from seamtap.config.load import LoadedConfig, read_config
 from seamtap.config.search import Search, same_place
 from seamtap.config.trust import Trust
+from seamtap.notices import Notices
+from seamtap.scope import Scope
 
 
 def run(args: argparse.Namespace) -> int:
@@ -63,7 +65,7 @@ def _print_review(loaded: LoadedConfig, untrusted: set[Path]) -> int:
 
         from seamtap.rules.review import review
 
-        for each in asyncio.run(review(loaded, untrusted)):
+        for each in asyncio.run(review(Scope(loaded, os.environ, notices=Notices(lambda _: None)), untrusted)):
             lines[each.rule].append(paint(one_line(each.text), "red" if each.is_fault else None))
             faults += each.is_fault
     print_files(loaded, {rule: each for rule, each in lines.items() if rule is not None})

@@ -43,7 +43,7 @@ def _status(loaded: LoadedConfig) -> int:
 def _verify(privacy: Privacy) -> int:
     from seamtap.demo.harness import temporary_home
     from seamtap.demo.verify import checks
-    from seamtap.proxy.server import run_loop
+    from seamtap.server.app import run_loop
     from seamtap.store.vault import Vault
 
     results = []

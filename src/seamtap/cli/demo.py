@@ -10,7 +10,7 @@ from seamtap.demo.cloaked import cloaked_session, made_up_password, model
 from seamtap.demo.harness import temporary_home
 from seamtap.demo.provider import ScriptedProvider
 from seamtap.demo.session import record_session
-from seamtap.proxy.server import run_loop
+from seamtap.server.app import run_loop
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,7 +9,7 @@ from seamtap.report.units import plural
 from seamtap.store.prune import prune, prune_session
 from seamtap.store.reader import read_calls
 from seamtap.store.records import path_text
-from seamtap.store.retention import scope_of, user_retention
+from seamtap.store.retention import retention_group_of, user_retention
 
 
 def run(args: argparse.Namespace) -> int:
@@ -22,11 +22,11 @@ def run(args: argparse.Namespace) -> int:
     else:
         loaded = load_config(args.config)
         retention, project = loaded.config.retention, path_text(loaded.project) if loaded.project else None
-        users, scope = user_retention(loaded), scope_of(loaded)
+        users, group = user_retention(loaded), retention_group_of(loaded)
         if loaded.explicit:  # it stands in for the user's own, this once
             refuse_in_agent_shell("prune --config")
-            users, scope = retention, scope and scope._replace(adopts=False)
-        pruned = prune(users, scope, project)
+            users, group = retention, group and group._replace(adopts=False)
+        pruned = prune(users, group, project)
         if not pruned.calls and not pruned.freed_bytes:
             print(f"Nothing to delete within the retention of {retention.days:g} days and {retention.max_gb:g} GB.")
             return 0

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from collections import Counter
 from itertools import zip_longest
 
@@ -9,12 +10,15 @@ from seamtap.cli.record import NOTHING_RECORDED
 from seamtap.cli.terminal import notice, one_line, paint, plain
 from seamtap.config.load import load_config
 from seamtap.errors import UserError
-from seamtap.proxy.replay import Replayed, replay
-from seamtap.proxy.settings import Settings
+from seamtap.notices import Notices
+from seamtap.pipeline.replay import Replayed, replay
 from seamtap.report.diff import Change, diff
 from seamtap.report.pieces import Piece, identity, pieces
 from seamtap.report.units import count, duration, percent, plural
+from seamtap.rules.hooks import Hooks
+from seamtap.scope import Scope
 from seamtap.store.reader import CallReader, Filter, read_calls
+from seamtap.upstream.client import HttpClient
 from seamtap.wire.request import Request
 from seamtap.wire.weights import weight_of
 
@@ -22,25 +26,27 @@ _MOST_LINES = 12
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = Settings(load_config(args.config), cloak=False, notify=notice)
+    scope = Scope(load_config(args.config), os.environ, cloak=False, notices=Notices(notice))
     with read_calls() as reader:
         if not reader.last_seq():
             raise UserError(NOTHING_RECORDED)
-        asyncio.run(_report(settings, reader, reader.find_session(args.session)))
+        asyncio.run(_report(scope, reader, reader.find_session(args.session)))
     return 0
 
 
-async def _report(settings: Settings, reader: CallReader, session: str) -> None:
+async def _report(scope: Scope, reader: CallReader, session: str) -> None:
     calls = list(reader.calls(Filter(session=session, model_calls_only=True)))
     recorded = ((call, bodies) for call in calls if (bodies := reader.bodies(call)))
     totals, printed = Counter[str](), set[int]()
-    async for each in replay(settings, session, recorded):
+    client = HttpClient(scope)
+    async for each in replay(scope, Hooks(client.post, scope), session, recorded):
         before, after = _tokens(each)
         acts = any(step.result != "unchanged" for step in each.steps)
         totals.update(calls=1, changed=acts or before != after, before=before, after=after)
         if lines := _news(each, printed):
             print(paint(one_line(f"{each.call.id[:8]}  {each.call.model}  {before:,} -> {after:,} tokens"), "bold"))
             print(*lines, sep="\n")
+    await client.close()
     saved = totals["before"] - totals["after"]
     print(f"\n{totals['changed']:,} of {plural(totals['calls'], 'call')} would change.")
     print(

@@ -9,7 +9,7 @@ from seamtap.cli.terminal import notice
 from seamtap.config.urls import without_credentials
 from seamtap.launch.recipes import recipe_for
 from seamtap.launch.resume import HARNESSES, resume_args
-from seamtap.proxy.cloaked_sessions import was_cloaked
+from seamtap.store.cloaked_sessions import was_cloaked
 from seamtap.store.reader import Filter, read_calls
 
 

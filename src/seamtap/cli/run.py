@@ -13,7 +13,7 @@ from seamtap.launch.agent_shell import cloak_choice
 from seamtap.launch.plan import Plan
 from seamtap.launch.process import Harness, exit_like
 from seamtap.launch.recipes import filled_in
-from seamtap.proxy.listen import listen
+from seamtap.server.listen import listen
 
 _MAY_BE_CLOAKED = (
     "This start can resume a conversation that was cloaked, so nothing was started. "
@@ -56,7 +56,6 @@ def run(args: argparse.Namespace) -> int:
 def _tap(harness: Harness, plan: Plan, sockets: list[socket], args: argparse.Namespace) -> int:
     from seamtap.launch.tap_thread import HeldText, TapThread
 
-    os.environ.update(plan.tap_env)
     tap = TapThread(plan, sockets, notice, on_failure=harness.terminate)
     with redirect_stderr(HeldText()) as held:
         tap.start()

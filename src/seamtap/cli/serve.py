@@ -11,10 +11,12 @@ from seamtap.cli.terminal import notice
 from seamtap.config.load import load_config
 from seamtap.config.urls import without_credentials
 from seamtap.launch.agent_shell import refuse_in_agent_shell
-from seamtap.proxy.listen import listen
-from seamtap.proxy.running_taps import listed
-from seamtap.proxy.server import Tap, run_loop
-from seamtap.proxy.settings import Settings
+from seamtap.notices import Notices
+from seamtap.scope import Scope
+from seamtap.server.app import Tap, run_loop
+from seamtap.server.listen import listen
+from seamtap.server.mounts import Mount
+from seamtap.server.running_taps import listed
 
 
 def run(args: argparse.Namespace) -> int:
@@ -26,9 +28,7 @@ def run(args: argparse.Namespace) -> int:
     sockets = listen(config.port if args.port is None else args.port)
     # Its callers can be anywhere, but a project's file that it uses is in force for all of them.
     project = str(loaded.project) if loaded.has_project_file else None
-    tap = Tap(
-        Settings(loaded, project=project, target=target, protocol=config.protocol, cloak=args.cloak, notify=notice)
-    )
+    scope = Scope(loaded, os.environ, project, args.cloak, notices=Notices(notice))
     destination = without_credentials(target) if target else "the vendor of their format"
 
     def greet(url: str) -> None:
@@ -39,11 +39,11 @@ def run(args: argparse.Namespace) -> int:
         notice("point a harness at it with this line, and watch with `seamtap log --follow`:")
         print(_pointing_line(url, config.protocol), flush=True)
 
-    run_loop(_serve(tap, sockets, greet))
+    run_loop(_serve(Mount(scope, target, config.protocol), sockets, greet))
     return 0
 
 
-async def _serve(tap: Tap, sockets: list[socket.socket], greet: Callable[[str], None]) -> None:
+async def _serve(mount: Mount, sockets: list[socket.socket], greet: Callable[[str], None]) -> None:
     loop = asyncio.get_running_loop()
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -51,8 +51,8 @@ async def _serve(tap: Tap, sockets: list[socket.socket], greet: Callable[[str], 
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
         else:
             loop.add_signal_handler(number, stopping.set)
-    port = sockets[0].getsockname()[1]
-    with listed(port, cloaks=tap.settings.cloaks):
+    port, tap = sockets[0].getsockname()[1], Tap(mount)
+    with listed(port, cloaks=mount.scope.cloaks):
         await tap.start(sockets)
         try:
             greet(f"http://127.0.0.1:{port}")

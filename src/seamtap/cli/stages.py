@@ -9,7 +9,7 @@ from seamtap.report.diff import diff, reply_changes
 from seamtap.report.pieces import places, what_is
 from seamtap.report.units import duration
 from seamtap.store.reader import StoredBodies
-from seamtap.store.records import Attempt, CallRow, Step
+from seamtap.store.records import CallRow, Step, StoredAttempt
 from seamtap.wire.formats import FORMATS
 
 _PLACES_NAMED = 4
@@ -62,7 +62,7 @@ def _step(step: Step, names: list[str]) -> str:
     return (f"{who}: " if who else "") + result + (f" ({step.detail})" if step.detail else "") + into
 
 
-def _attempt(attempt: Attempt) -> str:
+def _attempt(attempt: StoredAttempt) -> str:
     result = ", ".join(str(each) for each in (attempt.status, attempt.error) if each) or "no answer"
     asked = f", by {attempt.rule}" if attempt.rule else ""
     return f"at {duration(attempt.start_ms)}{asked}: {attempt.url} gave {result} in {duration(attempt.duration_ms)}"

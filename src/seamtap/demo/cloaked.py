@@ -8,7 +8,8 @@ from seamtap.config.privacy import Privacy
 from seamtap.config.schema import Config
 from seamtap.demo.harness import converse, tapped
 from seamtap.demo.provider import Say, ScriptedProvider, Seen
-from seamtap.proxy.settings import Settings
+from seamtap.scope import Scope
+from seamtap.server.mounts import Mount
 from seamtap.wire.view import ToolCall
 
 _SETTING = "DB_PASSWORD="
@@ -31,9 +32,9 @@ def made_up_password() -> str:
 
 async def cloaked_session(provider: ScriptedProvider, privacy: Privacy, password: str) -> tuple[Side, Side]:
     """The harness's side, and the provider's. Raises CallFailedError."""
-    settings = Settings(LoadedConfig(Config(privacy=privacy)), target=provider.url, cloak=True)
+    mount = Mount(Scope(LoadedConfig(Config(privacy=privacy)), cloak=True), provider.url)
     file = Side.of(password).file
-    async with tapped(settings) as url:
+    async with tapped(mount) as url:
         *_, call, answer = await converse(url, "Does the login in .env still work?", {"read_file": file, "run": "ok"})
     return Side(file, call.input["command"], answer.text), _side_of_model(provider.seen[-1])
 

@@ -9,9 +9,9 @@ import aiohttp
 
 from seamtap.errors import UserError
 from seamtap.home import cache_dir
-from seamtap.proxy.listen import listen
-from seamtap.proxy.server import Tap
-from seamtap.proxy.settings import Settings
+from seamtap.server.app import Tap
+from seamtap.server.listen import listen
+from seamtap.server.mounts import Mount
 from seamtap.wire import jsonio
 from seamtap.wire.captured import read_chunks
 from seamtap.wire.formats import FORMATS, Endpoint
@@ -33,9 +33,9 @@ def temporary_home() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def tapped(settings: Settings) -> AsyncIterator[str]:
+async def tapped(mount: Mount) -> AsyncIterator[str]:
     """Gives the proxy's URL."""
-    sockets, tap = listen(0), Tap(settings)
+    sockets, tap = listen(0), Tap(mount)
     await tap.start(sockets)
     try:
         yield f"http://127.0.0.1:{sockets[0].getsockname()[1]}"

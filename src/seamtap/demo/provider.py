@@ -86,7 +86,7 @@ class ScriptedProvider:
     async def _answer(self, request: web.Request) -> web.StreamResponse:
         endpoint = endpoint_of(request.method, request.path, request.headers)
         body = await request.read()
-        seen = Seen(request.method, self.url, request.raw_path, Headers(request.headers), body, endpoint, request)
+        seen = Seen(request.method, request.raw_path, Headers(request.headers), body, endpoint, request)
         self.seen.append(seen)
         move = self.script(seen)
         move = await move if inspect.isawaitable(move) else move

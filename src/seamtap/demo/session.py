@@ -3,7 +3,8 @@
 from seamtap.config.load import LoadedConfig
 from seamtap.demo.harness import converse, tapped
 from seamtap.demo.provider import Say, ScriptedProvider, Seen
-from seamtap.proxy.settings import Settings
+from seamtap.scope import Scope
+from seamtap.server.mounts import Mount
 from seamtap.wire.view import ToolCall, Usage
 
 _TASK = "The cart test fails. Find out why and fix it."
@@ -35,7 +36,7 @@ _TURNS = [
 
 
 async def record_session() -> None:
-    async with ScriptedProvider(_model) as provider, tapped(Settings(LoadedConfig(), target=provider.url)) as url:
+    async with ScriptedProvider(_model) as provider, tapped(Mount(Scope(LoadedConfig()), provider.url)) as url:
         await converse(url, _TASK, _TOOL_OUTPUT)
 
 

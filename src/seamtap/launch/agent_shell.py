@@ -10,7 +10,7 @@ import os
 from seamtap.config.loaded import LoadedConfig
 from seamtap.errors import UserError
 from seamtap.launch.plan import CONTROL
-from seamtap.proxy.running_taps import RunningTap, running_taps
+from seamtap.server.running_taps import RunningTap, running_taps
 
 
 def refuse_in_agent_shell(command: str) -> None:

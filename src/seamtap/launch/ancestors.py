@@ -10,7 +10,7 @@ import psutil
 
 from seamtap.launch.files import read_text
 from seamtap.launch.recipes import recipe_for
-from seamtap.proxy.running_taps import RunningTap
+from seamtap.server.running_taps import RunningTap
 
 _SANDBOXES = ("bwrap", "codex-linux-sandbox")
 # Where each harness can be given a base URL: the variable that moves its folder, that folder, the files in it,

@@ -11,7 +11,7 @@ from seamtap.errors import UserError
 from seamtap.launch import codex_config, options
 from seamtap.launch.codex_config import Table
 from seamtap.launch.plan import NO_PROXY, PROXIES, Bypass, Plan, proxies_loopback
-from seamtap.proxy.routes import CLOSED
+from seamtap.server.routes import CLOSED
 
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
 BEDROCK = ("amazon-bedrock", "amazon-bedrock-runtime")

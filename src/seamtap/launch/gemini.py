@@ -7,7 +7,7 @@ import sys
 from seamtap.launch import options
 from seamtap.launch.gemini_settings import GeminiSettings
 from seamtap.launch.plan import NETWORK, Bypass, Plan
-from seamtap.proxy.routes import MULTI_REGIONS, VERTEX, vertex_url
+from seamtap.server.routes import MULTI_REGIONS, VERTEX, vertex_url
 
 _API, _LOGIN, _VERTEX = "GOOGLE_GEMINI_BASE_URL", "CODE_ASSIST_ENDPOINT", "GOOGLE_VERTEX_BASE_URL"
 # The logins whose calls one of those variables leads to the tap. /auth changes between them in mid-session.

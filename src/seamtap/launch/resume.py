@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from seamtap.launch import options
-from seamtap.proxy.cloaked_sessions import has_cloaked_session, was_cloaked
+from seamtap.store.cloaked_sessions import has_cloaked_session, was_cloaked
 
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w{20,}")
 

@@ -1,13 +1,15 @@
 """Runs the tap beside the harness. The main thread stays free for signals."""
 
 import io
+import os
 import threading
 from collections.abc import Callable
 from socket import socket
 
 from seamtap.launch.plan import Plan
-from seamtap.proxy.running_taps import listed
-from seamtap.proxy.settings import Notify, Settings
+from seamtap.notices import Notices
+from seamtap.scope import Scope
+from seamtap.server.running_taps import listed
 
 _MAX_HELD = 64 * 1024
 
@@ -15,25 +17,19 @@ _MAX_HELD = 64 * 1024
 class TapThread(threading.Thread):
     """Imports the server only now, while the harness starts. Its first calls wait in the sockets' backlog."""
 
-    def __init__(self, plan: Plan, sockets: list[socket], notify: Notify, on_failure: Callable[[], None]) -> None:
+    def __init__(
+        self, plan: Plan, sockets: list[socket], notify: Callable[[str], None], on_failure: Callable[[], None]
+    ) -> None:
         super().__init__(name="tap")
-        self._settings = Settings(
-            plan.loaded,
-            target=plan.target,
-            routes=plan.routes,
-            project=plan.project,
-            cloak=plan.cloak,
-            token=plan.token,
-            notify=notify,
-        )
-        self._sockets, self._harness_root = sockets, plan.harness_root
+        self._plan, self._notify = plan, notify
+        self._sockets = sockets
         self._on_failure = on_failure
         self._finished = threading.Event()
         self._outcome: str | Exception = ""
 
     def run(self) -> None:
         try:
-            from seamtap.proxy.server import run_loop
+            from seamtap.server.app import run_loop
 
             run_loop(self._serve())
         except Exception as error:
@@ -51,10 +47,13 @@ class TapThread(threading.Thread):
     async def _serve(self) -> None:
         import asyncio
 
-        from seamtap.proxy.server import Tap
+        from seamtap.server.app import Tap
+        from seamtap.server.mounts import Mount
 
-        tap = Tap(self._settings)
-        with listed(self._sockets[0].getsockname()[1], self._harness_root, self._settings.cloaks):
+        plan, environ = self._plan, {**os.environ, **self._plan.tap_env}
+        scope = Scope(plan.loaded, environ, plan.project, plan.cloak, is_launched=True, notices=Notices(self._notify))
+        tap = Tap(Mount(scope, plan.target, routes=plan.routes, token=plan.token))
+        with listed(self._sockets[0].getsockname()[1], plan.harness_root, scope.cloaks):
             await tap.start(self._sockets)
             self._outcome = tap.run_id
             await asyncio.to_thread(self._finished.wait)

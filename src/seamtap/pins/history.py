@@ -43,6 +43,11 @@ class History:
         self.last_origin = self._last.origin if self._last else None
         self.was_rerouted = bool(self._last and self._last.rerouted)
         self.was_cloaked = bool(self._last and self._last.cloaked)
+        self._is_cloaked = cloaked
+
+    def note_as_sent(self) -> None:
+        """Makes this request the one that the next is compared with, if a provider takes it."""
+        conversation, origin, own_origin, cloaked = self._conversation, self._origin, self._own_origin, self._is_cloaked
         own_parts, sent_parts = _lasting(self._own_shapes), _lasting(self._sent_shapes)
         now = _Sent(
             origin,

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ import msgspec
 from cachetools import LRUCache
 
 from seamtap.errors import UserError
+from seamtap.notices import Notices
 from seamtap.store.packing import compress, decompress
 from seamtap.store.pins import Owner, PinFile, changes_mark
 
@@ -58,8 +58,8 @@ class Book:
 class Shelf:
     """Safe for several threads. Reading never waits for a writer."""
 
-    def __init__(self, notify: Callable[[str], None], *, stored: bool = True) -> None:
-        self._notify = notify
+    def __init__(self, notices: Notices, *, stored: bool = True) -> None:
+        self._notices = notices
         self.is_stored = stored
         self._books: LRUCache[bytes, Book] = LRUCache(_MAX_BYTES, lambda book: min(book.size, _MAX_BYTES // 8))
         self._lock = threading.Lock()
@@ -69,7 +69,6 @@ class Shelf:
         self._keys: Keys | None = None
         self._mark = str(changes_mark())
         self._has_changes = False
-        self._noticed = False
 
     def has_changes(self) -> bool:
         """Whether any conversation, in any instance, was ever sent in another form than the harness's."""
@@ -162,6 +161,6 @@ class Shelf:
         return self._keys
 
     def _fail(self, error: UserError) -> None:
-        if self.has_changes() and not self._noticed:
-            self._noticed = True
-            self._notify(f"calls go on, but after a restart their history may be sent in a new form: {error}")
+        if self.has_changes():
+            notice = f"calls go on, but after a restart their history may be sent in a new form: {error}"
+            self._notices.say_once("pins", notice)

@@ -35,7 +35,6 @@ from seamtap.wire.string_maps import STRING_MAPS
 from seamtap.wire.string_maps.side_requests import body_strings
 from seamtap.wire.strings import KEEP, StringMap, map_strings
 from seamtap.wire.tool_actions import source_of
-from seamtap.wire.urls import origin_of
 from seamtap.wire.view import Block
 
 _SPLITTING = "Punctuation between placeholders is part of the value: quote or escape it as the place requires."
@@ -106,13 +105,14 @@ class Cloaking:
         self,
         privacy: Privacy,
         request: HttpRequest,
+        origin: str,
         conversation: Conversation | None,
         project: str | None = None,
         session: str | None = None,
         is_explained: bool = False,  # an earlier tap has added the note
     ) -> None:
         self._add_note = (lambda prompt, _: prompt) if is_explained else request.endpoint.with_instruction
-        self._project, self._session = project, session
+        self._origin, self._project, self._session = origin, project, session
         self._privacy, self._request, self._conversation = privacy, request, conversation
         self.layer: Layer | None = None
         self.hidden: list[Hidden] = []
@@ -200,7 +200,7 @@ class Cloaking:
 
     def _open_layer(self, conversation: Conversation, prompt: Request) -> Layer:
         """Privacy outranks pins: when the user asks for more to be hidden, a new layer begins."""
-        origin = origin_of(self._request.target)
+        origin = self._origin
         hidden, allowed = self._cloaker.scope(), self._cloaker.allowed()
         scope = _Scope(sorted(hidden), sorted(allowed))
         if noted := conversation.note(key := b"scope %b" % origin.encode()):

@@ -57,7 +57,7 @@ def with_items(request: HttpRequest, texts: list[str | list[str]]) -> HttpReques
     path = "".join(step if n % 2 else encoded(step) for n, step in enumerate(_PATH_SEPARATOR.split(path)))
     query = "&".join(encoded(name) + equals + encoded(value) for name, equals, value in _parameters(query))
     headers = Headers((name, text) for (name, _), text in zip(request.headers.items(), new, strict=True))
-    return request.readdressed(path=path + mark + query, headers=headers)
+    return request.with_address(path=path + mark + query, headers=headers)
 
 
 def _parameters(query: str) -> list[tuple[str, str, str]]:

@@ -99,8 +99,7 @@ def _setting(difference: Diff, cached: tuple[str, ...], old: StoredBodies, new: 
 
 
 def _author(change: Change, old: StoredBodies, new: StoredBodies) -> str:
-    why = new.exchange.rewrote_history or ""
-    if why.startswith("Cloaking") or old.exchange.cloaked != new.exchange.cloaked:
+    if new.exchange.rewrite_cause == "cloaking" or old.exchange.cloaked != new.exchange.cloaked:
         return CLOAKING
     if old.original or new.original:
         own = _as_the_harness_sent(old, new).first_rewrite()
@@ -109,7 +108,7 @@ def _author(change: Change, old: StoredBodies, new: StoredBodies) -> str:
             if here or own is None:
                 return _rules(here or _edits(new) or _edits(old)) or "a rule that no longer applies"
         return HARNESS
-    return "seamtap" if why else HARNESS
+    return "seamtap" if new.exchange.rewrote_history else HARNESS
 
 
 def _as_the_harness_sent(old: StoredBodies, new: StoredBodies) -> Diff:

@@ -1,15 +1,15 @@
 """onComplete, after the harness has had its reply."""
 
 from seamtap.rules.http_envelopes import WholeReply, reply_fields, request_fields
-from seamtap.rules.outcomes import BlockedError
-from seamtap.rules.ruling import Ruling, encoded
+from seamtap.rules.outcomes import BlockedError, HookError
+from seamtap.rules.routing import Route
+from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.wire import jsonio
-from seamtap.wire.http import HttpRequest
 from seamtap.wire.view import Usage
 
 
 async def on_complete(
-    ruling: Ruling, call_id: str, seconds: float, request: HttpRequest, reply: WholeReply | None, usage: Usage | None
+    rules: RuleRunner, call_id: str, seconds: float, route: Route, reply: WholeReply | None, usage: Usage | None
 ) -> None:
     counts = usage and {
         "input": usage.input,
@@ -19,11 +19,11 @@ async def on_complete(
     }
     status = reply.status if reply else None
     fields = encoded({"id": call_id, "status": status, "timingMs": round(seconds * 1000, 1), "usage": counts})
-    fields["request"] = jsonio.join_object(request_fields(request))
+    fields["request"] = jsonio.join_object(request_fields(route))
     fields["response"] = jsonio.join_object(reply_fields(reply)) if reply else b"null"
-    for ruled in ruling.stages.on_complete:
+    for matched in rules.stages.on_complete:
+        step = rules.hook_step(matched)
         try:
-            await ruling.ask(ruled, fields, None)
+            await rules.ask(matched, step, fields, None)
         except BlockedError as block:  # too late for that
-            ruling.steps[-1].result, ruling.steps[-1].detail = "failed", f"it refused: {block.reason}"
-            ruling.on_failure(ruling.steps[-1])
+            rules.fail(step, HookError("it refused", block.reason))

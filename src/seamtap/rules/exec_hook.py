@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,10 +22,10 @@ def command_of(line: str, folder: Path) -> list[str]:
     return [str(folder / program) if (folder / program).is_file() and os.path.dirname(program) else program, *args]
 
 
-def check_program(line: str, folder: Path) -> None:
+def check_program(line: str, folder: Path, environ: Mapping[str, str]) -> None:
     """Raises HookError for the usual reasons why a program does not start."""
     program, *args = command_of(line, folder)
-    if not (found := shutil.which(program)):
+    if not (found := shutil.which(program, path=environ.get("PATH", os.defpath))):
         reason = "is not executable. Run `chmod +x` on it" if os.path.isfile(program) else "is not found"
         raise HookError(f"{program} {reason}")
     with suppress(OSError), open(found, "rb") as file:
@@ -34,8 +35,8 @@ def check_program(line: str, folder: Path) -> None:
         raise HookError(f"{folder / args[0]} is not found")
 
 
-async def run_program(line: str, folder: Path, envelope: bytes) -> bytes:
-    process = await processes.start(command_of(line, folder), folder)
+async def run_program(line: str, folder: Path, environ: Mapping[str, str], envelope: bytes) -> bytes:
+    process = await processes.start(command_of(line, folder), folder, environ)
     assert process.stdin and process.stdout and process.stderr
     complaint = asyncio.create_task(_read(process.stderr))
     try:
@@ -52,7 +53,7 @@ async def run_program(line: str, folder: Path, envelope: bytes) -> bytes:
     if status < 0:
         raise HookError(f"it was killed by signal {-status}")
     if status:
-        check_program(line, folder)  # an interpreter that finds no script has not said no
+        check_program(line, folder, environ)  # an interpreter that finds no script has not said no
         raise BlockedError((message.strip() or answer).decode(errors="replace"))
     return answer
 

@@ -13,16 +13,18 @@ from seamtap.config.urls import without_credentials
 from seamtap.rules.exec_hook import check_program, run_program
 from seamtap.rules.outcomes import BlockedError, HookError, UntrustedCodeError
 from seamtap.rules.python_hook import Workers
+from seamtap.scope import Scope
+from seamtap.upstream.errors import UnreachableError
 
-Post = Callable[[str, bytes], Awaitable[tuple[int, bytes]]]  # raises HookError where it gets no reply
+Post = Callable[[str, bytes], Awaitable[tuple[int, bytes]]]  # raises UnreachableError
 
 _LONGEST_START = 10.0
 
 
 class Hooks:
-    def __init__(self, post: Post, notify: Callable[[str], None]) -> None:
-        self._post = post
-        self._workers = Workers(notify)
+    def __init__(self, post: Post, scope: Scope) -> None:
+        self._post, self._environ = post, scope.environ
+        self._workers = Workers(scope)
 
     async def call(self, hook: Hook, file: ConfigFile, envelope: bytes) -> bytes:
         """What the hook answered. Raises BlockedError or HookError."""
@@ -35,12 +37,14 @@ class Hooks:
                 if hook.exec:
                     if _trusted_code(hook, file) is None:
                         raise UntrustedCodeError
-                    return await run_program(hook.exec, file.folder, envelope)
+                    return await run_program(hook.exec, file.folder, self._environ, envelope)
                 status, answer = await self._post(hook.http or "", envelope)
         except TimeoutError:
             if worker and not worker.is_loading:  # a slow import would never get to its end
                 worker.retire()
             raise HookError(f"it took longer than {hook.timeout_ms} ms") from None
+        except UnreachableError as error:
+            raise HookError(str(error).removesuffix(".")) from None
         if not 200 <= status < 300:
             raise BlockedError(answer.decode(errors="replace"))
         return answer
@@ -60,7 +64,7 @@ class Hooks:
                     worker, name = self._workers.find(hook.python, file.folder, _trusted_code(hook, file))
                     await worker.ready(name)
                 elif hook.exec:
-                    check_program(hook.exec, file.folder)
+                    check_program(hook.exec, file.folder, self._environ)
                 else:
                     url = URL(hook.http or "")
                     (await asyncio.open_connection(url.host, url.port))[1].close()

@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from seamtap.config.urls import without_credentials
-from seamtap.rules.keys import split_credentials, with_parameters
 from seamtap.rules.outcomes import HookError
-from seamtap.rules.ruling import encoded
+from seamtap.rules.routing import Route
+from seamtap.rules.runner import encoded
 from seamtap.wire import jsonio
-from seamtap.wire.credentials import is_credential
+from seamtap.wire.credentials import credential_parameters, is_credential, with_parameters
 from seamtap.wire.formats import endpoint_of
 from seamtap.wire.http import HTTP_TOKEN, Headers, HttpReply, HttpRequest, end_to_end, without_framing
 from seamtap.wire.jsonio import Json, Raw, UnreadableError
@@ -36,11 +36,12 @@ class WholeReply:
         return HttpReply.whole(self.status, self.headers, self.data)
 
 
-def request_fields(request: HttpRequest) -> dict[str, Raw]:
+def request_fields(route: Route) -> dict[str, Raw]:
+    request = route.request
     fields = {
-        "target": without_credentials(request.target),
+        "target": without_credentials(route.upstream.url),
         "method": request.method,
-        "url": split_credentials(request.path)[0],
+        "url": credential_parameters(request.path)[0],
         "headers": _shown(request.headers),
     }
     return encoded(fields) | {"body": request.plain if request.prompt else jsonio.dumps(_body_of(request))}
@@ -50,8 +51,16 @@ def reply_fields(reply: WholeReply) -> dict[str, Raw]:
     return encoded({"status": reply.status, "headers": _shown(reply.headers), "body": reply.body})
 
 
-def read_request(answer: Any, given: HttpRequest) -> tuple[HttpRequest, Headers] | None:
-    """The request as the hook wants it, and apart from it the keys that the hook set."""
+class RequestAnswer(NamedTuple):
+    """What an onRequest hook wants."""
+
+    request: HttpRequest
+    keys: Headers  # that it set
+    target: str | None  # None for the one that it was given
+
+
+def read_request(answer: Any, route: Route) -> RequestAnswer | None:
+    given = route.request
     answer = _object(answer, "target", "method", "url", "headers", "body")
     request, keys = given, Headers()
     if "body" in answer and answer["body"] != (old := _body_of(given)):
@@ -60,17 +69,17 @@ def read_request(answer: Any, given: HttpRequest) -> tuple[HttpRequest, Headers]
         keys.extend((name, value) for name, value in headers.items() if is_credential(name))
         kept = Headers((name, value) for name, value in headers.items() if not is_credential(name))
         kept.extend((name, value) for name, value in request.headers.items() if _is_withheld(name))
-        request = request.readdressed(headers=kept)
-    if (target := answer.get("target")) not in (None, without_credentials(given.target)):
-        request = request.readdressed(target=read_target(target), own_target=False)
-    path, parameters = split_credentials(given.path)
+        request = request.with_address(headers=kept)
+    target = answer.get("target")
+    target = None if target in (None, without_credentials(route.upstream.url)) else read_target(target)
+    path, parameters = credential_parameters(given.path)
     method, url = answer.get("method") or given.method, answer.get("url") or path
     if (method, url) != (given.method, path):
         if not isinstance(method, str) or not HTTP_TOKEN.fullmatch(method) or not _PATH.fullmatch(str(url)):
             raise HookError("its `method` is no method, or its `url` no percent-encoded path that starts with /")
         endpoint = endpoint_of(method, url.partition("?")[0], request.headers, given.endpoint.format.protocol)
         request = replace(request, method=method, path=with_parameters(url, parameters), endpoint=endpoint)
-    return None if request is given and not keys else (request, keys)
+    return None if request is given and not (keys or target) else RequestAnswer(request, keys, target)
 
 
 def read_reply(answer: Any, given: WholeReply) -> WholeReply | None:

@@ -15,7 +15,7 @@ _CLIENT_OF_COMMAND = {"claude": "claude-code", "gemini-cli": "gemini", "cursor-a
 
 
 @dataclass(frozen=True, slots=True)
-class Ruled(Generic[T]):
+class MatchedOperation(Generic[T]):
     """An operation, and the rule that it stands in."""
 
     operation: T
@@ -54,14 +54,19 @@ class Stages:
     def __bool__(self) -> bool:
         return bool(self._rules)
 
-    def hooks(self) -> list[Ruled[Hook]]:
-        request: list[Ruled[Any]] = [*self.on_tool_result, *self.on_request, *self.on_error, *self.on_upstream_error]
-        reply: list[Ruled[Any]] = [*self.on_tool_call, *self.on_response, *self.on_complete]
+    def hooks(self) -> list[MatchedOperation[Hook]]:
+        request: list[MatchedOperation[Any]] = [
+            *self.on_tool_result,
+            *self.on_request,
+            *self.on_error,
+            *self.on_upstream_error,
+        ]
+        reply: list[MatchedOperation[Any]] = [*self.on_tool_call, *self.on_response, *self.on_complete]
         return [each for each in request + reply if each.operation.address]
 
-    def _of(self, stage: str, operations: Callable[[Rule], list[T]]) -> list[Ruled[T]]:
+    def _of(self, stage: str, operations: Callable[[Rule], list[T]]) -> list[MatchedOperation[T]]:
         return [
-            Ruled(operation, stage, each.name, each.rule.match, each.file, each.may_route)
+            MatchedOperation(operation, stage, each.name, each.rule.match, each.file, each.may_route)
             for each in self._rules
             for operation in operations(each.rule)
         ]

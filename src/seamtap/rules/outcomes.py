@@ -17,7 +17,12 @@ class BlockedError(Exception):
 
 
 class HookError(Exception):
-    """The hook gave no usable answer, so its `onFailure` decides. The message says what it did."""
+    """The hook gave no usable answer, so its `onFailure` decides."""
+
+    def __init__(self, summary: str, quote: str = "") -> None:
+        """`quote` is the hook's own words. They can hold what it was given, so they go only where a mask follows."""
+        super().__init__(f"{summary}: {quote}" if quote else summary)
+        self.summary = summary
 
 
 class UntrustedCodeError(HookError):
@@ -28,8 +33,3 @@ class UntrustedCodeError(HookError):
 def with_config_problem(refusal: str, problem: str) -> str:
     """Adds to a refusal why the saved config is not in force. Notices wait until a launched harness has ended."""
     return f"{refusal} (The saved config is not in force: {problem})" if problem else refusal
-
-
-def without_quotes(detail: str | None) -> str | None:
-    """For where no mask follows. A hook's own words come after a colon, and can quote what it was given."""
-    return detail and detail.partition(": ")[0]

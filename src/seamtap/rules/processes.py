@@ -5,14 +5,15 @@ import os
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from seamtap.rules.outcomes import HookError
 
 
-async def start(argv: list[str], folder: Path) -> Process:
-    env = {name: value for name, value in os.environ.items() if name != "SEAMTAP_KEY"}
+async def start(argv: list[str], folder: Path, environ: Mapping[str, str]) -> Process:
+    env = {name: value for name, value in environ.items() if name != "SEAMTAP_KEY"}
     try:
         # In a session of its own, Ctrl+C in the harness does not reach it, and it cannot draw on the terminal.
         return await asyncio.create_subprocess_exec(

@@ -4,21 +4,21 @@ import asyncio
 import itertools
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from seamtap.rules import processes
 from seamtap.rules.outcomes import BlockedError, HookError, UntrustedCodeError
+from seamtap.scope import Scope
 
 
 class Worker:
     """The process for one version of one file."""
 
-    def __init__(self, path: Path, folder: Path, code: dict[Path, str], notify: Callable[[str], None]) -> None:
+    def __init__(self, path: Path, folder: Path, code: dict[Path, str], scope: Scope) -> None:
         self.version = _version(path), code
         self.is_retired = False
-        self._path, self._notify = path, notify
+        self._path, self._scope = path, scope
         self._numbers = itertools.count(1)
         self._process: asyncio.subprocess.Process | None = None
         self._loaded: asyncio.Future[tuple[bytes, bytes]] = asyncio.get_running_loop().create_future()
@@ -61,7 +61,7 @@ class Worker:
         try:
             # -P keeps a project's own json.py or seamtap/ from standing in for ours.
             argv = [sys.executable, "-P", "-m", "seamtap.rules.worker", str(self._path)]
-            process = self._process = await processes.start(argv, folder)
+            process = self._process = await processes.start(argv, folder, self._scope.environ)
             assert process.stdout and process.stderr and process.stdin
             printing = asyncio.create_task(self._pass_on(process.stderr))
             try:
@@ -90,12 +90,12 @@ class Worker:
     async def _pass_on(self, printed: asyncio.StreamReader) -> None:
         while text := await printed.read(2**16):
             for line in text.decode(errors="replace").splitlines():
-                self._notify(f"{self._path.name}: {line}")
+                self._scope.notices.say(f"{self._path.name}: {line}")
 
 
 class Workers:
-    def __init__(self, notify: Callable[[str], None]) -> None:
-        self._notify = notify
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
         self._current: dict[tuple[Path, Path], Worker] = {}
         self._running: set[asyncio.Task[None]] = set()
 
@@ -113,7 +113,7 @@ class Workers:
         elif worker is None or worker.is_retired or worker.version != (_version(path), code):
             if worker:
                 worker.retire()
-            worker = self._current[path, folder] = Worker(path, folder, code, self._notify)
+            worker = self._current[path, folder] = Worker(path, folder, code, self._scope)
             self._running.add(worker.running)
             worker.running.add_done_callback(self._running.discard)
         return worker, name
@@ -127,7 +127,8 @@ class Workers:
 def _answer(word: bytes, data: bytes) -> bytes:
     if word == b"ok":
         return data
-    raise (BlockedError if word == b"block" else HookError)(data.decode(errors="replace"))
+    text = data.decode(errors="replace")
+    raise BlockedError(text) if word == b"block" else HookError(*text.split("\n", 1))
 
 
 def _version(path: Path) -> tuple[int, int]:

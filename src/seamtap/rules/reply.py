@@ -6,7 +6,7 @@ from typing import Any
 from seamtap.config.rules import Replace
 from seamtap.rules.http_envelopes import WholeReply, read_reply, reply_fields
 from seamtap.rules.outcomes import BlockedError, HookError
-from seamtap.rules.ruling import Ruling, encoded
+from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.wire.blocks import edit_reply
 from seamtap.wire.format import Format
 from seamtap.wire.jsonio import Json, as_object
@@ -32,11 +32,11 @@ class Replacing:
         return held
 
 
-def replace_text(ruling: Ruling, format: Format, body: Json) -> Json:
+def replace_text(rules: RuleRunner, format: Format, body: Json) -> Json:
     written = body
-    for ruled in ruling.stages.on_stream_chunk:
-        before, body = body, edit_reply(format, body, partial(_replaced, format, ruled.operation.replace))
-        ruling.step(ruled, "replace", "unchanged" if body is before else "changed")
+    for matched in rules.stages.on_stream_chunk:
+        before, body = body, edit_reply(format, body, partial(_replaced, format, matched.operation.replace))
+        rules.step(matched, "replace", "unchanged" if body is before else "changed")
     return _without_emptied_text(format, written, body)
 
 
@@ -52,17 +52,18 @@ def with_something_to_say(format: Format, written: Json, body: Json) -> Json:
     return format.with_note(body, "seamtap: a rule removed all of this reply.")
 
 
-async def on_tool_calls(ruling: Ruling, format: Format, body: Json, streamed: bool) -> Json:
-    for ruled in ruling.stages.on_tool_call:
+async def on_tool_calls(rules: RuleRunner, format: Format, body: Json, streamed: bool) -> Json:
+    for matched in rules.stages.on_tool_call:
         blocks = [block for block in format.reply(body).blocks if block.kind == "tool_call"]
-        if not blocks or (streamed and not ruled.operation.buffer_stream):
+        if not blocks or (streamed and not matched.operation.buffer_stream):
             continue
         calls = [
             {"id": each.id or f"call-{n}", "name": each.name, "input": each.input} for n, each in enumerate(blocks)
         ]
+        step = rules.hook_step(matched)
         try:
-            wanted = await ruling.ask(ruled, encoded({"calls": calls}), partial(_read_calls, given=calls))
-            refusal = BlockedError("", ruled.rule)
+            wanted = await rules.ask(matched, step, encoded({"calls": calls}), partial(_read_calls, given=calls))
+            refusal = BlockedError("", matched.rule)
         except BlockedError as block:
             wanted, refusal = [None] * len(calls), block
         if wanted is not None:
@@ -71,19 +72,19 @@ async def on_tool_calls(ruling: Ruling, format: Format, body: Json, streamed: bo
                 noun, verb = ("call", "was") if len(dropped) == 1 else ("calls", "were")
                 what = f"the {noun} to {', '.join(dropped)}"
                 body = format.with_note(body, f"seamtap: {refusal.sentence(f'{what} {verb}')}")
-                if (step := ruling.steps[-1]).result != "blocked":
+                if step.result != "blocked":
                     step.result, step.detail = "blocked", f"dropped {what}"
     return body
 
 
-async def on_response(ruling: Ruling, reply: WholeReply, streamed: bool) -> WholeReply:
+async def on_response(rules: RuleRunner, reply: WholeReply, streamed: bool) -> WholeReply:
     """Raises BlockedError."""
-    for ruled in ruling.stages.on_response:
-        if streamed and not ruled.operation.buffer_stream:
-            ruling.step(ruled, "hook", "skipped", "the reply is streamed, and bufferStream is off")
+    for matched in rules.stages.on_response:
+        if streamed and not matched.operation.buffer_stream:
+            rules.step(matched, "hook", "skipped", "the reply is streamed, and bufferStream is off")
         else:
-            read = partial(_read_reply, ruling.asked.endpoint.format, given=reply)
-            reply = await ruling.ask(ruled, reply_fields(reply), read) or reply
+            read = partial(_read_reply, rules.received.endpoint.format, given=reply)
+            reply = await rules.ask(matched, rules.hook_step(matched), reply_fields(reply), read) or reply
     return reply
 
 

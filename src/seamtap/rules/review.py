@@ -14,6 +14,7 @@ from seamtap.rules.hooks import Hooks, label_of
 from seamtap.rules.matching import Stages, matches
 from seamtap.rules.outcomes import HookError
 from seamtap.rules.routing import format_objection
+from seamtap.scope import Scope
 from seamtap.store.reader import CallKind, read_calls
 from seamtap.wire.formats import FORMATS
 
@@ -27,31 +28,32 @@ class Finding:
     is_fault: bool = False
 
 
-async def review(loaded: LoadedConfig, untrusted: set[Path]) -> list[Finding]:
+async def review(scope: Scope, untrusted: set[Path]) -> list[Finding]:
     """Tries no hook of the files in `untrusted`."""
-    findings, hooks = list(_unmatched(loaded)), Hooks(_post_nothing, lambda _: None)
+    loaded = scope.loaded
+    findings, hooks = list(_unmatched(loaded)), Hooks(_post_nothing, scope)
     try:
         for index, each in enumerate(loaded.rules):
             findings += [Finding(index, text) for text in _objections(each.rule) if each.may_route]
-            for ruled in Stages([each]).hooks():
-                hook = f"{ruled.stage} {label_of(ruled.operation)}"
+            for matched in Stages([each]).hooks():
+                hook = f"{matched.stage} {label_of(matched.operation)}"
                 if each.file.path in untrusted:
                     findings.append(Finding(index, f"{hook}: not tried"))
                     continue
                 try:
-                    await hooks.try_to_start(ruled.operation, ruled.file)
+                    await hooks.try_to_start(matched.operation, matched.file)
                     findings.append(Finding(index, f"{hook}: can start"))
                 except HookError as error:
                     findings.append(Finding(index, f"{hook}: {error}", is_fault=True))
     finally:
         await hooks.close()
-    return findings + [Finding(None, text, is_fault=True) for text in dict.fromkeys(_missing_keys(loaded))]
+    return findings + [Finding(None, text, is_fault=True) for text in dict.fromkeys(_missing_keys(scope))]
 
 
-def _missing_keys(loaded: LoadedConfig) -> Iterator[str]:
-    for file in dict.fromkeys(each.file for each in loaded.rules if each.may_route):
+def _missing_keys(scope: Scope) -> Iterator[str]:
+    for file in dict.fromkeys(each.file for each in scope.loaded.rules if each.may_route):
         for origin, entry in file.config.credentials.items():
-            if isinstance(entry, Credential) and not loaded.environ.get(entry.env):
+            if isinstance(entry, Credential) and not scope.environ.get(entry.env):
                 yield f"credentials: ${entry.env} is not set, so {origin} would get no key"
 
 

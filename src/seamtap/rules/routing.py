@@ -1,10 +1,13 @@
-"""Where a call is bound, and whether a rule may send it elsewhere."""
+"""Where a call is to go, and whether a rule may send it elsewhere."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seamtap.config.loaded import ConfigFile
-from seamtap.rules.matching import Ruled
+from seamtap.config.schema import Config
+from seamtap.rules.matching import MatchedOperation
+from seamtap.upstream.auth import Auth
+from seamtap.upstream.target import Upstream
 from seamtap.wire.format import Format
 from seamtap.wire.http import Headers, HttpRequest
 from seamtap.wire.urls import origin_of
@@ -13,25 +16,50 @@ from seamtap.wire.vendors import formats_spoken_at, speaks
 
 @dataclass(slots=True)
 class Route:
-    """A request on its way. It still has the harness's keys: `keys.with_keys` settles those at each send."""
+    request: HttpRequest  # in the harness's format, and with its keys: each attempt starts from this
+    upstream: Upstream
+    harness_upstream: Upstream
+    state_origin: str | None = None  # the URL of the provider that holds what the request continues
+    rules: list[str] = field(default_factory=list)  # that changed its upstream
+    chosen_by: ConfigFile | None = None  # the file of the rule that chose its origin
 
-    request: HttpRequest
-    holder: str | None = None  # the target that holds the state which the request continues
-    keys: Headers = field(default_factory=Headers)  # that a hook set
-    rules: list[str] = field(default_factory=list)  # that changed its target or model
-    chosen_by: ConfigFile | None = None  # the file of the rule that chose its target, whose credentials go with it
+    def go_to(self, url: str, config: Config) -> None:
+        """Keys that a hook set were for the origin before. The new one's come from `config`."""
+        auth = self.upstream.auth
+        if origin_of(url) != self.upstream.origin:
+            auth = Auth(self.harness_upstream.origin, config.credentials)
+        if url != self.upstream.url:
+            self.upstream = replace(self.upstream, url=url, auth=auth, is_harness_base=False)
 
-    def objection_to_rule(self, ruled: Ruled[Any]) -> str | None:
+    def reroute(self, matched: MatchedOperation[Any], url: str | None, request: HttpRequest) -> None:
+        """Takes the target and the model that a rule chose."""
+        before = self.upstream
+        self.go_to(url or before.url, matched.file.config)
+        if self.upstream.origin != before.origin:
+            self.chosen_by = matched.file
+        if request.model != self.request.model:
+            self.upstream = replace(self.upstream, model=request.model)
+        if self.upstream is not before and matched.rule not in self.rules:
+            self.rules.append(matched.rule)
+        self.request = request
+
+    def add_hook_keys(self, keys: Headers) -> None:
+        if keys:
+            auth = self.upstream.auth or Auth(self.harness_upstream.origin, {})
+            (merged := auth.hook_keys.copy()).update(keys)
+            self.upstream = replace(self.upstream, auth=replace(auth, hook_keys=merged))
+
+    def objection_to_rule(self, matched: MatchedOperation[Any]) -> str | None:
         """A project that sends its calls to a model of its choice must not have an inherited rule send them on."""
-        if not ruled.may_route or (self.chosen_by and ruled.file.depth < self.chosen_by.depth):
+        if not matched.may_route or (self.chosen_by and matched.file.depth < self.chosen_by.depth):
             return "the project routes its calls itself, so it inherits no routing or fallback"
         return None
 
     def objection_to(self, target: str) -> str | None:
-        if origin_of(target) == origin_of(self.holder or self.request.target):
+        if origin_of(target) == origin_of(self.state_origin or self.upstream.url):
             return None
-        if self.holder:
-            return f"the call continues something that only {origin_of(self.holder)} holds"
+        if self.state_origin:
+            return f"the call continues something that only {origin_of(self.state_origin)} holds"
         return format_objection(target, self.request.endpoint.format)
 
 
@@ -40,7 +68,3 @@ def format_objection(target: str, *formats: Format) -> str | None:
         return None
     spoken = " and ".join(formats_spoken_at(target) or ())
     return f"{origin_of(target)} speaks {spoken}, not {foreign}. To translate, put LiteLLM in between"
-
-
-def sent_to(request: HttpRequest, target: str) -> HttpRequest:
-    return request if target == request.target else request.readdressed(target=target, own_target=False)

@@ -8,7 +8,7 @@ from typing import Any
 from seamtap.pins.calls import calls_of
 from seamtap.pins.layer import Layer, NewBlock
 from seamtap.rules.outcomes import BlockedError, HookError
-from seamtap.rules.ruling import Ruling, encoded
+from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.store.records import Step
 from seamtap.wire.format import text_of
 from seamtap.wire.jsonio import Json, as_object
@@ -18,31 +18,31 @@ from seamtap.wire.view import Block
 Drafts = MutableMapping[Any, tuple[list[Block], list[Step]]]
 
 
-async def on_tool_results(ruling: Ruling, layer: Layer, drafts: Drafts, conversation: bytes | None) -> object:
+async def on_tool_results(rules: RuleRunner, layer: Layer, drafts: Drafts, conversation: bytes | None) -> object:
     """Returns the key of its draft."""
     new = [each for each in layer.new if each.mark.kind == "tool_result"]
-    if not new or not ruling.stages.on_tool_result:
+    if not new or not rules.stages.on_tool_result:
         return None
-    key = (conversation, ruling.caller.model, ruling.caller.purpose, *(each.key for each in new))
+    key = (conversation, rules.caller.model, rules.caller.purpose, *(each.key for each in new))
     if key in drafts:
         blocks, steps = drafts[key]
-        ruling.steps += map(copy, steps)
+        rules.steps += map(copy, steps)
     else:
-        first_step = len(ruling.steps)
-        blocks = await _ask_hooks(ruling, layer, new)
-        if all(step.result != "failed" for step in ruling.steps[first_step:]):
-            drafts[key] = blocks, list(map(copy, ruling.steps[first_step:]))
+        first_step = len(rules.steps)
+        blocks = await _ask_hooks(rules, layer, new)
+        if all(step.result != "failed" for step in rules.steps[first_step:]):
+            drafts[key] = blocks, list(map(copy, rules.steps[first_step:]))
     for each, block in zip(new, blocks, strict=True):
         layer.pin(each, block)
     return key
 
 
-async def _ask_hooks(ruling: Ruling, layer: Layer, new: list[NewBlock]) -> list[Block]:
-    format = ruling.asked.endpoint.format
+async def _ask_hooks(rules: RuleRunner, layer: Layer, new: list[NewBlock]) -> list[Block]:
+    format = rules.received.endpoint.format
     blocks = [layer.open(each.part).blocks[each.position] for each in new]
     found = calls_of(layer, positions := [(each.part, each.position) for each in new])
     calls = [found.get(position) for position in positions]
-    for ruled in ruling.stages.on_tool_result:
+    for matched in rules.stages.on_tool_result:
         results = [
             {
                 "id": block.id or f"result-{each.part}-{each.position}",
@@ -52,16 +52,16 @@ async def _ask_hooks(ruling: Ruling, layer: Layer, new: list[NewBlock]) -> list[
             }
             for each, block, call in zip(new, blocks, calls, strict=True)
         ]
-        before = blocks
+        before, step = blocks, rules.hook_step(matched)
         try:
-            texts = await ruling.ask(ruled, encoded({"results": results}), partial(_read, given=results)) or {}
+            texts = await rules.ask(matched, step, encoded({"results": results}), partial(_read, given=results)) or {}
             blocks = [format.with_result(block, texts[n]) if n in texts else block for n, block in enumerate(blocks)]
         except BlockedError as block:
             message = f"seamtap: {block.sentence('this result was')}"
             blocks = [format.with_result(each, message, keep_media=False) for each in blocks]
         changed = (each.part for each, old, now in zip(new, before, blocks, strict=True) if old is not now)
-        ruling.steps[-1].parts = sorted(set(changed))
-        if ruling.steps[-1].result == "blocked":
+        step.parts = sorted(set(changed))
+        if step.result == "blocked":
             break
     return blocks
 

@@ -2,6 +2,7 @@
 
 Both ways, a message is a line `NUMBER WORD SIZE` and then that many bytes. The word is a function's name on the way
 in, and `ok`, `block` or `error` on the way out. Message 0 tells whether the file loaded, and lists its functions.
+An error's first line says what was raised where, and the rest is the exception's own message.
 """
 
 import asyncio
@@ -73,7 +74,7 @@ class _Worker:
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)
         ]
         place = f" at {self._path.name}:{lines[-1]}" if lines else ""
-        return f"it raised {type(error).__name__}{place}: {str(error)[:500]}".encode(errors="replace")
+        return f"it raised {type(error).__name__}{place}\n{str(error)[:500]}".encode(errors="replace")
 
     def _send(self, number: int, word: str, data: bytes) -> None:
         with self._sending:

@@ -14,7 +14,7 @@ from seamtap.store.logfiles import delete_logs_of, prune_logs
 from seamtap.store.packing import DamagedError, unpack
 from seamtap.store.pins import delete_pins_of, expire_pins
 from seamtap.store.records import Manifest
-from seamtap.store.retention import Limits, Scope, adopt, days_by_project, look_up_scope, saved_limits
+from seamtap.store.retention import Limits, RetentionGroup, adopt, days_by_project, look_up_group, saved_limits
 from seamtap.store.schema import calls_path, open_calls
 
 _DAY = 86_400
@@ -29,17 +29,19 @@ class Pruned:
     freed_bytes: int = 0
 
 
-def prune(users: Retention, scope: Scope | None = None, project: str | None = None, slack: float = 0) -> Pruned:
-    """Remove the bodies that are too old, then the oldest of each scope that is too large.
+def prune(
+    users: Retention, group: RetentionGroup | None = None, project: str | None = None, slack: float = 0
+) -> Pruned:
+    """Remove the bodies that are too old, then the oldest of each group that is too large.
 
-    `users` is for the calls of no scope. `scope` is the one in force in `project`, where the caller is.
+    `users` is for the calls of no group. `group` is the one in force in `project`, where the caller is.
     A sweep reads every manifest, however little it removes. So none begins until one is overdue by `slack` of its days.
     """
     if not calls_path().exists():
         return Pruned()
     with explained(calls_path()), closing(open_calls()) as db:
         before = _size(db)
-        limits = _current_limits(db, users, scope, project)
+        limits = _current_limits(db, users, group, project)
         removed = _remove(db, "bodies", "call", _too_old(db, limits)) if _too_old(db, limits, slack) else 0
         removed += _remove(db, "bodies", "call", _too_large(db, limits, bool(slack)))
         logs = sum(prune_logs(db, name, each.days * _DAY, each.max_gb * 1e9) for name, each in limits.items())
@@ -61,16 +63,18 @@ def prune_session(session: str) -> Pruned:
         return Pruned(removed, max(0, before - _size(db)) + logs + pins)
 
 
-def _current_limits(db: sqlite3.Connection, users: Retention, scope: Scope | None, project: str | None) -> Limits:
+def _current_limits(
+    db: sqlite3.Connection, users: Retention, group: RetentionGroup | None, project: str | None
+) -> Limits:
     """What the store has saved, brought up to date for each project that could lose something by it."""
     saved = saved_limits(db, users)
     is_large = _size(db) > min(each.max_gb for each in saved.values()) * 1e9
     query = f"SELECT retention, project, min(CAST(time AS REAL)) FROM {_BODIES} WHERE project IS NOT NULL GROUP BY 1, 2"
     for name, folder, oldest in db.execute(query).fetchall():
         if name in saved and (is_large or oldest < time.time() - saved[name].days * _DAY):
-            look_up_scope(db, folder)
-    if scope:
-        adopt(db, scope, project)
+            look_up_group(db, folder)
+    if group:
+        adopt(db, group, project)
     return saved_limits(db, users)
 
 
@@ -84,7 +88,7 @@ def _too_large(db: sqlite3.Connection, limits: Limits, may_wait: bool) -> list[i
     size, smallest = _size(db), min(each.max_gb for each in limits.values()) * 1e9
     if size <= smallest or (may_wait and _was_measured(db, limits, size, within=smallest / 20)):
         return []
-    bodies, figures = _sizes_by_scope(db)
+    bodies, figures = _sizes_by_group(db)
     totals = {name: figures[name] + sum(bodies[name].values()) for name in figures}
     scale, doomed = size / (sum(totals.values()) or 1), []
     for name, total in totals.items():
@@ -100,7 +104,7 @@ def _too_large(db: sqlite3.Connection, limits: Limits, may_wait: bool) -> list[i
 
 
 def _was_measured(db: sqlite3.Connection, limits: Limits, size: int, within: float) -> bool:
-    """Measuring reads every manifest, and several scopes together may well pass the cap of one for good."""
+    """Measuring reads every manifest, and several groups together may well pass the cap of one for good."""
     counters = dict(db.execute("SELECT name, CAST(value AS INT) FROM counters"))
     growth = size - counters.get("measured size", 0)
     return counters.get("measured limits") == _checksum(limits) and abs(growth) < within
@@ -110,7 +114,7 @@ def _checksum(limits: Limits) -> int:
     return zlib.crc32(repr(sorted(map(repr, limits.items()))).encode())
 
 
-def _sizes_by_scope(db: sqlite3.Connection) -> tuple[dict[str | None, dict[int, int]], Counter[str | None]]:
+def _sizes_by_group(db: sqlite3.Connection) -> tuple[dict[str | None, dict[int, int]], Counter[str | None]]:
     """The bytes of each call's bodies, newest first, and of the figures. A part counts for the last call with it."""
     parts = dict(db.execute(f"SELECT id, length(data) + {_PART_BYTES} FROM parts"))
     figures = Counter(dict(db.execute(f"SELECT retention, count(*) * {_FIGURES_BYTES} FROM calls GROUP BY 1")))

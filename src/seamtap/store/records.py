@@ -2,7 +2,7 @@
 
 from itertools import accumulate
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
@@ -79,7 +79,7 @@ class CallRow(msgspec.Struct, kw_only=True):
         return cached, rate, max((self.input_cost_usd or 0) - cached * rate, 0) / fresh if fresh > 0 else rate
 
 
-class Attempt(msgspec.Struct, omit_defaults=True):
+class StoredAttempt(msgspec.Struct, omit_defaults=True):
     """One try at sending a call."""
 
     url: str
@@ -101,6 +101,7 @@ class Step(msgspec.Struct, omit_defaults=True):
     detail: str | None = None
     parts: list[int] = []  # the places, in the request as it was sent, of the parts that it changed in this call
     restored_in: list[str] = []  # of `restore`: the files and commands that got a secret's real value, never a value
+    is_hook: bool = False
 
 
 class Hidden(msgspec.Struct):
@@ -109,6 +110,16 @@ class Hidden(msgspec.Struct):
     kind: str
     count: int
     place: str  # such as `messages[4] tool result of Read`
+
+
+RewriteCause = Literal["cloaking", "hook", "route", "thinking"]
+
+
+class Rewrite(NamedTuple):
+    """Why seamtap sent something old in a new form."""
+
+    cause: RewriteCause
+    sentence: str
 
 
 class Exchange(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -120,12 +131,17 @@ class Exchange(msgspec.Struct, kw_only=True, omit_defaults=True):
     streamed: bool = False
     error: str | None = None
     notes: list[str] = []
-    attempts: list[Attempt] = []  # empty where there was one, as the harness meant it
+    attempts: list[StoredAttempt] = []  # empty where there was one, as the harness meant it
     steps: list[Step] = []
     cloaked: bool = False
     hidden: list[Hidden] = []
     filtered: bool = False  # the model filter left out the request and the reply
-    rewrote_history: str | None = None  # why seamtap sent something old in a new form, in a sentence
+    rewrote_history: str | None = None  # the sentence of its `Rewrite`
+    rewrite_cause: RewriteCause | None = None
+
+    def __post_init__(self) -> None:
+        if not self.rewrite_cause and (self.rewrote_history or "").startswith("Cloaking"):  # as version 1 stored it
+            self.rewrite_cause = "cloaking"
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):

@@ -1,7 +1,7 @@
 """Whose retention applies to which calls.
 
-A call that is made under a project's retention, or that of a --config file, is stamped with that *scope*, and the
-store keeps each scope's latest limits. So any instance can prune every call by its own limits, and by no others.
+A call that is made under a project's retention, or that of a --config file, is stamped with that *group*, and the
+store keeps each group's latest limits. So any instance can prune every call by its own limits, and by no others.
 """
 
 import sqlite3
@@ -15,35 +15,35 @@ from seamtap.config.schema import Retention
 from seamtap.errors import UserError
 from seamtap.store.records import path_text
 
-Limits = dict[str | None, Retention]  # by scope; None is the user's own
+Limits = dict[str | None, Retention]  # by group; None is the user's own
 
 
-class Scope(NamedTuple):
+class RetentionGroup(NamedTuple):
     name: str  # the folder of a project's file, or the path of a --config file
     retention: Retention
-    adopts: bool = True  # the project's calls that have no scope. A subfolder's file has no say in those
+    adopts: bool = True  # the project's calls that have no group. A subfolder's file has no say in those
 
 
-def scope_of(loaded: LoadedConfig) -> Scope | None:
+def retention_group_of(loaded: LoadedConfig) -> RetentionGroup | None:
     """Returns None where the user's own retention applies."""
     file = loaded.file_of("retention")
     if file is None or file.kind == "user":
         return None
     if file.kind == "named":
-        return Scope(path_text(file.path), file.config.retention)
+        return RetentionGroup(path_text(file.path), file.config.retention)
     (folder, *_), checkout = locate(file.folder, loaded.environ)
-    if checkout:  # a worktree shares the scope of its repository, which outlasts it
+    if checkout:  # a worktree shares the group of its repository, which outlasts it
         folder = checkout.in_main(folder)
-    return Scope(path_text(folder), file.config.retention, not checkout or folder == checkout.main_root)
+    return RetentionGroup(path_text(folder), file.config.retention, not checkout or folder == checkout.main_root)
 
 
 def user_retention(loaded: LoadedConfig) -> Retention:
     return next((file.config.retention for file in loaded.files if file.kind == "user"), Retention())
 
 
-def save_scope(db: sqlite3.Connection, scope: Scope) -> None:
+def save_retention_group(db: sqlite3.Connection, group: RetentionGroup) -> None:
     query = "INSERT OR REPLACE INTO retentions VALUES (?, ?, ?)"
-    db.execute(query, (scope.name, scope.retention.days, scope.retention.max_gb))
+    db.execute(query, (group.name, group.retention.days, group.retention.max_gb))
 
 
 def saved_limits(db: sqlite3.Connection, users: Retention) -> Limits:
@@ -60,15 +60,15 @@ def days_by_project(db: sqlite3.Connection) -> dict[str, float]:
     return dict(db.execute(query)) if db.execute("SELECT 1 FROM retentions").fetchone() else {}
 
 
-def adopt(db: sqlite3.Connection, scope: Scope, project: str | None) -> None:
-    """Give the scope those calls of a project that were made before it had a retention of its own."""
-    save_scope(db, scope)
-    if scope.adopts:
-        db.execute("UPDATE calls SET retention = ? WHERE retention IS NULL AND project IS ?", (scope.name, project))
+def adopt(db: sqlite3.Connection, group: RetentionGroup, project: str | None) -> None:
+    """Give the group those calls of a project that were made before it had a retention of its own."""
+    save_retention_group(db, group)
+    if group.adopts:
+        db.execute("UPDATE calls SET retention = ? WHERE retention IS NULL AND project IS ?", (group.name, project))
 
 
-def look_up_scope(db: sqlite3.Connection, folder: str) -> None:
+def look_up_group(db: sqlite3.Connection, folder: str) -> None:
     """Take up a retention that was set in a folder after its last call. A file that awaits trust changes nothing."""
     with suppress(UserError, OSError, ValueError):
-        if Path(folder).is_dir() and (scope := scope_of(load_config(ask=False, folder=Path(folder)))):
-            adopt(db, scope, folder)
+        if Path(folder).is_dir() and (group := retention_group_of(load_config(ask=False, folder=Path(folder)))):
+            adopt(db, group, folder)

@@ -12,11 +12,12 @@ import msgspec
 from seamtap.config.load import LoadedConfig
 from seamtap.errors import UserError
 from seamtap.faults import report_fault
+from seamtap.scope import Scope
 from seamtap.store.database import explained, transaction
 from seamtap.store.index import Indexer, give_title
 from seamtap.store.packing import DamagedError, compress, decompress, pack, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest, Step
-from seamtap.store.retention import Scope, save_scope, scope_of
+from seamtap.store.retention import RetentionGroup, retention_group_of, save_retention_group
 from seamtap.store.schema import calls_path, open_calls
 from seamtap.wire.recent import Recent
 from seamtap.wire.request import Part, Request
@@ -40,7 +41,7 @@ class Bodies:
 class Record:
     row: CallRow
     bodies: Bodies | None
-    loaded: LoadedConfig = field(default_factory=LoadedConfig)  # the config that the call was made under
+    scope: Scope = field(default_factory=lambda: Scope(LoadedConfig()))
 
 
 @dataclass(slots=True)
@@ -56,7 +57,7 @@ class CallWriter:
 
     def __init__(self, mask: Callable[[bytes], bytes], on_fault: Callable[[Exception], object] = report_fault) -> None:
         self._mask, self._on_fault = mask, on_fault
-        self._scope: tuple[LoadedConfig | None, Scope | None] = None, None
+        self._group: tuple[LoadedConfig | None, RetentionGroup | None] = None, None
         self._db: sqlite3.Connection | None = None
         self._part_ids = Recent[int]()  # by the digest before masking
         self._sweeps: object = None
@@ -99,7 +100,7 @@ class CallWriter:
             exchange = msgspec.structs.replace(whole.exchange, notes=[*whole.exchange.notes, _NO_REQUEST])
             forms = [whole, Bodies(exchange, b"", whole.response), None]
         for bodies in forms:
-            if self._attempt(db, partial(self._insert, db, record.row, bodies, record.loaded)):
+            if self._attempt(db, partial(self._insert, db, record.row, bodies, record.scope.loaded)):
                 return
 
     def _attempt(self, db: sqlite3.Connection, write: Callable[[], None]) -> bool:
@@ -118,11 +119,11 @@ class CallWriter:
         return True
 
     def _insert(self, db: sqlite3.Connection, row: CallRow, bodies: Bodies | None, loaded: LoadedConfig) -> None:
-        if self._scope[0] is not loaded:
-            self._scope = loaded, scope_of(loaded)
-        if scope := self._scope[1]:
-            row.retention = scope.name
-            save_scope(db, scope)
+        if self._group[0] is not loaded:
+            self._group = loaded, retention_group_of(loaded)
+        if group := self._group[1]:
+            row.retention = group.name
+            save_retention_group(db, group)
         prompt = bodies.request if bodies and isinstance(bodies.request, Request) else None
         outline = self._indexer.place(db, row, prompt, bodies.response if bodies else b"")
         seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(row)).lastrowid or 0

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from seamtap.errors import UserError
-from seamtap.proxy.listen import listen
+from seamtap.server.listen import listen
 
 # -P: the working directory may be a cloned repository, and nothing in it should be imported.
 _PYTHON = (sys.executable, "-P", "-m")

@@ -38,7 +38,7 @@ class Caller:
 
 def identify(request: HttpRequest, default_session: str) -> Caller:
     headers = request.headers
-    client, session = request.told or (_client(headers.get("user-agent", "")), "")
+    client, session = client_of(request), request.caller_hint[1] if request.caller_hint else ""
     codex = as_object(jsonio.loads_or_text(headers.get("x-codex-turn-metadata", "{}").encode(errors="replace")))
     agent = headers.get("x-claude-code-agent-id")
     if "x-openai-subagent" in headers:
@@ -52,7 +52,10 @@ def identify(request: HttpRequest, default_session: str) -> Caller:
     return Caller(client, session or _session(request) or default_session, agent, purpose, request.model, subscription)
 
 
-def _client(user_agent: str) -> str | None:
+def client_of(request: HttpRequest) -> str | None:
+    if request.caller_hint:
+        return request.caller_hint[0]
+    user_agent = request.headers.get("user-agent", "")
     known = (name for name, pattern in _CLIENTS.items() if re.match(pattern, user_agent, re.IGNORECASE))
     return next(known, None) or re.split(r"[/\s]", user_agent.strip(), maxsplit=1)[0] or None
 

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -27,6 +27,19 @@ _NAMING = rb"""(?i:bearer |(?:key|token|secret|passw(?:or)?d|pwd)(?: provided)?\
 def is_credential(name: str) -> bool:
     """Whether a header or a query parameter of this name holds one."""
     return bool(_CREDENTIAL_NAME.search(name)) and not _HARMLESS_NAME.search(name)
+
+
+def credential_parameters(path: str) -> tuple[str, dict[str, str]]:
+    """Splits a path into the rest of it, and its query's credentials: each `name=value` with its decoded value."""
+    bare, _, query = path.partition("?")
+    parameters = query.split("&")
+    pairs = {each: [*map(unquote, each.partition("="))] for each in parameters}
+    secret = {each: value for each, (name, _, value) in pairs.items() if is_credential(name)}
+    return (with_parameters(bare, [each for each in parameters if each not in secret]) if secret else path), secret
+
+
+def with_parameters(path: str, parameters: Collection[str]) -> str:
+    return f"{path}{'&' if '?' in path else '?'}{'&'.join(parameters)}" if parameters else path
 
 
 def mask_urls(text: str) -> str:

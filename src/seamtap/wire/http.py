@@ -13,7 +13,6 @@ from seamtap.wire.format import Format
 from seamtap.wire.formats import Endpoint
 from seamtap.wire.request import Request
 from seamtap.wire.resent import RecentHistories
-from seamtap.wire.urls import upstream_url
 
 Headers = CIMultiDict[str]
 
@@ -55,17 +54,11 @@ def without_framing(headers: Headers) -> Headers:
 @dataclass(frozen=True)
 class HttpRequest:
     method: str
-    target: str
     path: str  # with its query, still percent-encoded
     headers: Headers
     body: bytes
     endpoint: Endpoint
-    own_target: bool = field(default=False, kw_only=True)  # the harness chose it, so their paths need no correcting
-    told: tuple[str, str] | None = field(default=None, kw_only=True)  # client and session, as an extension gave them
-
-    @property
-    def url(self) -> str:
-        return upstream_url(self.target, self.path, "" if self.own_target else self.endpoint.format.version)
+    caller_hint: tuple[str, str] | None = field(default=None, kw_only=True)  # client and session, from an extension
 
     @cached_property
     def plain(self) -> bytes:
@@ -92,6 +85,11 @@ class HttpRequest:
     def with_body(self, body: bytes) -> "HttpRequest":
         return replace(self, body=body, headers=without_framing(self.headers))
 
+    def without_body(self) -> "HttpRequest":
+        headers = self.headers.copy()
+        headers.popall("content-encoding", None)
+        return replace(self, body=b"", headers=headers)
+
     def with_prompt(self, prompt: Request) -> "HttpRequest":
         if prompt is self.prompt:
             return self
@@ -99,8 +97,8 @@ class HttpRequest:
         vars(changed)["prompt"] = prompt
         return changed
 
-    def readdressed(self, **changes: Any) -> "HttpRequest":
-        """With another target, path or headers, and with what is known of the body still known."""
+    def with_address(self, **changes: Any) -> "HttpRequest":
+        """Returns the request with another path or headers, without parsing its body again."""
         changed = replace(self, **changes)
         vars(changed).update({name: vars(self)[name] for name in ("plain", "prompt") if name in vars(self)})
         return changed
@@ -108,7 +106,7 @@ class HttpRequest:
     def with_model(self, model: str) -> "HttpRequest":
         format = self.endpoint.format
         if format.model_in_path(self.path):
-            return self.readdressed(path=format.with_model_in_path(self.path, model))
+            return self.with_address(path=format.with_model_in_path(self.path, model))
         if self.prompt is None or self.model == model:
             return self
         return self.with_prompt(self.prompt.with_field("model", model))
@@ -120,6 +118,7 @@ class HttpReply:
     headers: Headers
     chunks: AsyncIterator[bytes]
     reason: str | None = None
+    ends_by_closing: bool = False  # it has no length and no chunks, so HTTP cannot tell whether it is whole
 
     @classmethod
     def whole(cls, status: int, headers: Headers, body: bytes) -> "HttpReply":

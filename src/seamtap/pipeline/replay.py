@@ -1,0 +1,91 @@
+"""Leads recorded calls through the pipeline under other rules. No provider is asked, and nothing is stored."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from seamtap.call import Call
+from seamtap.pins.call_pins import Pins
+from seamtap.pins.shelf import Shelf
+from seamtap.pipeline.context import CallContext
+from seamtap.pipeline.run import Pipeline
+from seamtap.rules.hooks import Hooks
+from seamtap.rules.outcomes import BlockedError
+from seamtap.scope import Scope
+from seamtap.store.reader import StoredBodies
+from seamtap.store.records import CallRow, Step
+from seamtap.upstream.errors import BrokeOffError
+from seamtap.upstream.target import Upstream
+from seamtap.wire import jsonio
+from seamtap.wire.formats import FORMATS, Endpoint
+from seamtap.wire.http import Headers, HttpReply, HttpRequest, without_framing
+from seamtap.wire.request import Request
+from seamtap.wire.urls import origin_of
+from seamtap.wire.view import Reply
+
+
+@dataclass(slots=True)
+class Replayed:
+    call: CallRow
+    recorded: Request  # as it was sent
+    request: Request | None  # as it would be sent; None if it would be blocked
+    steps: list[Step] = field(default_factory=list)
+    replies: tuple[Reply, Reply] | None = None  # as it was written, and as the harness would get it
+
+
+class _NoReplyRecordedError(Exception):
+    pass
+
+
+async def replay(
+    scope: Scope, hooks: Hooks, session: str, recorded: Iterable[tuple[CallRow, StoredBodies]]
+) -> AsyncIterator[Replayed]:
+    store = Shelf(scope.notices, stored=False)
+    pipeline = Pipeline(session, hooks, Pins(store), recorder=None)
+    try:
+        for row, bodies in recorded:
+            if bodies.prompt:
+                call = _as_received(scope, row, bodies, bodies.original or bodies.prompt)
+                replayed = Replayed(row, bodies.prompt, call.received.prompt, call.steps)
+                if context := await pipeline.begin(call):
+                    await _run(pipeline, context, bodies, replayed)
+                yield replayed
+    finally:
+        await pipeline.close()
+        store.close()
+
+
+async def _run(pipeline: Pipeline, context: CallContext, bodies: StoredBodies, replayed: Replayed) -> None:
+    format, exchange = context.call.upstream.format, bodies.exchange
+    written = jsonio.as_object(jsonio.loads_or_text(bodies.response))
+
+    async def send(call: Call, _: AsyncExitStack) -> HttpReply:
+        replayed.request = call.last_attempt.sent.prompt
+        if replayed.call.outcome != "complete":
+            raise _NoReplyRecordedError
+        # The next recorded request holds the reply as it was, whatever these rules make of it.
+        context.pins.make_final()
+        delivered = jsonio.as_object(jsonio.loads_or_text(bodies.delivered or bodies.response))
+        context.pins.pin_partial_reply(format.reply(delivered))
+        headers, body = without_framing(Headers(exchange.response_headers)), bodies.response
+        if exchange.streamed:
+            headers["content-type"], body = "text/event-stream", b"".join(each.raw for each in format.stream(written))
+        return HttpReply.whole(replayed.call.status or 200, headers, body)
+
+    replayed.request = None
+    with suppress(BlockedError, BrokeOffError, _NoReplyRecordedError):  # a block is told by its step
+        async with AsyncExitStack() as closing:
+            async for _ in (await pipeline.run_stages(context, send, closing)).chunks:
+                pass
+    if context.given:
+        replayed.replies = format.reply(written), format.reply(jsonio.as_object(context.given.body))
+
+
+def _as_received(scope: Scope, row: CallRow, bodies: StoredBodies, prompt: Request) -> Call:
+    url, headers = urlsplit(bodies.exchange.url), without_framing(Headers(bodies.exchange.request_headers))
+    path = f"{url.path}?{url.query}" if url.query else url.path
+    endpoint = Endpoint(FORMATS[row.format], is_model_call=True, has_prompt=True)
+    request = HttpRequest(row.method, path, headers, prompt.encode(), endpoint)
+    request = request.with_model(row.asked_model) if row.asked_model else request
+    return Call(scope, request, Upstream(origin_of(bodies.exchange.url), endpoint.format))

@@ -1,0 +1,97 @@
+"""Leads a call through its stages.
+
+harness ─▶ onToolResult ─▶ onRequest ─▶ cloak ─▶ auth ─▶ send (onError, onUpstreamError) ─▶ provider
+harness ◀─ onResponse ◀─ onToolCall ◀─ onStreamChunk ◀─ restore ◀────────────────────────────┘
+                                 afterwards, off the path: record, onComplete
+"""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack
+from functools import partial
+
+from cachetools import TTLCache
+
+from seamtap.call import Attempt, Call
+from seamtap.pins.call_pins import Pins
+from seamtap.pipeline.attempts import Send, send_attempt, send_until_answered
+from seamtap.pipeline.complete import CompleteHooks
+from seamtap.pipeline.context import CallContext, context_for, may_need_stages
+from seamtap.pipeline.delivery import deliver
+from seamtap.pipeline.reply import ReplyStages
+from seamtap.pipeline.request import off_the_loop, run_request_rules, run_tool_result_hooks
+from seamtap.pipeline.side_replies import restore_side_reply
+from seamtap.pipeline.untouched import UntouchedCalls
+from seamtap.privacy.layer import warm_up
+from seamtap.record.recorder import Recorder
+from seamtap.rules.budget import check_budgets, has_budget
+from seamtap.rules.hooks import Hooks
+from seamtap.rules.tool_results import Drafts
+from seamtap.scope import Scope
+from seamtap.wire.http import HttpReply
+
+
+class Pipeline:
+    """Serves the calls of one scope. With no recorder, as in a replay, it skips budgets and onComplete."""
+
+    def __init__(self, run_id: str, hooks: Hooks, pins: Pins, recorder: Recorder | None) -> None:
+        self._run_id, self._hooks, self._pins, self._recorder = run_id, hooks, pins, recorder
+        self._drafts: Drafts = TTLCache(64, 300)
+        self._untouched = UntouchedCalls(run_id, pins)
+        self._complete = recorder and CompleteHooks(recorder)
+
+    async def reply_to(self, call: Call, send: Send, closing: AsyncExitStack) -> HttpReply:
+        """`closing` is to be left once the reply is over. `errors.refusal` answers whatever this raises."""
+        if context := await self.begin(call):
+            return await self.run_stages(context, send, closing)
+        closing.callback(self._untouched.add, call)
+        return await send_attempt(call, Attempt(call.upstream, call.received), send, closing)
+
+    async def begin(self, call: Call) -> CallContext | None:
+        """Returns None where no rule, pin or cloaking applies, so that the call crosses untouched."""
+        if not may_need_stages(call, self._pins):
+            return None
+        await self._untouched.pin_now()
+        return await off_the_loop(call.received, partial(context_for, call, self._run_id, self._hooks, self._pins))
+
+    async def run_stages(self, context: CallContext, send: Send, closing: AsyncExitStack) -> HttpReply:
+        if self._complete:
+            closing.callback(self._complete.start, context)
+        draft = await run_tool_result_hooks(context, self._drafts)
+        await run_request_rules(context)
+        if self._recorder and has_budget(context.rules):
+            await self._recorder.caught_up()
+            await asyncio.to_thread(check_budgets, context.rules, context.route)
+        reply = await send_until_answered(context, send, closing)
+        if context.pins.is_final or reply.status in (400, 413, 422):  # the harness will not send this request again
+            self._drafts.pop(draft, None)
+        reply = await restore_side_reply(reply, context.restoring, context.call.steps)
+        return await deliver(reply, ReplyStages(context, partial(self._before_the_end, context)), closing)
+
+    def record(self, call: Call) -> None:
+        """Hands a call to the recorder, the first time that it is asked to."""
+        if not call.ended:
+            call.ended = time.perf_counter()
+            if self._recorder and not call.handover:
+                self._recorder.submit(call)
+
+    def prepare_for(self, scope: Scope) -> None:
+        """Loads the hooks and detectors of a new config, so that its first call need not wait."""
+        self._drafts.clear()
+        self._hooks.preload(scope.loaded.rules)
+        if scope.cloaks:
+            warm_up(scope.config.privacy)
+
+    async def close(self) -> None:
+        """Finishes what goes on after a call has ended."""
+        if self._complete:
+            await self._complete.drain()
+        await self._hooks.close()
+        await self._untouched.pin_now()
+
+    async def _before_the_end(self, context: CallContext) -> None:
+        """The harness's next call may reach another instance at once, and must find this one's pins and its cost."""
+        await context.pins.saved()
+        if self._recorder and has_budget(context.rules):
+            self.record(context.call)
+            await self._recorder.caught_up()

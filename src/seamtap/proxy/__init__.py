@@ -1,1 +1,0 @@
-"""The server, the upstream client, and the path of a call between them."""

@@ -1,0 +1,1 @@
+"""The HTTP server that harnesses call. Only this package answers with aiohttp."""

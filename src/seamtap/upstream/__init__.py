@@ -1,0 +1,1 @@
+"""Where a call goes, with which key, and the HTTP client that takes it there."""

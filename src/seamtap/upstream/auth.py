@@ -1,0 +1,66 @@
+"""Decides which API key a request carries, where a rule has sent it elsewhere. It runs last, on every try."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from seamtap.config.rules import Credential
+from seamtap.wire.credentials import credential_parameters, is_credential, with_parameters
+from seamtap.wire.formats import CHATGPT_ACCOUNT
+from seamtap.wire.http import Headers, HttpRequest
+from seamtap.wire.urls import is_loopback, origin_of
+from seamtap.wire.vendors import formats_spoken_at, owners_of
+
+_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+
+
+@dataclass(frozen=True, slots=True)
+class Auth:
+    harness_origin: str  # that the harness's own key is meant for
+    credentials: Mapping[str, Credential | str]  # by origin, from the config
+    hook_keys: Headers = field(default_factory=Headers)
+
+    def apply(self, request: HttpRequest, url: str, environ: Mapping[str, str]) -> tuple[HttpRequest, str | None]:
+        """Returns the request with the keys that the base `url` may have, and a note for the record."""
+        origin = origin_of(url)
+        entry = next((entry for url, entry in self.credentials.items() if origin_of(url) == origin), None)
+        if origin == self.harness_origin or (entry == "forward" and not self.hook_keys):
+            headers = request.headers.copy()
+            headers.update(self.hook_keys)
+            return request.with_address(headers=headers), None
+
+        is_login = CHATGPT_ACCOUNT in request.headers
+
+        def may_go(key: str) -> bool:
+            owners = owners_of(key, is_login)
+            return not self.hook_keys and entry is None and (origin in owners if owners else is_loopback(origin))
+
+        path, parameters = credential_parameters(request.path)
+        kept = [parameter for parameter, key in parameters.items() if may_go(key)]
+        headers = Headers(
+            (name, value)
+            for name, value in request.headers.items()
+            if not (is_credential(name) or name.lower() == CHATGPT_ACCOUNT) or may_go(value)
+        )
+        is_dropped = len(kept) < len(parameters) or len(headers) < len(request.headers)
+        note = f"The harness's key was dropped on the way to {origin}"
+        if self.hook_keys:
+            headers.update(self.hook_keys)
+            note += ", for the one that a hook set."
+        elif not isinstance(entry, Credential):
+            note += '. To give it one, set "credentials".'
+        elif (key := environ.get(entry.env, "").strip()) and key.isprintable():
+            name = _key_header(request, url)
+            headers[name] = f"Bearer {key}" if name == "authorization" else key
+            note += f", for the one in ${entry.env}."
+        else:
+            is_dropped = True
+            note = f"The call went to {origin} with no key, since ${entry.env} holds none. Set it, and start again."
+        return request.with_address(path=with_parameters(path, kept), headers=headers), note if is_dropped else None
+
+
+def _key_header(request: HttpRequest, url: str) -> str:
+    """The vendor's own, and for a gateway the one that the harness was set up to use."""
+    usual = request.endpoint.format.key_header
+    if formats_spoken_at(url):
+        return usual
+    return next((name for name in _KEY_HEADERS if name in request.headers), usual)
