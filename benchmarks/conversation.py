@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
-from seamtap.wire.formats import FORMATS as WIRE
-from seamtap.wire.view import ToolCall, Usage
+from seamtap.wire.formats.registry import FORMATS as WIRE
+from seamtap.wire.model import ToolCall, Usage
 from tests.agents import AGENTS
 
 FORMATS = {agent.name: agent for agent in AGENTS}

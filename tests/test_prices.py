@@ -8,7 +8,7 @@ from genai_prices.data_snapshot import get_snapshot
 
 from seamtap.config.schema import Price
 from seamtap.prices import PriceList
-from seamtap.wire.view import Usage
+from seamtap.wire.model import Usage
 
 ANTHROPIC, OPENAI, GOOGLE = (
     "https://api.anthropic.com",

@@ -15,18 +15,18 @@ import atheris
 
 with atheris.instrument_imports(include=["seamtap"]):
     from seamtap.config.rules import Replace
-    from seamtap.pins.shapes import KnownShapes, Shapes, shape_of
+    from seamtap.pins.summaries import Summaries, SummaryCache, summarize_part
     from seamtap.privacy.restore import Restorer
     from seamtap.rules.reply import Replacing
     from seamtap.wire import jsonio
-    from seamtap.wire.blocks import OpenPart, edit_reply
-    from seamtap.wire.captured import read_chunks
-    from seamtap.wire.formats import FORMATS, Endpoint
-    from seamtap.wire.live_text import LiveText
-    from seamtap.wire.request import Request
+    from seamtap.wire.formats.registry import FORMATS, Endpoint
+    from seamtap.wire.http.captured import read_chunks
+    from seamtap.wire.prompt.blocks import OpenPart, edit_reply
+    from seamtap.wire.prompt.prompt import Prompt
     from seamtap.wire.sse import EventParser
+    from seamtap.wire.stream.live_text import LiveText
     from seamtap.wire.string_maps import STRING_MAPS
-from seamtap.wire.strings import map_strings
+from seamtap.wire.prompt.strings import map_strings
 
 KINDS = list(FORMATS.values())
 PLACEHOLDER = "PII_SECRET_204719385560"
@@ -48,7 +48,7 @@ def replies(choice: int, data: bytes) -> None:
     live.close()
     body, sent = format.assemble(events), choice // len(KINDS)
     if format.is_reply(body):
-        shape_of(format, "assistant", format.reply(body).blocks)
+        summarize_part(format, "assistant", format.reply(body).blocks)
         edited = format.with_note(edit_reply(format, body, lambda block: changed(format, block)), "note")
         format.resume(edited, events[:sent], events[sent:]), format.refusal_events("no", events[:sent])
     assert repr(events) == repr(events_of(data, len(data) or 1)), "an event was changed in place"
@@ -57,8 +57,8 @@ def replies(choice: int, data: bytes) -> None:
 def requests(choice: int, data: bytes) -> None:
     format = KINDS[choice % len(KINDS)]
     with suppress(jsonio.UnreadableError):
-        request = Request.parse(format, data)
-        request.model("/"), request.has_tools(), request.held_state(), Shapes(KnownShapes()).of(request)
+        request = Prompt.parse(format, data)
+        request.model("/"), request.has_tools(), request.held_state(), Summaries(SummaryCache()).of(request)
         assert json.dumps(jsonio.loads(request.encode())) == json.dumps(jsonio.loads(data))
         for part in request.parts:
             opened = OpenPart(format, part)

@@ -1,4 +1,4 @@
-"""A minute of fuzzing for each parser. Keep what it finds in tests/proxy/test_fuzz_findings.py."""
+"""A minute of fuzzing for each parser. Keep what it finds in tests/wire/test_fuzz_findings.py."""
 
 import subprocess
 import sys
@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from seamtap.wire import jsonio
-from seamtap.wire.formats import FORMATS
-from seamtap.wire.view import ToolCall, Usage
+from seamtap.wire.formats.registry import FORMATS
+from seamtap.wire.model import ToolCall, Usage
 from tests.agents import Anthropic, Chat, Gemini, Responses
 from tests.running import SHARED
 

@@ -15,9 +15,9 @@ from benchmarks.conversation import Source
 from seamtap.record.costs import Billable, set_costs
 from seamtap.store.records import CallRow, Exchange
 from seamtap.store.writer import Bodies, CallWriter, Record
-from seamtap.wire.formats import FORMATS
-from seamtap.wire.request import Part, Request
-from seamtap.wire.view import ToolCall, Usage
+from seamtap.wire.formats.registry import FORMATS
+from seamtap.wire.model import ToolCall, Usage
+from seamtap.wire.prompt.prompt import Part, Prompt
 
 LONG_SESSION = "00000000-0000-4000-8000-000000000000"
 RECENT_WORD, OLDEST_WORD = "zebrafish", "quokka"  # each is in one tool result
@@ -54,7 +54,7 @@ class _Maker:
 
     def _session(self, session: str, turns: int) -> Iterator[Record]:
         model, project = self._random.choice(list(_MODELS)), f"/home/dev/project-{self._random.randrange(12)}"
-        frame = Request.parse(_FORMAT, json.dumps({"model": model, "tools": [], "system": [], "messages": []}).encode())
+        frame = Prompt.parse(_FORMAT, json.dumps({"model": model, "tools": [], "system": [], "messages": []}).encode())
         parts, cached = list(self._heads), 0
         size = sum(len(part.raw) for part in parts)
         block: dict[str, object] = {"type": "text", "text": f"Fix the failing test in module {self._made}."}

@@ -9,9 +9,9 @@ from seamtap.scope import Scope
 from seamtap.store.records import Hidden, Outcome, Rewrite, Step
 from seamtap.upstream.handover import Handover
 from seamtap.upstream.target import Upstream
-from seamtap.wire.captured import CapturedReply, Chunk, read_chunks
 from seamtap.wire.encoding import MAX_BODY
-from seamtap.wire.http import Headers, HttpReply, HttpRequest
+from seamtap.wire.http.captured import CapturedReply, Chunk, read_chunks
+from seamtap.wire.http.messages import Headers, HttpReply, HttpRequest
 
 
 @dataclass(slots=True)

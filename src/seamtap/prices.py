@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from seamtap.config.schema import Price
-from seamtap.wire.urls import is_loopback, origin_of
-from seamtap.wire.view import Usage
+from seamtap.wire.http.urls import is_loopback, origin_of
+from seamtap.wire.model import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, Provider

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from seamtap.demo.provider import Say, Usage
-from seamtap.wire.http import end_to_end
+from seamtap.wire.http.messages import end_to_end
 
 from .rig import ANSWER, SEAMTAP
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from seamtap.launch import claude as claude_recipe
-from seamtap.launch import codex as codex_recipe
-from seamtap.launch import gemini as gemini_recipe
+from seamtap.launch.harnesses import claude as claude_recipe
+from seamtap.launch.harnesses import codex as codex_recipe
+from seamtap.launch.harnesses import gemini as gemini_recipe
 
 from .rig import BIN, made_up_secret, require
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seamtap.wire.refusals import unretried
+from seamtap.wire.harness.error_wording import unretried
 
 from .rig import BIN, require
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seamtap.demo.provider import Say
-from seamtap.wire.attachments import with_changed_text
+from seamtap.wire.prompt.attachments import with_changed_text
 from tests.agents import Anthropic, Chat, Gemini, Responses, assert_append_only
 
 from .planted import PLACEHOLDER, password, shell

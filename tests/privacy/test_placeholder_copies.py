@@ -11,7 +11,8 @@ from seamtap.config.load import LoadedConfig
 from seamtap.config.schema import Config
 from seamtap.demo.harness import tapped
 from seamtap.demo.provider import Say
-from seamtap.privacy import layer, placeholders
+from seamtap.privacy import placeholders
+from seamtap.privacy import request as layer
 from seamtap.scope import Scope
 from seamtap.server.mounts import Mount
 from tests.agents import Chat, assert_append_only

@@ -14,11 +14,11 @@ from openai.types.responses.response_create_params import ResponseCreateParamsBa
 from pydantic.alias_generators import to_camel
 
 from seamtap.demo.provider import Say, ToolCall
-from seamtap.wire.blocks import OpenPart
-from seamtap.wire.formats import FORMATS
-from seamtap.wire.request import Request
+from seamtap.wire.formats.registry import FORMATS
+from seamtap.wire.prompt.blocks import OpenPart
+from seamtap.wire.prompt.prompt import Prompt
+from seamtap.wire.prompt.strings import map_strings
 from seamtap.wire.string_maps import STRING_MAPS
-from seamtap.wire.strings import map_strings
 from tests.agents import Anthropic, Chat, Gemini, Responses
 
 from .planted import PLACEHOLDER, at_rest, vendor_token
@@ -67,7 +67,7 @@ SAMPLES = {
 def test_no_fixed_word_of_the_sdks_is_taken_for_text(name):
     format, maps, samples, taken = FORMATS[name], STRING_MAPS[name], list(SAMPLES[name]()), []
     for sample in samples:
-        request = Request.parse(format, json.dumps(sample).encode())
+        request = Prompt.parse(format, json.dumps(sample).encode())
         blocks = [block for part in request.parts for block in OpenPart(format, part).blocks]
         fields = {key: json.loads(bytes(raw)) for key, raw in request.fields.items()}
         for value, where in ((fields, maps.fields), *((block.node, maps.block(block)) for block in blocks)):

@@ -17,8 +17,8 @@ from seamtap.privacy.anchors import AnchorFilter
 from seamtap.privacy.cloaker import Cloaker
 from seamtap.privacy.known import KnownValues
 from seamtap.privacy.text import Text
+from seamtap.store.crypto import load_keys, vault_path
 from seamtap.store.database import connect
-from seamtap.store.secrecy import load_keys, vault_path
 from seamtap.store.vault import MIGRATIONS, Entry
 
 from .planted import PLACEHOLDER, letters, password, vendor_token

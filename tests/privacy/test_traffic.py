@@ -3,7 +3,7 @@
 import pytest
 from aiohttp import web
 
-from seamtap.wire.captured import read_chunks
+from seamtap.wire.http.captured import read_chunks
 from tests.record.test_real_traffic import FOLDERS
 from tests.running import SHARED
 

@@ -1,1 +1,1 @@
-from tests.proxy.conftest import tap, upstream  # noqa: F401
+from tests.server.conftest import tap, upstream  # noqa: F401

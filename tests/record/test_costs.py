@@ -7,9 +7,9 @@ import pytest
 from seamtap.demo.provider import Say, Usage
 from tests import samples
 from tests.agents import Anthropic, Chat
-from tests.record.store import enter_project, save_users_config, sql
 from tests.samples import ANTHROPIC, CHAT, GEMINI, RESPONSES, encode
 from tests.sockets import open_call
+from tests.store.filled import enter_project, save_users_config, sql
 
 LONG = "word " * 120_000  # about 150,000 tokens
 WITHOUT_USAGE = [*CHAT.events[1:3], CHAT.events[-1]]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from seamtap.prices import PriceList
-from seamtap.wire.formats import FORMATS
+from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.sse import Event
 
 

@@ -12,10 +12,10 @@ from openai.types.responses import ResponseError, ResponseStatus
 from openai.types.responses.response import IncompleteDetails
 
 from seamtap.wire import jsonio
-from seamtap.wire.captured import read_chunks
-from seamtap.wire.formats import FORMATS, Endpoint
-from seamtap.wire.request import Request
-from seamtap.wire.view import Usage
+from seamtap.wire.formats.registry import FORMATS, Endpoint
+from seamtap.wire.http.captured import read_chunks
+from seamtap.wire.model import Usage
+from seamtap.wire.prompt.prompt import Prompt
 from tests.samples import encode, named
 
 ANTHROPIC, CHAT, RESPONSES, GEMINI = (FORMATS[n] for n in ("anthropic", "openai-chat", "openai-responses", "gemini"))
@@ -172,12 +172,12 @@ def test_geminis_counts_and_searches_outlast_a_chunk_without_them():
 
 def test_a_field_may_have_a_lone_surrogate_in_its_name():
     document = {"\ud83d": 1, "\\ud83d": "\\\ud83d", "messages": [{"role": "user", "content": "Hi."}]}
-    assert json.loads(Request.parse(ANTHROPIC, json.dumps(document).encode()).encode()) == document
+    assert json.loads(Prompt.parse(ANTHROPIC, json.dumps(document).encode()).encode()) == document
 
 
 def test_a_setting_may_hold_bytes_that_are_no_utf8():
     body = b'{"thread":{"previous_message_id":"m\xff"},"messages":[{}]}'
-    request = Request.parse(ANTHROPIC, body)
+    request = Prompt.parse(ANTHROPIC, body)
     assert (request.held_state(), request.encode()) == ("m\ufffd", body)
 
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
-from seamtap.cli.terminal import notice
+from seamtap.cli.output.terminal import notice
 from seamtap.config.urls import URL_PATTERN, without_credentials
 from seamtap.errors import UserError
 
@@ -28,7 +28,7 @@ def main() -> NoReturn:
             stream.reconfigure(errors="backslashreplace")  # lone surrogates, and terminals that are not UTF-8
     try:
         args = parse(sys.argv[1:])
-        status = import_module(f"seamtap.cli.{args.module}").run(args)
+        status = import_module(f"seamtap.cli.commands.{args.module}").run(args)
         sys.stdout.flush()
     except UserError as error:
         notice(str(error))

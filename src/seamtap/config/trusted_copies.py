@@ -13,7 +13,7 @@ import msgspec
 from seamtap.config.hook_files import MAX_FILES
 from seamtap.errors import UserError
 from seamtap.home import write_private
-from seamtap.store.secrecy import load_keys
+from seamtap.store.crypto import load_keys
 
 if TYPE_CHECKING:
     from seamtap.config.trust import Trust

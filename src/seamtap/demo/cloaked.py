@@ -10,7 +10,7 @@ from seamtap.demo.harness import converse, tapped
 from seamtap.demo.provider import Say, ScriptedProvider, Seen
 from seamtap.scope import Scope
 from seamtap.server.mounts import Mount
-from seamtap.wire.view import ToolCall
+from seamtap.wire.model import ToolCall
 
 _SETTING = "DB_PASSWORD="
 

@@ -13,9 +13,9 @@ from seamtap.server.app import Tap
 from seamtap.server.listen import listen
 from seamtap.server.mounts import Mount
 from seamtap.wire import jsonio
-from seamtap.wire.captured import read_chunks
-from seamtap.wire.formats import FORMATS, Endpoint
-from seamtap.wire.view import Block
+from seamtap.wire.formats.registry import FORMATS, Endpoint
+from seamtap.wire.http.captured import read_chunks
+from seamtap.wire.model import Block
 
 
 class CallFailedError(UserError):

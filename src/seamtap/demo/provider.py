@@ -12,9 +12,9 @@ from aiohttp import web
 
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import MAX_BODY
-from seamtap.wire.formats import endpoint_of
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.view import Block, Message, ToolCall, Usage
+from seamtap.wire.formats.registry import endpoint_of
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.model import Block, Message, ToolCall, Usage
 
 __all__ = ["Say", "ScriptedProvider", "Seen", "ToolCall", "Usage"]
 

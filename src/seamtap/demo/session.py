@@ -5,7 +5,7 @@ from seamtap.demo.harness import converse, tapped
 from seamtap.demo.provider import Say, ScriptedProvider, Seen
 from seamtap.scope import Scope
 from seamtap.server.mounts import Mount
-from seamtap.wire.view import ToolCall, Usage
+from seamtap.wire.model import ToolCall, Usage
 
 _TASK = "The cart test fails. Find out why and fix it."
 _TOOL_OUTPUT = {

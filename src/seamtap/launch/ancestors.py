@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from seamtap.launch.files import read_text
-from seamtap.launch.recipes import recipe_for
+from seamtap.launch.harnesses.recipes import recipe_for
 from seamtap.server.running_taps import RunningTap
 
 _SANDBOXES = ("bwrap", "codex-linux-sandbox")

@@ -4,18 +4,18 @@ import asyncio
 from concurrent.futures import Future
 
 from seamtap.call import Call
+from seamtap.pins.apply import PinPass
 from seamtap.pins.cloaked import CloakHistory
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.history import History
-from seamtap.pins.layer import Layer
-from seamtap.pins.shapes import KnownShapes
-from seamtap.pins.shelf import Shelf
+from seamtap.pins.store import PinStore
+from seamtap.pins.summaries import SummaryCache
 from seamtap.store.cloaked_sessions import CloakedSessionWriter
 from seamtap.store.pins import Owner, short_hash
 from seamtap.wire import jsonio
-from seamtap.wire.caller import Caller
+from seamtap.wire.harness.caller import Caller
 from seamtap.wire.jsonio import Json, LimitError, UnreadableError
-from seamtap.wire.view import Reply
+from seamtap.wire.model import Reply
 
 _SAVE_WAIT = 0.5
 _NOT_RUN = "seamtap dropped this call, so it did not run."
@@ -24,8 +24,8 @@ _NOT_RUN = "seamtap dropped this call, so it did not run."
 class Pins:
     """What all calls of a process share."""
 
-    def __init__(self, store: Shelf) -> None:
-        self.store, self.shapes = store, KnownShapes()
+    def __init__(self, store: PinStore) -> None:
+        self.store, self.shapes = store, SummaryCache()
         self.cloaked, self.cloaked_sessions = CloakHistory(store), CloakedSessionWriter()
 
     def conversation_of(self, call: Call, caller: Caller) -> Conversation | None:
@@ -48,8 +48,8 @@ class CallPins:
     def __init__(self, pins: Pins, call: Call, caller: Caller) -> None:
         self._call, self._store, self._cloaked = call, pins.store, pins.cloaked
         self.conversation = pins.conversation_of(call, caller)
-        self.rule_layer: Layer | None = None
-        self.cloak_layer: Layer | None = None  # this and the next are of the last attempt
+        self.rule_layer: PinPass | None = None
+        self.cloak_layer: PinPass | None = None  # this and the next are of the last attempt
         self.history: History | None = None
         self.is_final = False  # a provider answered 2xx
         self._saving: list[Future[bool] | None] = []

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from seamtap.pins.layer import Layer
-from seamtap.wire.view import Block
+from seamtap.pins.apply import PinPass
+from seamtap.wire.model import Block
 
 Position = tuple[int, int]  # of a part in the request, and of a block in that part
 
 
-def calls_of(layer: Layer, results: Sequence[Position]) -> dict[Position, Block]:
+def calls_of(layer: PinPass, results: Sequence[Position]) -> dict[Position, Block]:
     """Returns the nearest earlier call with each result's id, or else the one in the same place among its name's.
 
     It goes back through the history once, and only as far as it must.

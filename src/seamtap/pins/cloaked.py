@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from seamtap.home import private_dir, state_dir
 from seamtap.pins.conversation import Conversation
-from seamtap.pins.shelf import Shelf
+from seamtap.pins.store import PinStore
 from seamtap.store.pins import changes_mark, pins_path
 
 _YES, _NO = b"1", b"0"
@@ -22,7 +22,7 @@ Saving = list[Future[bool]]
 class CloakHistory:
     """Safe for several threads."""
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: PinStore) -> None:
         self._shelf = shelf
         self._tokens = state_dir() / "cloaked"
         self._tokens_name = str(self._tokens)
@@ -91,7 +91,7 @@ class CloakHistory:
 
 
 def _has_vault() -> bool:
-    from seamtap.store.secrecy import vault_path
+    from seamtap.store.crypto import vault_path
 
     return vault_path().exists()
 

@@ -5,12 +5,12 @@ from concurrent.futures import Future
 from hashlib import sha256
 from typing import NamedTuple
 
-from seamtap.pins.layer import Layer
-from seamtap.pins.shapes import KnownShapes, Shape, Shapes, shape_of
-from seamtap.pins.shelf import Book, Page, Shelf
+from seamtap.pins.apply import PinPass
+from seamtap.pins.store import PinBatch, PinSet, PinStore
+from seamtap.pins.summaries import PartSummary, Summaries, SummaryCache, summarize_part
 from seamtap.store.pins import Owner
-from seamtap.wire.request import Request
-from seamtap.wire.view import Block
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.prompt import Prompt
 
 _PROJECT = b"project"
 _UNIQUE_ID = re.compile(r"[A-Za-z0-9]{20}")  # the vendors' ids of tool calls, but not `call_0` or `functions.bash:0`
@@ -29,18 +29,18 @@ class Conversation:
     project's only if it has the same session, or a first tool call whose id is unique: it was resumed in a new folder.
     """
 
-    def __init__(self, shelf: Shelf, known: KnownShapes, request: Request, purpose: str, owner: Owner) -> None:
-        self.request, self.shapes = request, Shapes(known)
+    def __init__(self, shelf: PinStore, known: SummaryCache, request: Prompt, purpose: str, owner: Owner) -> None:
+        self.request, self.shapes = request, Summaries(known)
         self._shelf, self._purpose, self._session = shelf, purpose, owner.session
         self.project = owner.project or b""  # where it began
         self.own_shapes = self.shapes.of(request)
-        self._layers: dict[str, Layer] = {}
+        self._layers: dict[str, PinPass] = {}
         self._notes: dict[bytes, bytes] = {}
         self._name = _name(self.own_shapes)
         self._afresh = self.name is None
         self._is_from_version_1 = False
         self.is_known = True  # seamtap has seen it before, in this project or on its way here
-        self.book = self._find_book() if self.name else Book()
+        self.book = self._find_book() if self.name else PinSet()
         self.has_changes = False  # whether any form, now or earlier, differs from the harness's
 
     @property
@@ -55,9 +55,9 @@ class Conversation:
     def has_summary(self) -> bool:
         return any(shape.is_summary for shape in self.own_shapes)
 
-    def layer(self, name: str, request: Request, *, role: str) -> Layer:
+    def layer(self, name: str, request: Prompt, *, role: str) -> PinPass:
         """A later layer in the same role, as for another try, takes the place of this one."""
-        layer = self._layers[role] = Layer(name, self.book, self.shapes, request)
+        layer = self._layers[role] = PinPass(name, self.book, self.shapes, request)
         return layer
 
     def note(self, key: bytes) -> bytes | None:
@@ -73,13 +73,13 @@ class Conversation:
     def answered(self, given: list[Block]) -> None:
         """With the reply as the harness got it, a conversation that has just begun gets its name."""
         if not self.name:
-            self._name = _name([*self.own_shapes, shape_of(self.request.format, "assistant", given)])
+            self._name = _name([*self.own_shapes, summarize_part(self.request.format, "assistant", given)])
 
     def save(self) -> Future[bool] | None:
         """For when the provider has taken the request."""
         if self.name is None:
             return None
-        page = Page(has_changes=self.has_changes)
+        page = PinBatch(has_changes=self.has_changes)
         for layer in self._layers.values():
             layer.add_to(page, afresh=self._afresh)
         if self._is_from_version_1:
@@ -90,7 +90,7 @@ class Conversation:
         owner = Owner(self.project, self._session, None if self._is_from_version_1 else self.name)
         return self._shelf.add(self._book_name(), page, owner) if page.pins or page.notes else None
 
-    def _find_book(self) -> Book:
+    def _find_book(self) -> PinSet:
         if (own := self._shelf.book(self._book_name())).layers:
             return own
         projects = self._shelf.projects_with(self.name or b"", self._session)
@@ -115,7 +115,7 @@ class Conversation:
         return name if self._is_from_version_1 else b"%b in %b" % (name, self.project)
 
 
-def _name(shapes: list[Shape]) -> _Name:
+def _name(shapes: list[PartSummary]) -> _Name:
     opening, texts = sha256(), []
     for shape in shapes:
         if shape.role == "assistant":

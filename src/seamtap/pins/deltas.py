@@ -6,7 +6,7 @@ from typing import Any
 
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import zstd
-from seamtap.wire.view import Block
+from seamtap.wire.model import Block
 
 _TAG, _CHECK = b"\x01", 8  # no JSON begins with this byte
 _WORTH_IT = 256  # bytes

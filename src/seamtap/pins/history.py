@@ -9,10 +9,10 @@ from itertools import accumulate, pairwise
 import msgspec
 
 from seamtap.pins.conversation import Conversation
-from seamtap.pins.shapes import Shape, shape_of
+from seamtap.pins.summaries import PartSummary, summarize_part
 from seamtap.wire import jsonio
-from seamtap.wire.request import Part, Request
-from seamtap.wire.view import Block
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.prompt import Part, Prompt
 
 _LAST = b"last"
 
@@ -32,7 +32,7 @@ class _Sent(msgspec.Struct, array_like=True):
 class History:
     """One request, as it is about to go to one origin."""
 
-    def __init__(self, conversation: Conversation, sent: Request, origin: str, own_origin: str, cloaked: bool) -> None:
+    def __init__(self, conversation: Conversation, sent: Prompt, origin: str, own_origin: str, cloaked: bool) -> None:
         self._conversation, self._sent = conversation, sent
         self._origin, self._own_origin = origin, own_origin
         self._own_shapes, self._sent_shapes = conversation.own_shapes, conversation.shapes.of(sent)
@@ -72,7 +72,7 @@ class History:
             return False
         return last.difference != self._difference(last.own_parts, min(last.sent_parts, len(self._sent_shapes)))
 
-    def without_void_thinking(self) -> tuple[Request, int]:
+    def without_void_thinking(self) -> tuple[Prompt, int]:
         """The request without the signed thinking that this origin would refuse, and how much is newly left out."""
         own_places = {
             mark.identity: index
@@ -111,7 +111,7 @@ class History:
         seal = self._seal(self._origin, self._difference(len(self._own_shapes), len(self._sent_shapes)))
         for block, after in pairwise([*written, None]):
             if block and block.signed:
-                (mark,) = shape_of(self._sent.format, "assistant", [block]).marks
+                (mark,) = summarize_part(self._sent.format, "assistant", [block]).marks
                 self._conversation.set_note(b"seal %b" % mark.identity, seal)
                 if self._sent.format.ties_thinking and after and after.id:
                     self._conversation.set_note(b"tie %b" % mark.identity, jsonio.dumps(after.id))
@@ -151,10 +151,10 @@ class History:
         return f"{sum(shape.weight for shape in self._own_shapes[:parts] if shape.role != 'system'):x}"
 
 
-def _sums(shapes: list[Shape]) -> list[int]:
+def _sums(shapes: list[PartSummary]) -> list[int]:
     return list(accumulate([shape.weight for shape in shapes], initial=0))
 
 
-def _lasting(shapes: list[Shape]) -> int:
+def _lasting(shapes: list[PartSummary]) -> int:
     """How many parts will come again. pi ends each request with a system message that it then moves on."""
     return next((index + 1 for index in reversed(range(len(shapes))) if shapes[index].role != "system"), 0)

@@ -10,12 +10,12 @@ from seamtap.call import Attempt, Call
 from seamtap.pipeline.context import CallContext
 from seamtap.pipeline.lookahead import Lookahead
 from seamtap.pipeline.request import prepare_attempt
-from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.rules.recovery import FailedAttempt, Recovery, Retry
 from seamtap.upstream.errors import BrokeOffError, StaleConnectionError, UnreachableError
 from seamtap.wire import jsonio
-from seamtap.wire.http import HttpReply, without_framing
-from seamtap.wire.refusals import with_advice
+from seamtap.wire.harness.error_wording import with_advice
+from seamtap.wire.http.messages import HttpReply, without_framing
 
 # Sends a call's last attempt, and leaves its connection to the stack. Raises UnreachableError.
 Send = Callable[[Call, AsyncExitStack], Awaitable[HttpReply]]

@@ -6,11 +6,11 @@ from dataclasses import replace
 from seamtap.pipeline.context import CallContext
 from seamtap.record.recorder import Recorder
 from seamtap.rules.complete import on_complete
-from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.rules.outcomes import HookError
 from seamtap.store.records import Step
 from seamtap.store.writer import LateSteps
-from seamtap.wire.http import without_framing
+from seamtap.wire.http.messages import without_framing
 
 _MOST_AT_ONCE, _MOST_WAITING_BYTES = 8, 64 * 2**20
 _GRACE = 5.0

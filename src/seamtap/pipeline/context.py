@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from seamtap.call import Call
 from seamtap.pins.call_pins import CallPins, Pins
 from seamtap.privacy.reply import Restoring
-from seamtap.rules.hooks import Hooks
-from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.hooks.envelopes import WholeReply
+from seamtap.rules.hooks.transports import Hooks
 from seamtap.rules.matching import Stages, matches
 from seamtap.rules.routing import Route
 from seamtap.rules.runner import RuleRunner
 from seamtap.store.records import Hidden
-from seamtap.wire.caller import Caller, identify
+from seamtap.wire.harness.caller import Caller, identify
 
 _IN_DOUBT = (
     "seamtap cannot tell whether it was cloaked before: pins.db is damaged, was replaced, or has another key. "

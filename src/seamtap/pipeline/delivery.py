@@ -14,16 +14,16 @@ from itertools import takewhile
 
 from seamtap.pipeline.lookahead import Lookahead, start_task
 from seamtap.pipeline.reply import ReplyStages
-from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.rules.outcomes import BlockedError
 from seamtap.upstream.errors import BrokeOffError
 from seamtap.wire import jsonio
-from seamtap.wire.blank_text import BlankText
 from seamtap.wire.encoding import MAX_BODY, Decoder, known_encodings
-from seamtap.wire.http import HttpReply, without_framing
-from seamtap.wire.live_text import LiveText
-from seamtap.wire.malformed import is_misshapen, is_stand_in, well_formed
+from seamtap.wire.http.messages import HttpReply, without_framing
 from seamtap.wire.sse import Event, EventParser
+from seamtap.wire.stream.blank_text import BlankText
+from seamtap.wire.stream.live_text import LiveText
+from seamtap.wire.stream.malformed import is_misshapen, is_stand_in, well_formed
 
 _HEADERS_WAIT = 8.0  # Gemini CLI waits 60 s for headers
 # Harnesses give up on a silent provider, and must do so no later and no sooner for seamtap's holding. So they get a

@@ -2,15 +2,15 @@
 
 from seamtap.call import Call
 from seamtap.faults import report_fault
-from seamtap.privacy.layer import NotCloakedError
+from seamtap.privacy.request import NotCloakedError
 from seamtap.rules.outcomes import BlockedError, with_config_problem
 from seamtap.store.database import BusyError
 from seamtap.store.records import Outcome
 from seamtap.upstream.errors import UnreachableError
-from seamtap.wire.caller import client_of
-from seamtap.wire.http import HttpReply
+from seamtap.wire.harness.caller import client_of
+from seamtap.wire.harness.error_wording import unretried
+from seamtap.wire.http.messages import HttpReply
 from seamtap.wire.jsonio import LimitError
-from seamtap.wire.refusals import unretried
 
 
 class IncompleteRequestError(Exception):

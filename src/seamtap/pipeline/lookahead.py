@@ -6,14 +6,14 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.upstream.errors import BrokeOffError
 from seamtap.wire.encoding import MAX_BODY, Decoder, decode, known_encodings
 from seamtap.wire.format import Format
-from seamtap.wire.http import HttpReply, without_framing
+from seamtap.wire.http.messages import HttpReply, without_framing
 from seamtap.wire.jsonio import UnreadableError
+from seamtap.wire.model import Failure
 from seamtap.wire.sse import EventParser, is_event_stream
-from seamtap.wire.view import Failure
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from seamtap.call import Call
 from seamtap.pins.call_pins import Pins
-from seamtap.pins.shelf import Shelf
+from seamtap.pins.store import PinStore
 from seamtap.pipeline.context import CallContext
 from seamtap.pipeline.run import Pipeline
-from seamtap.rules.hooks import Hooks
+from seamtap.rules.hooks.transports import Hooks
 from seamtap.rules.outcomes import BlockedError
 from seamtap.scope import Scope
 from seamtap.store.reader import StoredBodies
@@ -18,18 +18,18 @@ from seamtap.store.records import CallRow, Step
 from seamtap.upstream.errors import BrokeOffError
 from seamtap.upstream.target import Upstream
 from seamtap.wire import jsonio
-from seamtap.wire.formats import FORMATS, Endpoint
-from seamtap.wire.http import Headers, HttpReply, HttpRequest, without_framing
-from seamtap.wire.request import Request
-from seamtap.wire.urls import origin_of
-from seamtap.wire.view import Reply
+from seamtap.wire.formats.registry import FORMATS, Endpoint
+from seamtap.wire.http.messages import Headers, HttpReply, HttpRequest, without_framing
+from seamtap.wire.http.urls import origin_of
+from seamtap.wire.model import Reply
+from seamtap.wire.prompt.prompt import Prompt
 
 
 @dataclass(slots=True)
 class Replayed:
     call: CallRow
-    recorded: Request  # as it was sent
-    request: Request | None  # as it would be sent; None if it would be blocked
+    recorded: Prompt  # as it was sent
+    request: Prompt | None  # as it would be sent; None if it would be blocked
     steps: list[Step] = field(default_factory=list)
     replies: tuple[Reply, Reply] | None = None  # as it was written, and as the harness would get it
 
@@ -41,7 +41,7 @@ class _NoReplyRecordedError(Exception):
 async def replay(
     scope: Scope, hooks: Hooks, session: str, recorded: Iterable[tuple[CallRow, StoredBodies]]
 ) -> AsyncIterator[Replayed]:
-    store = Shelf(scope.notices, stored=False)
+    store = PinStore(scope.notices, stored=False)
     pipeline = Pipeline(session, hooks, Pins(store), recorder=None)
     try:
         for row, bodies in recorded:
@@ -82,7 +82,7 @@ async def _run(pipeline: Pipeline, context: CallContext, bodies: StoredBodies, r
         replayed.replies = format.reply(written), format.reply(jsonio.as_object(context.given.body))
 
 
-def _as_received(scope: Scope, row: CallRow, bodies: StoredBodies, prompt: Request) -> Call:
+def _as_received(scope: Scope, row: CallRow, bodies: StoredBodies, prompt: Prompt) -> Call:
     url, headers = urlsplit(bodies.exchange.url), without_framing(Headers(bodies.exchange.request_headers))
     path = f"{url.path}?{url.query}" if url.query else url.path
     endpoint = Endpoint(FORMATS[row.format], is_model_call=True, has_prompt=True)

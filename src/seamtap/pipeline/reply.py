@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable
 from functools import cached_property
 
 from seamtap.pipeline.context import CallContext
-from seamtap.rules.http_envelopes import WholeReply
+from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.rules.outcomes import BlockedError
 from seamtap.rules.reply import Replacing, on_response, on_tool_calls, replace_text, with_something_to_say
 from seamtap.wire import jsonio
-from seamtap.wire.http import HttpReply
+from seamtap.wire.harness.error_wording import unretried
+from seamtap.wire.http.messages import HttpReply
 from seamtap.wire.jsonio import Json
-from seamtap.wire.live_text import TextFilter
-from seamtap.wire.refusals import unretried
+from seamtap.wire.model import Reply
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Reply
+from seamtap.wire.stream.live_text import TextFilter
 
 _ELSEWHERE = re.compile(r"\s*(?:\w+:[/\\]*|[/\\]{2})(?:[^/?#]*@)?([^/?#]*)")  # a Location with a host
 

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from seamtap.call import Attempt
 from seamtap.pins.history import History
-from seamtap.pins.places import make_room
+from seamtap.pins.step_positions import make_room
 from seamtap.pipeline.context import CallContext
-from seamtap.privacy.layer import Cloaking
+from seamtap.privacy.request import Cloaking
 from seamtap.rules.request import RequestStage
 from seamtap.rules.tool_results import Drafts, on_tool_results
 from seamtap.store.records import Rewrite
-from seamtap.wire.http import HttpRequest
-from seamtap.wire.urls import origin_of
+from seamtap.wire.http.messages import HttpRequest
+from seamtap.wire.http.urls import origin_of
 
 T = TypeVar("T")
 

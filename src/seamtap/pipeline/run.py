@@ -22,13 +22,13 @@ from seamtap.pipeline.reply import ReplyStages
 from seamtap.pipeline.request import off_the_loop, run_request_rules, run_tool_result_hooks
 from seamtap.pipeline.side_replies import restore_side_reply
 from seamtap.pipeline.untouched import UntouchedCalls
-from seamtap.privacy.layer import warm_up
+from seamtap.privacy.request import warm_up
 from seamtap.record.recorder import Recorder
 from seamtap.rules.budget import check_budgets, has_budget
-from seamtap.rules.hooks import Hooks
+from seamtap.rules.hooks.transports import Hooks
 from seamtap.rules.tool_results import Drafts
 from seamtap.scope import Scope
-from seamtap.wire.http import HttpReply
+from seamtap.wire.http.messages import HttpReply
 
 
 class Pipeline:

@@ -8,7 +8,7 @@ from seamtap.privacy.reply import Restoring
 from seamtap.rules.outcomes import BlockedError
 from seamtap.store.records import Step
 from seamtap.upstream.errors import UnreachableError
-from seamtap.wire.http import HttpReply
+from seamtap.wire.http.messages import HttpReply
 
 
 async def restore_side_reply(reply: HttpReply, restoring: Restoring | None, steps: list[Step]) -> HttpReply:

@@ -10,7 +10,7 @@ from seamtap.faults import report_fault
 from seamtap.pins.call_pins import Pins
 from seamtap.pins.history import History
 from seamtap.rules.request import RequestStage
-from seamtap.wire.caller import identify
+from seamtap.wire.harness.caller import identify
 from seamtap.wire.jsonio import UnreadableError
 
 _DELAY = 0.2  # the work shares the interpreter with the streams, so it is done in batches

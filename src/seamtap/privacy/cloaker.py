@@ -14,7 +14,7 @@ from seamtap.privacy.reach import Caller, restored, today
 from seamtap.privacy.text import Text
 from seamtap.privacy.utf16 import wide_stretches
 from seamtap.privacy.vault_search import search_of
-from seamtap.store.secrecy import vault_path
+from seamtap.store.crypto import vault_path
 from seamtap.store.vault import Entry, Original
 from seamtap.wire import jsonio
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.placeholders import placeholders_written_in
-from seamtap.wire.shell_actions import shell_actions
-from seamtap.wire.tool_actions import Action, actions_of, full_name
-from seamtap.wire.view import Block
+from seamtap.wire.harness.shell_actions import shell_actions
+from seamtap.wire.harness.tool_actions import Action, actions_of, full_name
+from seamtap.wire.model import Block
 
 _PUBLIC_FILE = re.compile(
     r"""(?:^|/)(?: [^/]*\.(?:example|sample|template|dist)(?:\.[^/.]+)?

@@ -15,13 +15,13 @@ from seamtap.privacy.known import KnownValues, Match
 from seamtap.privacy.reach import Caller, is_word
 from seamtap.privacy.text import Text
 from seamtap.privacy.vault_search import search_of
+from seamtap.store.crypto import masked_path, vault_path
 from seamtap.store.database import BusyError
-from seamtap.store.secrecy import masked_path, vault_path
 from seamtap.store.vault import Entry
 from seamtap.wire import jsonio
-from seamtap.wire.attachments import with_changed_text
-from seamtap.wire.credentials import MASK
-from seamtap.wire.strings import map_strings
+from seamtap.wire.http.credentials import MASK
+from seamtap.wire.prompt.attachments import with_changed_text
+from seamtap.wire.prompt.strings import map_strings
 
 # Quotes, escapes and lines stay, since a string may itself hold JSON. A `\u` escape is a letter like any other.
 _HIDDEN = re.compile(r"""(\\[^u]|["\r\n])|(?:\\u|[^"\\\r\n])+""")

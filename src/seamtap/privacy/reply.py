@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Literal
 from seamtap.config.privacy import Privacy
 from seamtap.store.records import Step, milliseconds
 from seamtap.wire import jsonio
-from seamtap.wire.blocks import edit_reply
+from seamtap.wire.harness.tool_actions import strings_in
+from seamtap.wire.http.restorable import may_return_placeholders
 from seamtap.wire.jsonio import Json
-from seamtap.wire.live_text import TextFilter
-from seamtap.wire.restorable import may_return_placeholders
-from seamtap.wire.strings import map_strings
-from seamtap.wire.tool_actions import strings_in
-from seamtap.wire.view import Block
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.blocks import edit_reply
+from seamtap.wire.prompt.strings import map_strings
+from seamtap.wire.stream.live_text import TextFilter
 
 if TYPE_CHECKING:
     from seamtap.privacy.cloaker import Cloaker

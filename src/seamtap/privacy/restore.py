@@ -15,7 +15,7 @@ from seamtap.privacy.placeholders import (
     WRITTEN,
     as_issued,
 )
-from seamtap.wire.live_text import TextFilter
+from seamtap.wire.stream.live_text import TextFilter
 
 
 class Restorer:

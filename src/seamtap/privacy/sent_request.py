@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import normpath
 
+from seamtap.pins.apply import PinPass
 from seamtap.pins.calls import calls_of
-from seamtap.pins.layer import Layer
 from seamtap.privacy.placeholders import EXAMPLE, placeholders_in
-from seamtap.wire.attachments import may_have_attachments
-from seamtap.wire.blocks import OpenPart
-from seamtap.wire.http import HttpRequest
+from seamtap.wire.harness.tool_actions import source_of
+from seamtap.wire.http.messages import HttpRequest
+from seamtap.wire.prompt.attachments import may_have_attachments
+from seamtap.wire.prompt.blocks import OpenPart
+from seamtap.wire.prompt.strings import map_strings
 from seamtap.wire.string_maps import STRING_MAPS
-from seamtap.wire.strings import map_strings
-from seamtap.wire.tool_actions import source_of
 
 _PRINTS_ONE_FILE = re.compile(r"""\$ (?:cat|nl|head|tail|sed -n \S+)(?: -\S+| \d+)* ["']?([^\s"';&|]+)["']?""")
 
@@ -21,7 +21,7 @@ _PRINTS_ONE_FILE = re.compile(r"""\$ (?:cat|nl|head|tail|sed -n \S+)(?: -\S+| \d
 @dataclass
 class SentRequest:
     request: HttpRequest  # as the provider got it
-    layer: Layer | None  # which has its blocks as the harness sent them
+    layer: PinPass | None  # which has its blocks as the harness sent them
 
     def leans_on_state(self) -> bool:
         """Whether the model may know placeholders from something that only the provider can read."""

@@ -6,7 +6,7 @@ from seamtap.config.privacy import Privacy
 from seamtap.errors import UserError
 from seamtap.privacy.cloakpipe import CloakPipe, CloakPipeError
 from seamtap.privacy.vault_search import search_of
-from seamtap.store.secrecy import vault_path
+from seamtap.store.crypto import vault_path
 
 
 def status_text(privacy: Privacy, is_on: bool) -> str:

@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from seamtap.wire.credentials import is_credential
-from seamtap.wire.formats import CHATGPT_ACCOUNT
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.restorable import is_listed
-from seamtap.wire.strings import ENUM, KEEP, NAME, StringMap
+from seamtap.wire.formats.registry import CHATGPT_ACCOUNT
+from seamtap.wire.http.credentials import is_credential
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.http.restorable import is_listed
+from seamtap.wire.prompt.strings import ENUM, KEEP, NAME, StringMap
 
 _PROTOCOL_HEADERS = ("content-", "accept", "anthropic-", "openai-", CHATGPT_ACCOUNT, "x-codex-turn-state")
 _CLIENT_HEADERS = (

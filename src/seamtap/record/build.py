@@ -19,13 +19,13 @@ from seamtap.scope import Scope
 from seamtap.store.records import CallRow, Exchange, Hidden, Outcome, StoredAttempt, milliseconds, path_text
 from seamtap.store.writer import Bodies, Record
 from seamtap.wire import jsonio
-from seamtap.wire.caller import identify
-from seamtap.wire.captured import CapturedReply
-from seamtap.wire.credentials import CredentialMask
 from seamtap.wire.encoding import MAX_BODY
-from seamtap.wire.http import HttpRequest
+from seamtap.wire.harness.caller import identify
+from seamtap.wire.http.captured import CapturedReply
+from seamtap.wire.http.credentials import CredentialMask
+from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.jsonio import UnreadableError
-from seamtap.wire.view import Usage
+from seamtap.wire.model import Usage
 
 
 class RecordBuilder:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from seamtap.report.cache_lifetimes import usual_lifetime
 from seamtap.store.outline import Outliner
 from seamtap.store.records import CallRow, CostBasis
-from seamtap.wire.captured import CapturedReply
-from seamtap.wire.request import Request
-from seamtap.wire.view import Usage
-from seamtap.wire.weights import weight_of
+from seamtap.wire.http.captured import CapturedReply
+from seamtap.wire.model import Usage
+from seamtap.wire.prompt.prompt import Prompt
+from seamtap.wire.prompt.token_estimate import weight_of
 
 CostOf = Callable[[Usage], float | None]
 
@@ -33,7 +33,7 @@ class Estimator:
         self._outliner = Outliner()
         self._last_counted: LRUCache[object, CallRow] = LRUCache(256)
 
-    def billable(self, row: CallRow, request: Request | None, captured: CapturedReply) -> Billable:
+    def billable(self, row: CallRow, request: Prompt | None, captured: CapturedReply) -> Billable:
         """For a row that has its outcome, and the token counts that the provider gave."""
         usage, line = captured.reply.usage or Usage(), (row.session, row.agent, row.purpose, row.asked_model)
         is_cut = row.outcome in ("aborted", "incomplete", "error") or (captured.streamed and not captured.finished)
@@ -56,7 +56,7 @@ class Estimator:
         guess = replace(usage, input=fresh, cache_read=cached, output=usage.output or written, steps=())
         return Billable(guess, "estimate") if written or captured.streamed else Billable(None, unseen=guess)
 
-    def _input_of(self, row: CallRow, request: Request, before: CallRow | None) -> tuple[int, int]:
+    def _input_of(self, row: CallRow, request: Prompt, before: CallRow | None) -> tuple[int, int]:
         """The tokens that were new, and those that the cache still held of the last call that was counted."""
         tokens = round(sum(sketch.weight for sketch in self._outliner.outline(request).sketches))
         held = (before.context_tokens or 0) if before else 0

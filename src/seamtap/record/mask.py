@@ -12,9 +12,9 @@ from seamtap.errors import UserError
 from seamtap.faults import report_fault
 from seamtap.store.records import CallRow, Exchange
 from seamtap.store.writer import Bodies
-from seamtap.wire.credentials import MASK
+from seamtap.wire.http.credentials import MASK
+from seamtap.wire.prompt.prompt import Part, Prompt
 from seamtap.wire.recent import Recent
-from seamtap.wire.request import Part, Request
 
 if TYPE_CHECKING:
     from seamtap.privacy.mask import Mask
@@ -75,8 +75,8 @@ class RecordMask:
         """The writer never asks for a part that it has stored before."""
         self._ready, self._ready_bytes = {}, 0
 
-    def _new_in(self, request: Request | bytes | None) -> list[bytes]:
-        if not isinstance(request, Request):
+    def _new_in(self, request: Prompt | bytes | None) -> list[bytes]:
+        if not isinstance(request, Prompt):
             return [] if request is None else [request]
         new: list[bytes] = []
 

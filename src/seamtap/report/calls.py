@@ -8,8 +8,8 @@ from seamtap.report.pieces import message_in, name_results
 from seamtap.store.reader import StoredBodies
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
-from seamtap.wire.formats import FORMATS
-from seamtap.wire.view import Block, Message
+from seamtap.wire.formats.registry import FORMATS
+from seamtap.wire.model import Block, Message
 
 PUBLIC_FIELDS = (
     *("id", "time", "session", "project", "agent", "client", "purpose", "protocol", "model"),

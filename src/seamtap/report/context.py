@@ -15,9 +15,9 @@ from seamtap.report.pieces import Piece, pieces, preview
 from seamtap.store.outline import UNKNOWN_TOOL
 from seamtap.store.reader import CallReader, Filter, StoredBodies
 from seamtap.store.records import CallRow
-from seamtap.wire.typed import typed_text
-from seamtap.wire.view import Message
-from seamtap.wire.weights import is_bookkeeping, weight_of
+from seamtap.wire.harness.user_text import typed_text
+from seamtap.wire.model import Message
+from seamtap.wire.prompt.token_estimate import is_bookkeeping, weight_of
 
 Section = Literal["system prompt", "tool definitions", "messages", "tool results"]
 SECTIONS: tuple[Section, ...] = ("system prompt", "tool definitions", "messages", "tool results")

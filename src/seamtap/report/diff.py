@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from seamtap.report.pieces import Piece, identity, name_results, pieces, shared_start
 from seamtap.wire import jsonio
-from seamtap.wire.blocks import without_markers
 from seamtap.wire.format import Format
-from seamtap.wire.request import Part, Request
-from seamtap.wire.weights import is_bookkeeping
+from seamtap.wire.prompt.blocks import without_markers
+from seamtap.wire.prompt.prompt import Part, Prompt
+from seamtap.wire.prompt.token_estimate import is_bookkeeping
 
 _CONTEXT_LINES = 2
 
@@ -61,7 +61,7 @@ class Diff:
         return next((change for change in self.changes if not change.appended), None)
 
 
-def diff(before: Request, after: Request) -> Diff:
+def diff(before: Prompt, after: Prompt) -> Diff:
     alike = shared_start(*([(part.field, part.raw) for part in each.parts] for each in (before, after)))
     later = [piece for piece in pieces(after) if not is_bookkeeping(piece.block)]
     old = [piece for piece in pieces(before, alike) if not is_bookkeeping(piece.block)]
@@ -104,7 +104,7 @@ def _sort_of(piece: Piece) -> object:
     return piece.role, block.kind, block.id or block.name
 
 
-def _settings(request: Request) -> jsonio.Json:
+def _settings(request: Prompt) -> jsonio.Json:
     held = {part.field for part in request.parts} | {request.format.wrapper}
     return {
         name: jsonio.loads_or_text(raw) for name, raw in (request.outer | request.fields).items() if name not in held
@@ -133,8 +133,8 @@ def _as_json(piece: Piece) -> str:
 def reply_changes(format: Format, before: bytes, after: bytes) -> Diff:
     """Between a reply as the provider gave it and as the harness got it."""
 
-    def as_history(body: bytes) -> Request:
+    def as_history(body: bytes) -> Prompt:
         answers = format.answers(jsonio.as_object(jsonio.loads_or_text(body)))
-        return Request(format, {}, [Part(format.history_field, jsonio.dumps(each), True) for each in answers])
+        return Prompt(format, {}, [Part(format.history_field, jsonio.dumps(each), True) for each in answers])
 
     return diff(as_history(before), as_history(after))

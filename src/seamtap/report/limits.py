@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from seamtap.report.units import span
 from seamtap.store.reader import CallReader, Filter
-from seamtap.wire.limits import windows_in
+from seamtap.wire.http.rate_limits import windows_in
 
 _LATEST = 20  # not every reply tells
 

@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from seamtap.report.brought import brought, echoes
 from seamtap.report.calls import ending, iso_time, reply_blocks
+from seamtap.report.new_content import brought, echoes
 from seamtap.report.pieces import text_of, what_is
 from seamtap.report.sessions import session, session_ids
 from seamtap.report.units import cost, count, duration, plural
 from seamtap.store.reader import CallReader, Filter
 from seamtap.store.records import CallRow
-from seamtap.wire.view import Block, Role
+from seamtap.wire.model import Block, Role
 
 
 def markdown(reader: CallReader, only: Filter) -> Iterator[str]:

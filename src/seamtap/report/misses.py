@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow
-from seamtap.wire.formats import FORMATS
+from seamtap.wire.formats.registry import FORMATS
 
 _SMALLEST = 1024  # tokens; providers cache no shorter prefix, and round longer ones down
 _FAILED_TRIES = 20

@@ -7,9 +7,9 @@ from operator import eq
 from typing import Any
 
 from seamtap.wire import jsonio
-from seamtap.wire.blocks import content_of
-from seamtap.wire.request import Part, Request
-from seamtap.wire.view import Block, Message, Role
+from seamtap.wire.model import Block, Message, Role
+from seamtap.wire.prompt.blocks import content_of
+from seamtap.wire.prompt.prompt import Part, Prompt
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Piece:
         return text_of(self.block)
 
 
-def pieces(request: Request, start: int = 0) -> list[Piece]:
+def pieces(request: Prompt, start: int = 0) -> list[Piece]:
     """Of the parts from `start` on."""
     names = places(request)
     found = [
@@ -53,12 +53,12 @@ def identity(piece: Piece) -> tuple[str, bytes]:
     return piece.role, jsonio.dumps(block.text) if block.kind == "text" else content_of(block.node)
 
 
-def places(request: Request) -> list[str]:
+def places(request: Prompt) -> list[str]:
     heads = sum(not part.listed for part in request.parts)
     return [f"{part.field}[{n - heads}]" if part.listed else part.field for n, part in enumerate(request.parts)]
 
 
-def message_in(request: Request, part: Part) -> Message:
+def message_in(request: Prompt, part: Part) -> Message:
     try:
         return request.message(part)
     except jsonio.UnreadableError:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from seamtap.report.brought import echoes, new_pieces, turnover
 from seamtap.report.calls import reply_blocks
+from seamtap.report.new_content import echoes, new_pieces, turnover
 from seamtap.report.pieces import readable, text_of, what_is
 from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow

@@ -10,7 +10,7 @@ from seamtap.store.checked import checked
 from seamtap.store.reader import CallReader, Filter
 from seamtap.store.records import CallRow, Time
 from seamtap.wire import jsonio
-from seamtap.wire.typed import typed_text
+from seamtap.wire.harness.user_text import typed_text
 
 _SESSIONS = """
     SELECT id, project, client, title, started, ended, calls, cost_usd, unpriced_calls, last_seq,

@@ -18,7 +18,7 @@ from seamtap.rules.routing import Route
 from seamtap.rules.runner import RuleRunner
 from seamtap.store.reader import Filter, read_calls
 from seamtap.store.records import path_text
-from seamtap.wire.view import Usage
+from seamtap.wire.model import Usage
 
 
 def has_budget(rules: RuleRunner) -> bool:

@@ -1,11 +1,11 @@
 """onComplete, after the harness has had its reply."""
 
-from seamtap.rules.http_envelopes import WholeReply, reply_fields, request_fields
+from seamtap.rules.hooks.envelopes import WholeReply, reply_fields, request_fields
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.rules.routing import Route
 from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.wire import jsonio
-from seamtap.wire.view import Usage
+from seamtap.wire.model import Usage
 
 
 async def on_complete(

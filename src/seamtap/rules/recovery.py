@@ -14,14 +14,14 @@ import msgspec
 
 from seamtap.config.rules import ErrorOperation, UpstreamErrorOperation
 from seamtap.config.urls import without_credentials
-from seamtap.rules.http_envelopes import WholeReply, made_reply, read_target, reply_fields, request_fields
+from seamtap.rules.hooks.envelopes import WholeReply, made_reply, read_target, reply_fields, request_fields
 from seamtap.rules.matching import MatchedOperation
 from seamtap.rules.outcomes import HookError
 from seamtap.rules.routing import Route
 from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.wire import jsonio
-from seamtap.wire.credentials import credential_parameters
-from seamtap.wire.http import Headers
+from seamtap.wire.http.credentials import credential_parameters
+from seamtap.wire.http.messages import Headers
 
 PATIENCE = 50.0  # seconds from the first try; Gemini CLI gives up on headers after 60
 _USUAL_RETRIES, _MOST_HOOK_RETRIES = 3, 10

@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any
 
 from seamtap.config.rules import Replace
-from seamtap.rules.http_envelopes import WholeReply, read_reply, reply_fields
+from seamtap.rules.hooks.envelopes import WholeReply, read_reply, reply_fields
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.rules.runner import RuleRunner, encoded
-from seamtap.wire.blocks import edit_reply
 from seamtap.wire.format import Format
 from seamtap.wire.jsonio import Json, as_object
-from seamtap.wire.view import Block
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.blocks import edit_reply
 
 
 class Replacing:

@@ -6,29 +6,31 @@ import msgspec
 
 from seamtap.config.rules import Match, RequestOperation
 from seamtap.config.urls import without_credentials
+from seamtap.pins.apply import PinPass
 from seamtap.pins.conversation import Conversation
-from seamtap.pins.layer import Layer
-from seamtap.pins.places import make_room
-from seamtap.rules.http_envelopes import read_request, request_fields
+from seamtap.pins.step_positions import make_room
+from seamtap.rules.hooks.envelopes import read_request, request_fields
 from seamtap.rules.matching import MatchedOperation
 from seamtap.rules.outcomes import BlockedError
 from seamtap.rules.routing import Route
 from seamtap.rules.runner import RuleRunner
-from seamtap.wire.http import Headers
-from seamtap.wire.request import Request
+from seamtap.wire.http.messages import Headers
+from seamtap.wire.prompt.prompt import Prompt
 
 _INJECTED = b"injected"
 
 
 class RequestStage:
-    def __init__(self, rules: RuleRunner, route: Route, conversation: Conversation | None, layer: Layer | None) -> None:
+    def __init__(
+        self, rules: RuleRunner, route: Route, conversation: Conversation | None, layer: PinPass | None
+    ) -> None:
         self._rules, self._route, self._conversation = rules, route, conversation
         self._operations = rules.stages.on_request
         self._injections = self._pin_injections(layer)
         self._skipped_rules: set[tuple[int, str]] = set()
 
     @staticmethod
-    def pin_nothing(layer: Layer) -> None:
+    def pin_nothing(layer: PinPass) -> None:
         """For a conversation that began with no rule."""
         if layer.note(_INJECTED) is None:
             layer.set_note(_INJECTED, msgspec.msgpack.encode([]))
@@ -58,7 +60,7 @@ class RequestStage:
             if operation.address:
                 await self._ask(matched)
 
-    def _pin_injections(self, layer: Layer | None) -> list[tuple[str, str]]:
+    def _pin_injections(self, layer: PinPass | None) -> list[tuple[str, str]]:
         """Rule and text. A conversation keeps those with which it began."""
         wanted = [(each.rule, text) for each in self._operations if (text := each.operation.inject_system)]
         if layer is None:
@@ -113,7 +115,7 @@ class RequestStage:
         route.reroute(matched, target, request)
         route.add_hook_keys(keys)
 
-    def _changed_parts(self, before: Request | None, after: Request | None) -> list[int]:
+    def _changed_parts(self, before: Prompt | None, after: Prompt | None) -> list[int]:
         if not (self._conversation and before and after) or before is after:
             return []
         shapes = self._conversation.shapes

@@ -10,13 +10,13 @@ from msgspec.structs import asdict
 from seamtap.config.loaded import LoadedConfig
 from seamtap.config.rules import Credential, Match, Rule
 from seamtap.errors import UserError
-from seamtap.rules.hooks import Hooks, label_of
+from seamtap.rules.hooks.transports import Hooks, label_of
 from seamtap.rules.matching import Stages, matches
 from seamtap.rules.outcomes import HookError
 from seamtap.rules.routing import format_objection
 from seamtap.scope import Scope
 from seamtap.store.reader import CallKind, read_calls
-from seamtap.wire.formats import FORMATS
+from seamtap.wire.formats.registry import FORMATS
 
 _MOST_LISTED = 8
 

@@ -9,9 +9,9 @@ from seamtap.rules.matching import MatchedOperation
 from seamtap.upstream.auth import Auth
 from seamtap.upstream.target import Upstream
 from seamtap.wire.format import Format
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.urls import origin_of
-from seamtap.wire.vendors import formats_spoken_at, speaks
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.http.urls import origin_of
+from seamtap.wire.http.vendors import formats_spoken_at, speaks
 
 
 @dataclass(slots=True)

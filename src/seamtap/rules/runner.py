@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from seamtap.rules.hooks import Hooks, label_of
+from seamtap.rules.hooks.transports import Hooks, label_of
 from seamtap.rules.matching import MatchedOperation, Stages
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.scope import Scope
 from seamtap.store.records import Step, milliseconds
 from seamtap.wire import jsonio
-from seamtap.wire.caller import Caller
-from seamtap.wire.http import HttpRequest
+from seamtap.wire.harness.caller import Caller
+from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.jsonio import Raw
 
 T = TypeVar("T")

@@ -5,20 +5,20 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+from seamtap.pins.apply import NewBlock, PinPass
 from seamtap.pins.calls import calls_of
-from seamtap.pins.layer import Layer, NewBlock
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.store.records import Step
 from seamtap.wire.format import text_of
 from seamtap.wire.jsonio import Json, as_object
-from seamtap.wire.view import Block
+from seamtap.wire.model import Block
 
 # What hooks made of results that no provider has taken yet, for when the harness tries again.
 Drafts = MutableMapping[Any, tuple[list[Block], list[Step]]]
 
 
-async def on_tool_results(rules: RuleRunner, layer: Layer, drafts: Drafts, conversation: bytes | None) -> object:
+async def on_tool_results(rules: RuleRunner, layer: PinPass, drafts: Drafts, conversation: bytes | None) -> object:
     """Returns the key of its draft."""
     new = [each for each in layer.new if each.mark.kind == "tool_result"]
     if not new or not rules.stages.on_tool_result:
@@ -37,7 +37,7 @@ async def on_tool_results(rules: RuleRunner, layer: Layer, drafts: Drafts, conve
     return key
 
 
-async def _ask_hooks(rules: RuleRunner, layer: Layer, new: list[NewBlock]) -> list[Block]:
+async def _ask_hooks(rules: RuleRunner, layer: PinPass, new: list[NewBlock]) -> list[Block]:
     format = rules.received.endpoint.format
     blocks = [layer.open(each.part).blocks[each.position] for each in new]
     found = calls_of(layer, positions := [(each.part, each.position) for each in new])

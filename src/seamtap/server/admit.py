@@ -13,9 +13,9 @@ from seamtap.server.mounts import Mount
 from seamtap.server.routes import CLOSED, VERTEX, vertex_url_for
 from seamtap.upstream.target import Upstream
 from seamtap.wire import encoding, jsonio
-from seamtap.wire.formats import endpoint_of, vendor_url
-from seamtap.wire.http import HttpRequest, end_to_end
-from seamtap.wire.urls import is_loopback
+from seamtap.wire.formats.registry import endpoint_of, vendor_url
+from seamtap.wire.http.messages import HttpRequest, end_to_end
+from seamtap.wire.http.urls import is_loopback
 
 _CLOSED = (
     "this provider cannot be tapped, and the conversation may be cloaked, so nothing was sent. "

@@ -16,7 +16,7 @@ from seamtap.errors import UserError
 from seamtap.faults import report_fault
 from seamtap.notices import Notices
 from seamtap.pins.call_pins import Pins
-from seamtap.pins.shelf import Shelf
+from seamtap.pins.store import PinStore
 from seamtap.record.event_log import EventLog
 from seamtap.record.recorder import Recorder
 from seamtap.scope import Scope
@@ -26,7 +26,7 @@ from seamtap.server.relay import drop_invented_headers
 from seamtap.server.reverse import ReverseProxy
 from seamtap.upstream.pools import MAX_HEADER
 from seamtap.wire.encoding import MAX_BODY
-from seamtap.wire.urls import is_http_url, is_loopback, origin_of
+from seamtap.wire.http.urls import is_http_url, is_loopback, origin_of
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ class Tap:
 
     async def start(self, sockets: list[socket.socket]) -> None:
         self._port = sockets[0].getsockname()[1]
-        self._pins = Pins(Shelf(self._notices))
+        self._pins = Pins(PinStore(self._notices))
         self._recorder = Recorder(self.run_id, self._scopes, self._notices, [EventLog()])
         self.add("", self._root)
         app = web.Application(client_max_size=MAX_BODY)

@@ -16,8 +16,8 @@ from seamtap.call import Attempt, Call
 from seamtap.config.urls import without_credentials
 from seamtap.server.running_taps import RunningTap, listing_path, tap_on
 from seamtap.upstream.handover import Handover
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.urls import is_http_url, is_loopback
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.http.urls import is_http_url, is_loopback
 
 HANDOVER, PROVIDER_URL = "x-seamtap-handover", "x-seamtap-provider-url"
 

@@ -17,7 +17,7 @@ import msgspec
 from aiohttp import web
 
 from seamtap.errors import UserError
-from seamtap.privacy.layer import NotCloakedError
+from seamtap.privacy.request import NotCloakedError
 from seamtap.privacy.text import Text
 from seamtap.record.recorder import Recorder
 from seamtap.report.summary import summarize
@@ -27,9 +27,9 @@ from seamtap.store.cloaked_sessions import was_cloaked
 from seamtap.store.reader import Filter, read_calls
 from seamtap.store.records import Hidden
 from seamtap.wire import jsonio
-from seamtap.wire.formats import endpoint_of
-from seamtap.wire.refusals import unretried
-from seamtap.wire.urls import is_http_url, origin_of
+from seamtap.wire.formats.registry import endpoint_of
+from seamtap.wire.harness.error_wording import unretried
+from seamtap.wire.http.urls import is_http_url, origin_of
 
 PATH = "/-/seamtap/"
 

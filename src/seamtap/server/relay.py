@@ -4,7 +4,7 @@ from aiohttp import web
 
 from seamtap.call import Call
 from seamtap.upstream.errors import BrokeOffError
-from seamtap.wire.http import HttpReply
+from seamtap.wire.http.messages import HttpReply
 
 _ADDED_BY_AIOHTTP = ("Content-Type", "Date", "Server")
 

@@ -9,17 +9,17 @@ from seamtap.call import Call
 from seamtap.pins.call_pins import Pins
 from seamtap.pipeline.errors import refusal, report
 from seamtap.pipeline.run import Pipeline
-from seamtap.privacy.layer import NotCloakedError
+from seamtap.privacy.request import NotCloakedError
 from seamtap.record.recorder import Recorder
-from seamtap.rules.hooks import Hooks
+from seamtap.rules.hooks.transports import Hooks
 from seamtap.server.admit import RefusedError, admit, with_body
 from seamtap.server.chain import PROVIDER_URL, Chain, with_provider_url
 from seamtap.server.mounts import Mount
 from seamtap.server.relay import relay
 from seamtap.upstream.client import HttpClient
-from seamtap.wire.caller import identify
-from seamtap.wire.formats import endpoint_of
-from seamtap.wire.http import HttpReply
+from seamtap.wire.formats.registry import endpoint_of
+from seamtap.wire.harness.caller import identify
+from seamtap.wire.http.messages import HttpReply
 
 
 class ReverseProxy:

@@ -12,8 +12,8 @@ from seamtap.store.packing import DamagedError, decompress
 from seamtap.store.records import CallRow
 from seamtap.store.schema import PERIOD, UNPRICED
 from seamtap.wire import jsonio
-from seamtap.wire.request import Request
-from seamtap.wire.typed import typed_text
+from seamtap.wire.harness.user_text import typed_text
+from seamtap.wire.prompt.prompt import Prompt
 
 _NEIGHBOURS = 200  # how far back in its session a call looks for the one before it
 _TWINS = 50  # how many calls with the same prompt and the same answer it tells apart
@@ -59,7 +59,7 @@ class Indexer:
         self._masked = lru_cache(maxsize=1024)(self._mask_name)
         self._outliner = Outliner()
 
-    def place(self, db: sqlite3.Connection, row: CallRow, request: Request | None, response: bytes) -> Outline:
+    def place(self, db: sqlite3.Connection, row: CallRow, request: Prompt | None, response: bytes) -> Outline:
         """Before the row is written: give it its conversation, and the call before it."""
         outline = self._outliner.outline(request) if request and row.is_model_call else Outline([])
         row.conversation, row.previous, row.opening = row.id, None, outline.opening()
@@ -82,7 +82,7 @@ class Indexer:
         return self._mask(name[:_LONGEST_NAME].encode(errors="replace")).decode(errors="replace")
 
 
-def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Request, place: int, part_id: int) -> None:
+def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Prompt, place: int, part_id: int) -> None:
     """If the session has none. It comes from the first prompt as that is stored, and so is masked alike."""
     if (
         row.purpose != "turn"
@@ -99,7 +99,7 @@ def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Request,
 
 
 def _call_before(
-    db: sqlite3.Connection, row: CallRow, outline: Outline, request: Request | None
+    db: sqlite3.Connection, row: CallRow, outline: Outline, request: Prompt | None
 ) -> tuple[int, str] | None:
     """Its seq, and the conversation that `row` is in. The surest sign is a request that echoes an earlier reply."""
     echo, alike = outline.last_answer(), "agent IS ? AND purpose = ? AND is_model_call"
@@ -136,7 +136,7 @@ def _call_before(
     return None
 
 
-def _holds_state(request: Request) -> bool:
+def _holds_state(request: Prompt) -> bool:
     try:
         return bool(request.held_state())
     except jsonio.UnreadableError:

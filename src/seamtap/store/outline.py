@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from seamtap.wire import jsonio
 from seamtap.wire.format import Format
+from seamtap.wire.harness.user_text import typed_text
+from seamtap.wire.model import Block, Message, Role
+from seamtap.wire.prompt.prompt import Part, Prompt
+from seamtap.wire.prompt.token_estimate import weight_of
 from seamtap.wire.recent import Recent
-from seamtap.wire.request import Part, Request
-from seamtap.wire.typed import typed_text
-from seamtap.wire.view import Block, Message, Role
-from seamtap.wire.weights import weight_of
 
 _WORDS_HASHED = 300
 _NOT_A_LETTER = re.compile(r"[!-@\[-`{-~]")
@@ -58,7 +58,7 @@ class Outliner:
     def __init__(self) -> None:
         self._known: dict[str, Recent[Sketch]] = defaultdict(Recent)  # by format
 
-    def outline(self, request: Request) -> Outline:
+    def outline(self, request: Prompt) -> Outline:
         return Outline(self._known[request.format.name].of(request.parts, partial(_sketch, request)))
 
 
@@ -73,7 +73,7 @@ def answer_hash(format: Format, blocks: Iterable[Block]) -> int | None:
     return _hash(said) if said else None
 
 
-def _sketch(request: Request, part: Part) -> Sketch:
+def _sketch(request: Prompt, part: Part) -> Sketch:
     try:
         message = request.message(part)
     except jsonio.UnreadableError:

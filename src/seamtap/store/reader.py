@@ -14,10 +14,10 @@ from seamtap.store.database import explained
 from seamtap.store.packing import DamagedError, decompress, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest
 from seamtap.store.schema import MIGRATIONS, calls_path, open_calls
-from seamtap.wire.formats import FORMATS
+from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.jsonio import UnreadableError
-from seamtap.wire.request import Part, Request
-from seamtap.wire.view import Usage
+from seamtap.wire.model import Usage
+from seamtap.wire.prompt.prompt import Part, Prompt
 
 T = TypeVar("T")
 
@@ -57,10 +57,10 @@ class Filter:
 @dataclass(slots=True)
 class StoredBodies:
     exchange: Exchange
-    prompt: Request | None  # None where the request is in no format
+    prompt: Prompt | None  # None where the request is in no format
     raw_request: bytes  # only where there is no `prompt`
     response: bytes
-    original: Request | None = None  # as the harness sent it, where rules changed it
+    original: Prompt | None = None  # as the harness sent it, where rules changed it
     delivered: bytes | None = None  # the reply as the harness got it, where rules changed it
 
     @property
@@ -178,10 +178,10 @@ class CallReader:
                 kept.notes.append(f"The stored {name} is damaged, and cannot be read.")
         return StoredBodies(
             kept,
-            request if isinstance(request, Request) else None,
+            request if isinstance(request, Prompt) else None,
             request if isinstance(request, bytes) else b"",
             response or b"",
-            original if isinstance(original, Request) else None,
+            original if isinstance(original, Prompt) else None,
             self.part(manifest.delivered) if manifest and manifest.delivered else None,
         )
 
@@ -205,7 +205,7 @@ class CallReader:
         row = self.db.execute(f"SELECT {column} FROM bodies WHERE call = ?", (seq,)).fetchone()
         return row[0] if row else None
 
-    def _request(self, call: CallRow, manifest: Manifest) -> Request | bytes | None:
+    def _request(self, call: CallRow, manifest: Manifest) -> Prompt | bytes | None:
         ids, last = manifest.part_ids(), self._last_parts
         parts = [last.get(part_id) or self.part(part_id) for part_id in ids]
         self._last_parts = dict(zip(ids, parts, strict=True))
@@ -218,7 +218,7 @@ class CallReader:
         heads = [Part(field, raw) for field, raw in zip(manifest.fields, rest, strict=False)]
         history = [Part(format.history_field, raw, True) for raw in rest[len(heads) :]]
         try:
-            return Request.parse(format, first).with_parts(heads + history)
+            return Prompt.parse(format, first).with_parts(heads + history)
         except UnreadableError:
             return None
 

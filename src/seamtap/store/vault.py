@@ -16,9 +16,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seamtap.store.crypto import Keys, load_keys, vault_path
 from seamtap.store.database import BusyError, connect, explained, transaction
 from seamtap.store.packing import decompress
-from seamtap.store.secrecy import Keys, load_keys, vault_path
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import zstd
 

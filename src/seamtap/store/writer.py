@@ -19,8 +19,8 @@ from seamtap.store.packing import DamagedError, compress, decompress, pack, unpa
 from seamtap.store.records import CallRow, Exchange, Manifest, Step
 from seamtap.store.retention import RetentionGroup, retention_group_of, save_retention_group
 from seamtap.store.schema import calls_path, open_calls
+from seamtap.wire.prompt.prompt import Part, Prompt
 from seamtap.wire.recent import Recent
-from seamtap.wire.request import Part, Request
 
 _COLUMNS = CallRow.__struct_fields__
 _INSERT_CALL = f"INSERT INTO calls ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
@@ -31,9 +31,9 @@ _NO_REQUEST = "The request is not stored, since seamtap failed on it."
 @dataclass(slots=True)
 class Bodies:
     exchange: Exchange
-    request: Request | bytes
+    request: Prompt | bytes
     response: bytes
-    original: Request | None = None
+    original: Prompt | None = None
     delivered: bytes | None = None
 
 
@@ -124,7 +124,7 @@ class CallWriter:
         if group := self._group[1]:
             row.retention = group.name
             save_retention_group(db, group)
-        prompt = bodies.request if bodies and isinstance(bodies.request, Request) else None
+        prompt = bodies.request if bodies and isinstance(bodies.request, Prompt) else None
         outline = self._indexer.place(db, row, prompt, bodies.response if bodies else b"")
         seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(row)).lastrowid or 0
         if bodies and bodies.exchange.filtered:
@@ -138,7 +138,7 @@ class CallWriter:
                 give_title(db, seq, row, prompt, place, self._part_id(db, prompt.parts[place]))
         self._indexer.add_up(db, seq, row, outline)
 
-    def _manifest(self, db: sqlite3.Connection, request: Request | bytes) -> Manifest:
+    def _manifest(self, db: sqlite3.Connection, request: Prompt | bytes) -> Manifest:
         if isinstance(request, bytes):
             return Manifest([self._part_id(db, Part("", request))])
         ids = self._part_ids.of(request.every_part(), partial(self._store, db))

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from seamtap.config.rules import Credential
-from seamtap.wire.credentials import credential_parameters, is_credential, with_parameters
-from seamtap.wire.formats import CHATGPT_ACCOUNT
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.urls import is_loopback, origin_of
-from seamtap.wire.vendors import formats_spoken_at, owners_of
+from seamtap.wire.formats.registry import CHATGPT_ACCOUNT
+from seamtap.wire.http.credentials import credential_parameters, is_credential, with_parameters
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.http.urls import is_loopback, origin_of
+from seamtap.wire.http.vendors import formats_spoken_at, owners_of
 
 _KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 

@@ -16,8 +16,8 @@ from seamtap.upstream.errors import BrokeOffError, StaleConnectionError, Unreach
 from seamtap.upstream.network import Network
 from seamtap.upstream.pools import Pools, SocksError, on_reused_connection
 from seamtap.wire.encoding import MAX_BODY
-from seamtap.wire.http import Headers, HttpReply, HttpRequest, end_to_end
-from seamtap.wire.urls import origin_of
+from seamtap.wire.http.messages import Headers, HttpReply, HttpRequest, end_to_end
+from seamtap.wire.http.urls import origin_of
 
 _COPIED_UP_TO = 64 * 1024
 

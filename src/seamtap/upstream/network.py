@@ -13,7 +13,7 @@ from urllib.request import getproxies, proxy_bypass, proxy_bypass_environment  #
 import certifi
 
 from seamtap.notices import Notices
-from seamtap.wire.urls import is_loopback
+from seamtap.wire.http.urls import is_loopback
 
 
 class Network:

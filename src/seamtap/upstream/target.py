@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from seamtap.upstream.auth import Auth
 from seamtap.wire.format import Format
-from seamtap.wire.http import HttpRequest
-from seamtap.wire.urls import origin_of, upstream_url
+from seamtap.wire.http.messages import HttpRequest
+from seamtap.wire.http.urls import origin_of, upstream_url
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from seamtap.report.pieces import Piece, preview, readable, shared_start, text_of
 from seamtap.report.units import plural, short_count
-from seamtap.wire.typed import split_typed
-from seamtap.wire.view import Block
+from seamtap.wire.harness.user_text import split_typed
+from seamtap.wire.model import Block
 
 # The arguments that tell most about a tool call, in the tools of the harnesses that seamtap knows.
 _TELLING = ("description", "command", "cmd", "pattern", "query", "file_path", "filePath", "path", "url", "prompt")

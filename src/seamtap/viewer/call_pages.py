@@ -8,12 +8,12 @@ from seamtap.errors import UserError
 from seamtap.privacy.placeholders import placeholders_in
 from seamtap.report import diff as diffs
 from seamtap.report import sessions
-from seamtap.report.brought import brought
 from seamtap.report.calls import reply_blocks
 from seamtap.report.context import context, section_totals
 from seamtap.report.misses import miss_of
+from seamtap.report.navigation import StoredPrompt, neighbours
+from seamtap.report.new_content import brought
 from seamtap.report.pieces import Piece
-from seamtap.report.turns import StoredPrompt, neighbours
 from seamtap.store.reader import CallReader, StoredBodies
 from seamtap.store.records import CallRow
 from seamtap.viewer.blocks import arrange, arrange_reply

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
-from seamtap.report.turns import Point
+from seamtap.report.navigation import Point
 
 _MOST_COLUMNS, _FEWEST_COLUMNS = 80, 10
 

@@ -4,8 +4,8 @@ import re
 from shlex import quote
 
 from seamtap.store.records import CallRow, Exchange
-from seamtap.wire.credentials import MASK
-from seamtap.wire.http import HTTP_TOKEN
+from seamtap.wire.http.credentials import MASK
+from seamtap.wire.http.messages import HTTP_TOKEN
 
 BODY_FILE = "request.json"
 

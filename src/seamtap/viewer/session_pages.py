@@ -7,8 +7,8 @@ from typing import Any
 from seamtap.errors import UserError
 from seamtap.report import sessions
 from seamtap.report.misses import misses
+from seamtap.report.navigation import points
 from seamtap.report.summary import summarize
-from seamtap.report.turns import points
 from seamtap.store.reader import CallReader, Filter
 from seamtap.viewer.chart import chart
 from seamtap.viewer.pages import Answer, Follow, Query, link, page

@@ -6,16 +6,16 @@ from threading import Lock
 
 from cachetools import TTLCache, cached
 
-from seamtap.report.brought import brought, echoes
 from seamtap.report.calls import reply_blocks
-from seamtap.report.causes import Cause, cause_of
+from seamtap.report.miss_causes import Cause, cause_of
 from seamtap.report.misses import Miss
+from seamtap.report.new_content import brought, echoes
 from seamtap.report.pieces import preview
 from seamtap.report.sessions import parent_of
 from seamtap.store.reader import CallReader, Filter
 from seamtap.store.records import CallRow, Exchange
 from seamtap.viewer.blocks import Item, arrange, arrange_reply, bundle, gist, pair_results
-from seamtap.wire.weights import is_bookkeeping
+from seamtap.wire.prompt.token_estimate import is_bookkeeping
 
 
 @dataclass(slots=True)

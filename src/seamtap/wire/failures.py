@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from seamtap.wire.jsonio import as_object, as_text
-from seamtap.wire.view import Failure
+from seamtap.wire.model import Failure
 
 # Spent money or allowance often has the status of a rate limit, but waiting does not help.
 _SPENT = re.compile(r"insufficient_quota|spend_limit|usage_limit|usage_not_included|credit_balance|budget")

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 from seamtap.wire import jsonio
 from seamtap.wire.failures import read_failure
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
+from seamtap.wire.model import Block, Failure, Message, Reply, ToolCall, Usage
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Block, Failure, Message, Reply, ToolCall, Usage
 
 if TYPE_CHECKING:
-    from seamtap.wire.request import Request
+    from seamtap.wire.prompt.prompt import Prompt
 
 _STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand", "unspecified", "traffic_type_unspecified")
 
@@ -74,7 +74,7 @@ class Format(ABC):
         """Of the value in one of `state_fields`."""
         return str(as_object(state).get("id", state))
 
-    def cache_lifetime(self, request: "Request") -> int | None:
+    def cache_lifetime(self, request: "Prompt") -> int | None:
         """Finds the seconds for which the request asks the provider to cache its prompt."""
         asked = [
             as_object(request.get("cache_control")).get("ttl"),
@@ -165,7 +165,7 @@ class Format(ABC):
     def with_call(self, block: Block, name: str, input: Any) -> Block: ...
 
     @abstractmethod
-    def with_instruction(self, request: "Request", text: str) -> "Request":
+    def with_instruction(self, request: "Prompt", text: str) -> "Prompt":
         """Add to the end of the system prompt."""
 
     def with_model_in_path(self, path: str, model: str) -> str:

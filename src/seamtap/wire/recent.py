@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-from seamtap.wire.request import Part
+from seamtap.wire.prompt.prompt import Part
 
 V = TypeVar("V")
 

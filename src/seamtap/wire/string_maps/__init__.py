@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.strings import StringMap
 from seamtap.wire.string_maps import anthropic, chat, gemini, responses
-from seamtap.wire.strings import StringMap
-from seamtap.wire.view import Block
 
 
 class StringMaps(NamedTuple):

@@ -3,9 +3,9 @@
 from typing import Any
 
 from seamtap.wire.jsonio import as_object, as_text
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.strings import FILE, KEEP, NAME, StringMap, by_type, keep
 from seamtap.wire.string_maps.common import schema, vocabulary
-from seamtap.wire.strings import FILE, KEEP, NAME, StringMap, by_type, keep
-from seamtap.wire.view import Block
 
 
 def block_strings(block: Block) -> StringMap:

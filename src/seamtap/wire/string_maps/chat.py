@@ -1,9 +1,9 @@
 """Which strings of a Chat Completions request are no text."""
 
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.strings import JSON, KEEP, StringMap, keep
 from seamtap.wire.string_maps import openai
 from seamtap.wire.string_maps.openai import CONTENT, KNOWN, TOOL
-from seamtap.wire.strings import JSON, KEEP, StringMap, keep
-from seamtap.wire.view import Block
 
 _FUNCTION = KNOWN | {"arguments": JSON}
 _BLOCKS: dict[str, StringMap] = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seamtap.wire.strings import ENUM, NAME, ByName, StringMap
+from seamtap.wire.prompt.strings import ENUM, NAME, ByName, StringMap
 
 
 def vocabulary(*, enums: str, objects: str, names: str, **others: StringMap) -> dict[str, StringMap]:

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.strings import DATA, FILE, KEEP, NAME, StringMap, keep
 from seamtap.wire.string_maps.common import schema, vocabulary
-from seamtap.wire.strings import DATA, FILE, KEEP, NAME, StringMap, keep
-from seamtap.wire.view import Block
 
 
 def _in_both_cases(fields: dict[str, StringMap]) -> dict[str, StringMap]:

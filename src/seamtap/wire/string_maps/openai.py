@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from seamtap.wire.prompt.strings import ENUM, FILE, KEEP, NAME, StringMap, by_type, keep
 from seamtap.wire.string_maps.common import schema, vocabulary
-from seamtap.wire.strings import ENUM, FILE, KEEP, NAME, StringMap, by_type, keep
 
 KNOWN = vocabulary(
     enums="""type role status phase detail format syntax mode ttl model modalities voice verbosity service_tier include

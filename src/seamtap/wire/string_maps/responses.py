@@ -1,10 +1,10 @@
 """Which strings of a Responses request are no text."""
 
 from seamtap.wire.jsonio import as_object, as_text
+from seamtap.wire.model import Block
+from seamtap.wire.prompt.strings import ENUM, JSON, KEEP, NAME, ByName, StringMap, keep
 from seamtap.wire.string_maps import openai
 from seamtap.wire.string_maps.openai import CONTENT, KNOWN, MEDIA, TOOL
-from seamtap.wire.strings import ENUM, JSON, KEEP, NAME, ByName, StringMap, keep
-from seamtap.wire.view import Block
 
 _ITEM: dict[str, StringMap] = {
     **KNOWN,

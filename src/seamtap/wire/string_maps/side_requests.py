@@ -1,8 +1,8 @@
 """Which strings are no text in a request that is no model call, such as Bedrock's count of tokens."""
 
+from seamtap.wire.prompt.strings import FILE, InFile, InJson, StringMap, keep
 from seamtap.wire.string_maps import anthropic, gemini, openai
 from seamtap.wire.string_maps.common import schema, vocabulary
-from seamtap.wire.strings import FILE, InFile, InJson, StringMap, keep
 
 _CONVERSE = vocabulary(
     enums="role format status type",

@@ -1,0 +1,1 @@
+"""One recipe for each harness: how to point it at the tap."""

@@ -1,0 +1,166 @@
+"""Where pins are kept: in memory, and written through to the store. If the store fails, memory goes on alone."""
+
+import os
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import msgspec
+from cachetools import LRUCache
+
+from seamtap.errors import UserError
+from seamtap.notices import Notices
+from seamtap.store.packing import compress, decompress
+from seamtap.store.pins import Owner, PinFile, changes_mark
+
+if TYPE_CHECKING:
+    from seamtap.store.crypto import Keys
+
+Layers = dict[str, dict[bytes, bytes]]
+
+_MAX_BYTES = 4 * 2**20  # a large book counts for an eighth of this, so that several in use always fit
+_PIN_BYTES, _BOOK_BYTES = 100, 1000  # what Python spends around the data
+
+
+class PinBatch(msgspec.Struct, array_like=True):
+    """What one call adds to a book."""
+
+    pins: Layers = {}  # the first for a key stands
+    notes: Layers = {}  # the last for a key stands
+    has_changes: bool = False
+
+
+@dataclass(slots=True)
+class PinSet:
+    """The pins of one conversation, or the notes on one session."""
+
+    layers: Layers = field(default_factory=dict)
+    has_changes: bool = False
+    size: int = _BOOK_BYTES
+    read_up_to: int = 0
+    has_gaps: bool = False  # a page of it is damaged
+    is_complete: bool = False  # it has been read from the store, so what it lacks was never there
+
+    def add(self, page: PinBatch) -> None:
+        self.has_changes |= page.has_changes
+        for entries, replaces in ((page.pins, False), (page.notes, True)):
+            for name, added in entries.items():
+                layer = self.layers.setdefault(name, {})
+                for key, value in added.items():
+                    if key not in layer:
+                        self.size += _PIN_BYTES + len(value)
+                    if replaces or key not in layer:
+                        layer[key] = value
+
+
+class PinStore:
+    """Safe for several threads. Reading never waits for a writer."""
+
+    def __init__(self, notices: Notices, *, stored: bool = True) -> None:
+        self._notices = notices
+        self.is_stored = stored
+        self._books: LRUCache[bytes, PinSet] = LRUCache(_MAX_BYTES, lambda book: min(book.size, _MAX_BYTES // 8))
+        self._lock = threading.Lock()
+        self._reader, self._writer = PinFile(timeout=0.05), PinFile(timeout=2)
+        self._writing = ThreadPoolExecutor(1, "pins")
+        self._unsaved: list[tuple[bytes, PinBatch, Owner]] = []
+        self._keys: Keys | None = None
+        self._mark = str(changes_mark())
+        self._has_changes = False
+
+    def has_changes(self) -> bool:
+        """Whether any conversation, in any instance, was ever sent in another form than the harness's."""
+        return self._has_changes or (self.is_stored and os.access(self._mark, os.F_OK))
+
+    def book(self, name: bytes) -> PinSet:
+        with self._lock:
+            book = self._books.get(name) or PinSet()
+            try:
+                self._catch_up(name, book)
+                book.is_complete = not book.has_gaps
+            except UserError as error:
+                self._reader.close()  # the user may put another file in its place
+                self._fail(error)
+            self._books[name] = book
+            return book
+
+    def is_readable(self) -> bool:
+        return self.book(b"").is_complete
+
+    def projects_with(self, conversation: bytes, session: bytes | None) -> list[tuple[bytes, bool]]:
+        """As `PinFile.projects_with`."""
+        with self._lock, suppress(UserError):  # reading a book tells of it
+            if self.is_stored:
+                return self._reader.projects_with(self._load_keys().hash(conversation)[:16], session)
+        return []
+
+    def add(self, name: bytes, page: PinBatch, owner: Owner) -> Future[bool]:
+        """In force at once. The future tells whether it is stored."""
+        with self._lock:
+            book = self._books.get(name) or PinSet()
+            book.add(page)
+            self._books[name] = book
+            self._has_changes |= page.has_changes
+        try:
+            return self._writing.submit(self._save, name, page, owner)
+        except RuntimeError:  # the shelf is closed
+            done: Future[bool] = Future()
+            done.set_result(False)
+            return done
+
+    def recall(self, name: bytes) -> bytes | None:
+        """A single fact. It is empty where there is none, and None where the store cannot be read."""
+        book = self.book(name)
+        return book.layers.get("", {}).get(b"fact", b"" if book.is_complete else None)
+
+    def remember(self, name: bytes, fact: bytes, *, forever: bool = False) -> Future[bool] | None:
+        if self.recall(name) == fact:
+            return None
+        return self.add(name, PinBatch(notes={"": {b"fact": fact}}, has_changes=True), Owner(forever=forever))
+
+    def close(self) -> None:
+        self._writing.shutdown()
+        self._reader.close()
+        self._writer.close()
+
+    def _catch_up(self, name: bytes, book: PinSet) -> None:
+        if self.is_stored:
+            keys = self._load_keys()
+            for number, sealed in self._reader.pages(keys.hash(name)[:16], book.read_up_to):
+                book.read_up_to = number  # the pages after a damaged one still count
+                try:
+                    book.add(msgspec.msgpack.decode(decompress(keys.unseal(sealed)), type=PinBatch))
+                except UserError as error:
+                    book.has_gaps = True
+                    self._fail(error)
+
+    def _save(self, name: bytes, page: PinBatch, owner: Owner) -> bool:
+        if not self.is_stored:
+            return True
+        self._unsaved = [*self._unsaved[-1000:], (name, page, owner)]
+        try:
+            keys = self._load_keys()
+            while self._unsaved:
+                name, page, owner = self._unsaved[0]
+                sealed = keys.seal(compress(msgspec.msgpack.encode(page)))
+                owner = owner._replace(conversation=owner.conversation and keys.hash(owner.conversation)[:16])
+                self._writer.append(keys.hash(name)[:16], sealed, page.has_changes, owner)
+                del self._unsaved[0]
+        except UserError as error:
+            self._writer.close()
+            self._fail(error)
+        return not self._unsaved
+
+    def _load_keys(self) -> "Keys":
+        if self._keys is None:
+            from seamtap.store.crypto import load_keys
+
+            self._keys = load_keys("pins")
+        return self._keys
+
+    def _fail(self, error: UserError) -> None:
+        if self.has_changes():
+            notice = f"calls go on, but after a restart their history may be sent in a new form: {error}"
+            self._notices.say_once("pins", notice)

@@ -1,0 +1,92 @@
+"""What pins need to know of a part, worked out once for each distinct part."""
+
+from collections import defaultdict
+from functools import partial
+from hashlib import sha256
+from typing import NamedTuple
+
+from seamtap.wire import jsonio
+from seamtap.wire.format import Format
+from seamtap.wire.model import Block, Kind, Role
+from seamtap.wire.prompt.blocks import OpenPart, content_of
+from seamtap.wire.prompt.prompt import Part, Prompt
+from seamtap.wire.recent import Recent
+
+
+class BlockSummary(NamedTuple):
+    """A block, without its content."""
+
+    identity: bytes  # equal for equal content
+    kind: Kind
+    answer: bytes | None  # of what the model wrote: still equal after a harness has normalised it
+    signed: bool
+    id: str | None
+
+
+class PartSummary(NamedTuple):
+    role: Role
+    marks: tuple[BlockSummary, ...]
+    weight: int  # the sum of its blocks' identities, signed thinking aside; sums of these compare whole histories
+    is_signed: bool
+    is_summary: bool
+
+
+class SummaryCache(defaultdict[str, Recent[PartSummary]]):
+    """By format. All calls share them."""
+
+    def __init__(self) -> None:
+        super().__init__(Recent)
+
+
+class Summaries:
+    """For one call, which then parses no part twice."""
+
+    def __init__(self, known: SummaryCache) -> None:
+        self._known = known
+        self._opened: dict[tuple[str, str, bool, bytes], OpenPart] = {}
+        self._last: tuple[Prompt, list[PartSummary]] | None = None
+
+    def of(self, request: Prompt) -> list[PartSummary]:
+        if self._last is None or self._last[0] is not request:
+            format = request.format
+            self._last = request, self._known[format.name].of(request.parts, partial(self._learn, format))
+        return self._last[1]
+
+    def open(self, format: Format, part: Part) -> OpenPart:
+        key = format.name, part.field, part.listed, part.digest
+        return self._opened.get(key) or self._opened.setdefault(key, OpenPart(format, part))
+
+    def _learn(self, format: Format, part: Part) -> PartSummary:
+        opened = self.open(format, part)
+        return summarize_part(format, opened.role, opened.blocks)
+
+
+def summarize_part(format: Format, role: Role, blocks: list[Block]) -> PartSummary:
+    marks, weight, is_signed, is_summary = [], 0, False, False
+    for block in blocks:
+        marks.append(mark := _mark(format, role, block))
+        weight += 0 if mark.signed else int.from_bytes(mark.identity)
+        is_signed, is_summary = is_signed or mark.signed, is_summary or block.is_summary
+    return PartSummary(role, tuple(marks), weight, is_signed, is_summary)
+
+
+def _mark(format: Format, role: Role, block: Block) -> BlockSummary:
+    if block.signature:  # harnesses add and drop its other fields
+        return BlockSummary(
+            _hash("signed", jsonio.dumps([block.signature, block.text])), block.kind, None, True, block.id
+        )
+    identity = _hash(role, content_of(block.node))
+    answer = None
+    if role == "assistant":
+        if block.kind == "tool_call":
+            known_by = block.id if block.id and format.calls_have_ids else [block.name, block.input]
+            answer = _hash("call", jsonio.dumps(known_by, sort_keys=True))
+        elif block.kind in ("text", "thinking"):
+            answer = _hash(block.kind, jsonio.dumps(block.text.strip())) if block.text.strip() else None
+        else:
+            answer = _hash("other", identity)
+    return BlockSummary(identity, block.kind, answer, False, block.id)
+
+
+def _hash(purpose: str, data: bytes) -> bytes:
+    return sha256(b"%b %b" % (purpose.encode(), data)).digest()[:12]

@@ -1,0 +1,67 @@
+"""Stepping through a session, without reading more of it than is shown."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from seamtap.report.new_content import StoredPart, stored_pieces
+from seamtap.report.pieces import Piece, name_results
+from seamtap.store.reader import CallReader
+from seamtap.store.records import CallRow
+from seamtap.wire.formats.registry import FORMATS
+
+
+class Point(NamedTuple):
+    """What a chart needs of a model call."""
+
+    seq: int
+    id: str
+    is_main: bool  # neither a subagent's nor an errand
+    cache_read: int
+    cache_write: int
+    input: int
+    cost_usd: float
+    cost_basis: str
+
+
+def points(reader: CallReader, session: str) -> list[Point]:
+    """In the order of writing. What is unknown, or no number, has no height."""
+    query = """
+        SELECT seq, id, agent IS NULL AND purpose = 'turn', ifnull(cache_read_tokens + 0, 0),
+               ifnull(cache_write_tokens + 0, 0), ifnull(input_tokens + 0, 0), ifnull(cost_usd + 0, 0), cost_basis
+        FROM calls WHERE session = ? AND is_model_call
+    """
+    return list(map(Point._make, sorted(reader.db.execute(query, (session,)))))
+
+
+def neighbours(reader: CallReader, call: CallRow) -> tuple[str | None, ...]:
+    """The ids of the calls before and after it in its session; for a model call, of the model calls."""
+    query = """
+        SELECT id FROM calls WHERE session = ?1 AND time {0}= ?2 AND (time, seq) {0} (?2, ?3) AND is_model_call >= ?4
+        ORDER BY time {1}, seq {1} LIMIT 1
+    """
+    values = (call.session, call.time, call.seq, call.is_model_call)
+    rows = (reader.db.execute(query.format(*way), values).fetchone() for way in (("<", "DESC"), (">", "ASC")))
+    return tuple(row and row[0] for row in rows)
+
+
+class StoredPrompt:
+    """A call's parts, read one by one. It has none where it is pruned, or in no format."""
+
+    def __init__(self, reader: CallReader, call: CallRow) -> None:
+        manifest = reader.manifest(call.seq)
+        self._reader, self._call = reader, call
+        self.heads = manifest.fields or [] if manifest else []
+        self.ids = manifest.part_ids()[1:] if manifest else []
+
+    def pieces(self, indexes: Iterable[int]) -> list[Piece]:
+        found = stored_pieces(self._reader, self._call, [self._part(index) for index in indexes])
+        name_results([piece.block for piece in found])
+        return found
+
+    def place(self, index: int) -> str:
+        return self._part(index).place if index < len(self.ids) else "a part that was left out"
+
+    def _part(self, index: int) -> StoredPart:
+        if index < len(self.heads):
+            return StoredPart(self.ids[index], index, self.heads[index], None)
+        return StoredPart(self.ids[index], index, FORMATS[self._call.format].history_field, index - len(self.heads))

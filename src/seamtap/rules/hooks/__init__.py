@@ -1,0 +1,1 @@
+"""Running the user's own code: as a program, a Python function or an HTTP service."""

@@ -1,0 +1,1 @@
+"""One subclass of `Format` for each provider API."""

@@ -1,0 +1,1 @@
+"""Requests and replies as HTTP messages: their URLs, keys and captured bytes."""

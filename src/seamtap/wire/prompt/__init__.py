@@ -1,0 +1,1 @@
+"""A request's body, split into parts and blocks."""

@@ -1,0 +1,1 @@
+from tests.server.conftest import tap, upstream  # noqa: F401
