@@ -13,9 +13,7 @@ from seamtap.privacy.detect.values import Shape, shape_of
 
 # What an identifier seldom is: with a digit or a sign, with capitals all over, or long.
 _PART = r"""[^\s"'(),\d\x01]"""
-_UNQUOTED = (
-    rf"""{_PART}*(?:\d[^\s"'),]{{2}}|[a-z][A-Z]{{2,}}[a-z]+[A-Z]|\w[!@#%^*]\w)|{_PART}{{5,}}\d|[A-Za-z+/_-]{{20}}"""
-)
+_UNQUOTED = rf"""{_PART}*(?:\d[^\s"'),]{{2}}|[a-z][A-Z]{{2,}}[a-z]+[A-Z]|\w[!@#%^*]\w)|{_PART}{{5,}}\d|[\w+/-]{{20}}"""
 _LITERAL = rf"""(?:[\\"'`]*(?:{_UNQUOTED})|\\*["'`][^\s"'\x01]{{12}})"""
 _TO_THE_VALUE = (
     r"""[\w-]*[\\"'`\])*]*(?:: ?&?\w+ ?=|\[\d*\] ?=| \w+ =)?[ \t=:>(,|?\[<-]+"""
@@ -32,16 +30,13 @@ _CUE = Cue(
 )
 _NAME_BACKWARDS = re.compile(rb"[\w.-]*+")
 _NAME = re.compile(rb"(?i)(?:\xc3\xb1|[\w-]|\.(?=\w)| (?=(?:key|token|de passe|passe)\b)){0,60}+")
-_FIRST_WORD = re.compile(
-    rb"(?i)\b(?:api|access|secret|private|licen[sc]e|master|auth|bot|account|app|pass|root|unseal) $"
-)
+_FIRST_WORD = re.compile(rb"(?i)\b(api|access|secret|private|licen.e|master|auth|bot|account|app|pass|root|unseal) $")
 _WRAPPER = re.compile(
     rb"(?:new )?(?:\[\]byte|[\w:.]{0,24}(?:Str|[sS]tring|[sS]ecret|[.:]from|Some|[bB]ytes|encode|sensitive|Text))"
     rb"""\((?=b?\\?["'])|\$\((?:echo|printf) (?:-n )?"""
 )
-_SCHEME = re.compile(
-    rb"(?i)(?:bearer|basic|token|bot|api-?key|key|ssws|splunk|oauth|ntlm|negotiate|\w+-token) (?=[\w+/.=~$%-]{8})|pass:"
-)
+_SCHEMES = rb"bearer|basic|token|bot|api-?key|key|ssws|splunk|oauth|ntlm|negotiate|\w+-token"
+_SCHEME = re.compile(rb"(?i)(?:%s) (?=[\w+/.=~$%%-]{8})|pass:" % _SCHEMES)
 
 
 def find_assignments(lines: Lines) -> Iterator[Hit]:

@@ -27,6 +27,8 @@ def _pair(cue: str, way: str, mark: str = ":", ahead: str = "", least: Shape = S
 
 _MYSQL = r"mysql(?:dump|admin|import|check|pump|sh|binlog)?|mariadb(?:-\w+)?|7za?|(?:un)?rar"
 _ECHO = r"\b(?:echo|printf) "
+_USER_OPTION = r"-[a-zA-Z]*[uUa] ?|--(?:proxy-)?(?:user|auth)[ =]"
+_ENCODES = r"\b(?:btoa|b64encode|Buffer\.from|encode64|base64_encode)\(b?"
 _PIPED = r"[^\n|]*\|"
 _TAKES_PASSWORD = (
     r" *\| *(?:sudo -\w*S|(?:sudo )?(?:passwd|kinit|cryptsetup)|[^\n|]*--(?:password-stdin|with-token|passphrase-fd))"
@@ -55,9 +57,7 @@ COMMANDS = [
     Phrase(r"-pass(?:in|out|word)? pass:", ""),
     Phrase(r"\bhtpasswd ", rf"(?:-\w+ (?:\d+ )?)*?-(?:\w*n\w*b|\w*b\w*n)\w* (?:-\w+ )*(?:\d+ )?{_WORD} "),
     Phrase(r"\bhtpasswd ", rf"(?:-\w+ )*?-[^\Wn]*b[^\Wn]* (?:-\w+ )*(?:\d+ )?{_WORD} {_WORD} "),
-    Phrase(
-        r"\b(?:add_user|change_password|authenticate_user|wpa_passphrase) ", rf"{_WORD} ", least_if_bare=Shape.MIXED
-    ),
+    Phrase(r"\b(?:add_user|change_password|authenticate_user|wpa_passphrase) ", rf"{_WORD} ", if_bare=Shape.MIXED),
     Phrase(r"\b(?:mc alias set|mc config host add) ", rf"{_WORD} {_WORD} {_WORD} "),
     Phrase(r"\bnet user ", rf"{_WORD} (?![/*])"),
     Phrase(r"\bnet use ", r"[^\n]*?/u(?:ser)?:\S+ (?![/*])"),
@@ -70,62 +70,41 @@ COMMANDS = [
     Phrase(r"\bsudo -S ", r"[^\n]*?<<< *"),
     Phrase(_ECHO, rf"(?:-n |'%s' )?(?={_WORD}{_TAKES_PASSWORD})", ahead=_PIPED),
     *_pair(_ECHO, r"(?:-n )?PAIR *\| *(?:sudo )?(?:chpasswd|base64)", ahead=_PIPED),
-    *_pair(
-        r"\b(?:curl|https?|xh|wget|etcdctl|ab) ",
-        rf"{_ANY}(?<!\S)(?:-[a-zA-Z]*[uUa] ?|--(?:proxy-)?(?:user|auth)[ =])PAIR(?<!://)",
-    ),
+    *_pair(r"\b(?:curl|https?|xh|wget|etcdctl|ab) ", rf"{_ANY}(?<!\S)(?:{_USER_OPTION})PAIR(?<!://)"),
     *_pair(r"\b(?:smbclient|rpcclient|smbmap|net rpc) ", rf"{_ANY}-U ?PAIR", "%"),
     *_pair(r"\blftp ", rf"{_ANY}-u ?PAIR", ","),
-    *_pair(
-        r"\b(?:btoa|b64encode|Buffer\.from|encode64|base64_encode)\(b?",
-        r"(?=\\?[\"'])(?!.node:)PAIR",
-        least=Shape.MIXED,
-    ),
+    *_pair(_ENCODES, r"(?=\\?[\"'])(?!.node:)PAIR", least=Shape.MIXED),
     Phrase(r"""\bsend (?:-- )?""", r"""\\?"(?P<value>[^\s"\\]+)\\+r""", Shape.INVENTED),
     # Network devices
-    Phrase(
-        r"\b(?:password|secret|key|key-string|pre-shared-key|md5) [05-9] ", r"(?=\S++\r?\n)", least_if_bare=Shape.MIXED
-    ),
+    Phrase(r"\b(?:password|secret|key|key-string|md5) [05-9] ", r"(?=\S++\r?\n)", if_bare=Shape.MIXED),
     Phrase(r"\b(?:snmp-server community|r[ow]community6?|isakmp key|(?:tacacs|radius)-server key|key-string) ", ""),
 ]
 STATEMENTS = [
     Phrase(
         r"\bIDENTIFIED (?:WITH \w+ )?BY |(?:['\"]|localhost|user \w+) identified (?:with \w+ )?by ", r"(?=\\?['\"])"
     ),
-    Phrase(r"\bIDENTIFIED BY ", "", least_if_bare=Shape.MIXED),
+    Phrase(r"\bIDENTIFIED BY ", "", if_bare=Shape.MIXED),
     Phrase(r"(?i:\b(?:create|alter) (?:user|role|login) )", r"[^;]*?\b(?i:password)\s*=?\s*(?=[NE]?\\?')"),
     Phrase(r"(?i:\bset password for )", r"[^;=]*= *(?i:password\()?(?=')"),
     Phrase(r"(?i:\bpragma (?:re)?key ?= ?)", ""),
     Phrase(r"\b(?:KEY|SECRET) ", r"(?=\\?')", Shape.INVENTED, ahead=r"\\?'"),
 ]
+_TAKES_LOGIN = (
+    r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*|\bauth ?= ?|\.login|(?:Network|Plain|Password|AWS|[ .])Credentials?"
+    r"|basic_?[aA]uth(?:entication)?|PasswordAuthentication(?:Token)?|\.(?:auth|simple_bind_s|basic)|username_pw_set"
+    r"|WiFi\.begin"
+)
+_CONNECTS = r"getConnection|mysqli?(?:_connect)?|new PDO|new Sequelize|PlainAuth|DBI->connect|FTP(?:_TLS)?|ftp_login"
+_SIGNS = r"jwt\.(?:sign|verify|encode|decode)|createHmac|JWT\.(?:en|de)code|hmac\.New"
+_TAKES_KEY = r"hmac\.new|Fernet|SecretKeySpec|\.HMAC\d+|SignedString|cookieParser|hashpw|bcrypt\.hash\w*"
+_STARTS_CLIENT = r"Client|Api|API|Bot|SDK|Sdk|\.(?:init|initialize|configure|connect)"
 CALLS = [
     Phrase(r"(?i:, \w*pass(?:word|wd)? :?= )", r"""\(?["'][^"'\n]*["'],""" + _QUOTED),
-    Phrase(
-        r"(?:Basic|Digest|Ntlm|Proxy)Auth\w*\(|\bauth ?= ?\(|\.login\("
-        r"|(?:Network|Plain|Password|AWS|[ .])Credentials?\("
-        r"|basic_?[aA]uth(?:entication)?\(|PasswordAuthentication(?:Token)?\(|\.(?:auth|simple_bind_s|basic)\("
-        r"|username_pw_set\(|WiFi\.begin\(|ftp_login\([$\w]+,",
-        _ARGUMENT + _QUOTED,
-    ),
-    Phrase(
-        r"getConnection\(|mysqli?(?:_connect)?\(|new PDO\(|new Sequelize\(|PlainAuth\(|DBI->connect\(|FTP(?:_TLS)?\(",
-        _ARGUMENT * 2 + _QUOTED,
-    ),
-    Phrase(
-        r"jwt\.(?:sign|verify|encode|decode)\(|createHmac\(|JWT\.(?:en|de)code\(|hmac\.New\(",
-        _ARGUMENT + _QUOTED,
-        Shape.MIXED,
-    ),
-    Phrase(
-        r"hmac\.new\(|Fernet\(|SecretKeySpec\(|\.HMAC\d+\(|SignedString\(|cookieParser\(|hashpw\(|bcrypt\.hash\w*\(",
-        _QUOTED,
-        Shape.MIXED,
-    ),
-    Phrase(
-        r"(?:Client|Api|API|Bot|SDK|Sdk|\.(?:init|initialize|configure|connect))\(",
-        r"""\\?["'](?P<value>[\w+/-]{20,}+=*)\\?["']""",
-        Shape.LONG_RANDOM,
-    ),
+    Phrase(rf"(?:{_TAKES_LOGIN})\(", _ARGUMENT + _QUOTED),
+    Phrase(rf"(?:{_CONNECTS})\(", _ARGUMENT * 2 + _QUOTED),
+    Phrase(rf"(?:{_SIGNS})\(", _ARGUMENT + _QUOTED, Shape.MIXED),
+    Phrase(rf"(?:{_TAKES_KEY})\(", _QUOTED, Shape.MIXED),
+    Phrase(rf"(?:{_STARTS_CLIENT})\(", r"""\\?["'](?P<value>[\w+/-]{20,}+=*)\\?["']""", Shape.LONG_RANDOM),
     Phrase(r"\b[Bb]earer ", r"(?P<value>[\w.~+/-]{12,}+=*)", Shape.RANDOM),
     Phrase(r"\bBasic ", r"(?P<value>[A-Za-z\d+/]{12,}+=*)", Shape.RANDOM),
 ]

@@ -16,11 +16,9 @@ class Custom:
         self._terms = compile_pattern(f"(?i){source}") if source else None
 
     def find(self, batch: Batch) -> Iterator[Finding]:
-        if self._terms:
-            for match in self._terms.finditer(batch.data):
-                start, end = match.span()
-                if _is_edge(batch.data, start) and _is_edge(batch.data, end):
-                    yield Finding(start, end, "term", "one of your terms")
+        for start, end in (match.span() for match in self._terms.finditer(batch.data)) if self._terms else ():
+            if _is_edge(batch.data, start) and _is_edge(batch.data, end):
+                yield Finding(start, end, "term", "one of your terms")
         for name, pattern in self._patterns.items():
             group = pattern.groupindex.get(b"value", 0)
             # Text by text, since a pattern may be anchored, or match anything.

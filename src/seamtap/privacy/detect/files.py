@@ -5,19 +5,14 @@ from seamtap.privacy.detect.values import Shape
 
 _PGPASS = r":(?:[56]\d{3}|[12]543\d|25060|\*):[\w*-]+:[\w*.@-]+:"
 _RANDOM_VARIABLE = r"""["']?(?P<value>(?=[\w+/-]*[a-z])(?=[\w+/-]*[A-Z])(?=[\w+/-]*\d)\w[\w+/-]{19,}+=*)["']?\r?\n"""
-_HARMLESS = "".join(
-    rf"(?<!{ending}=)"
-    for ending in ("ID", "SHA", "HASH", "SUM", "PATH", "DIR", "NAME", "PUBLIC_KEY", "CERT", "VERSION")
-)
+_HARMLESS = r"(?<!ID=)(?<!SHA=|SUM=|DIR=)(?<!HASH=|PATH=|NAME=|CERT=)(?<!VERSION=)(?<!PUBLIC_KEY=)"
 
 CREDENTIAL_FILES = [
     # .pgpass and .netrc
     Phrase(_PGPASS, r"(?![\da-f]{4}\W)(?P<value>\S+)\r?\n"),
     Phrase(r"\b(?:machine \S+|default)\s+login \S+\s+", r"(?:\S+\s+)?password\s+"),
     # Password hashes, in shadow, htpasswd, LDIF and database dumps
-    Phrase(
-        r"\$(?:1|5|6|y|gy|apr1|2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*)\$", r"(?P<value>[\w./$=,+]{20,})", Shape.MIXED
-    ),
+    Phrase(r"\$(?:[156]|g?y|apr1|2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*)\$", r"(?P<value>[\w./$=,+]{20,})"),
     Phrase(r"\{S?SHA\d*\}|pbkdf2_sha\d+\$\d+\$", r"(?P<value>[\w./$=+]{20,})", Shape.RANDOM),
     # Postfix's sasl_passwd, s3fs, PgBouncer's userlist and strongSwan
     Phrase(r"\]?:(?:587|465|25)[ \t]+[^\s:/]+:", r"(?!\d+\s)(?P<value>\S+)\r?\n", Shape.MIXED),

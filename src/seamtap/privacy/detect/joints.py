@@ -15,6 +15,7 @@ _TYPE = (
     rb"(?: ?: ?[&\w](?:[\w\[\].<>?']| \| |static ){0,30}?|\[\w*\]"
     rb"| (?i:string|as string|\[\]byte|text|n?varchar2?\(\d+\)))"
 )
+_SETS = rb"val|fill|type|send_?[kK]eys|set\w*+|default\w*+"
 _SIGN = rb"(?:=>(?=[\s\"'\\])|:=|\?=|<-|->|:(?!:)|=|\xef\xbc\x9a)"
 _FALLBACK = rb"(?:\|\|=?|\?\?=?|\?:|//|or|[=!]==?|\| ?default\(|\)?\.(?:unwrap_or|orElse|getOrElse|equals)\(|\{)"
 
@@ -37,8 +38,7 @@ _JOINTS = {
     # setPassword("…")
     "call": rb"\( *+" + _TO_LITERAL,
     # put("password", "…")
-    "argument": rb"""(?:\\{0,3}["']\)?(?:, *+(?:default ?[=:] ?)?|\)\.(?:val|fill|type|send_?[kK]eys|set\w*+|default\w*+)\(| to )|, )"""
-    + _TO_LITERAL,
+    "argument": rb"""(?:\\{0,3}["']\)?(?:, *+(?:default ?[=:] ?)?|\)\.(?:%s)\(| to )|, )%s""" % (_SETS, _TO_LITERAL),
     # An option and its value as two items of a list
     "item": rb"""\\?["']?,?""" + _NEXT_LINE + rb"""(?=\\?["']|(?<=- )[^\s-])""",
     # The value on the next line

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from seamtap.privacy.detect.reading import BORDER, LOG_PREFIX, Cue, Span, after, before, line_after
-from seamtap.privacy.detect.syntax import EXTENSIONS, Syntax, holds_messages, looks_like_code, path_of, syntax_of
+from seamtap.privacy.detect.syntax import EXTENSIONS, Syntax, is_message, looks_like_code, path_of, syntax_of
 
 _PATH = rb"(?:[A-Z]:)?[\w./\\@~+\[\]()$-]"
-_FILE = rb"%s{0,240}?(?:\.(?:%s)|/[\w.]+|Dockerfile)" % (_PATH, EXTENSIONS.encode())
+_FILE = rb"%s{0,240}?(?:\.(?:%s)|/[\w.]+(?!\w|: )|Dockerfile)" % (_PATH, EXTENSIONS.encode())
 _GREP = rb"(?P<path>%s{1,240}+):\d{1,7}:|(?P<file>%s)(?:-\d{1,7}-|:(?![\d/]))" % (_PATH, _FILE)
 _MAYBE_GREP = rb"(?P<guess>[\w./-]{1,120}?-)?(?P<dash>\d{1,7})-"
 _NUMBER = rb"(?P<number> *+(?:L|Line )?\d{1,7}(?:\t|\\t|\xe2\x86\x92|:(?!\d)))"
@@ -18,7 +18,7 @@ _PREFIX = re.compile(_START + LOG_PREFIX + rb"(?:%s|%s|%s)?(?P<diff>[-+](?![-+])
 # The file's name above its lines: in a diff, a patch, and the search tools of Gemini CLI and opencode.
 _HEADING = Cue(r"\n(?:\+\+\+ |\*\*\* \w+ File: |File: )[^\s\x01]+", r"\n/[^\s\x01]+:\r*\n")
 _COMMENT = re.compile(rb"(?:^|\s)(?:#+|//+!?|/\*+|<!--)(?:\s|$)|^\s*(?:\* |--|;|%|#(?!define|if|\[)|//)")
-_REACH, _AROUND = 2000, 300
+_REACH, _AROUND = 2000, 350
 
 
 class Line:
@@ -36,12 +36,13 @@ class Line:
         """Whether a bare word here would be a variable."""
         return looks_like_code(self._around(at)) if self.syntax is Syntax.TEXT else self.syntax is Syntax.CODE
 
-    def is_message(self, at: int) -> bool:
-        return holds_messages(self.path, self._around(at))
+    def is_message(self, at: int, value: bytes) -> bool:
+        return is_message(value, self.path, self._around(at))
 
     def _around(self, at: int) -> bytes:
-        reach = _AROUND + 4 * (self.start - self.data.rfind(b"\n", max(0, self.start - 200), self.start) - 1)
-        return before(self.data, at, min(reach, 1000)) + after(self.data, at, min(reach, 1000))
+        if self.path and self.path + b":" in self.data[max(0, self.start - len(self.path) - 10) : self.start]:
+            return self.data[self.start : self.end] + b"\n"  # grep's next line may be from any other file
+        return before(self.data, at, _AROUND) + after(self.data, at, _AROUND)
 
 
 class Lines:
@@ -69,11 +70,7 @@ class Lines:
         data, text = self.data, self.text_at(start)
         end = start + len(line_after(data, start, part + 2 * _REACH - start))
         prefix = _PREFIX.match(data, start, end) if data[start - 1] == ord("\n") else None
-        if (
-            prefix
-            and prefix["dash"]
-            and not self._is_among_numbered(start, end, prefix["guess"] or b"", int(prefix["dash"]))
-        ):
+        if prefix and prefix["dash"] and not self._is_among_numbered(prefix, end):
             prefix = None
         path = prefix and (prefix["path"] or prefix["file"] or (prefix["guess"] or b"")[:-1])
         if not path and prefix and (prefix["diff"] or prefix["number"] or data[start] == ord(" ")):
@@ -83,10 +80,11 @@ class Lines:
         source = self._sources[text] if 0 <= text < len(self._sources) else None
         return Line(data, prefix.end() if prefix else start, end, path or path_of(source))
 
-    def _is_among_numbered(self, start: int, end: int, path: bytes, number: int) -> bool:
+    def _is_among_numbered(self, prefix: re.Match[bytes], end: int) -> bool:
         """Tells grep's `11-ann@corp.io` from an address that starts so, by the lines above and below."""
-        near = b"\n" + before(self.data, start - 1, 600) + after(self.data, end, 600)
-        return re.search(rb"\n%s[-:]?(?:%d|%d)[-:]" % (re.escape(path[:-1]), number - 1, number + 1), near) is not None
+        near, number = b"\n" + before(self.data, prefix.pos, 600) + after(self.data, end, 600), int(prefix["dash"])
+        path = re.escape((prefix["guess"] or b"")[:-1])
+        return re.search(rb"\n%s[-:]?(?:%d|%d)[-:]" % (path, number - 1, number + 1), near) is not None
 
     @cached_property
     def _borders(self) -> list[int]:

@@ -33,12 +33,8 @@ _KEY_OF = (
     "recovery activation ingest integration routing security session product enc tls role"
 )
 _TOKEN_OF = "api access auth refresh bearer bot secret session private personal oauth admin service app security vault"
-_STRONG_PAIR = re.compile(
-    rf"(?:(?:{'|'.join(_KEY_OF.split())})keys?|(?:{'|'.join(_TOKEN_OF.split())})tokens?|seedphrase|recoveryphrase)$"
-)
-_TOKENS = word_set(
-    "token tokens auth authorization authentication credential credentials cred creds bearer jwt secrets"
-)
+_STRONG_PAIR = re.compile(f"(({_KEY_OF})keys?|({_TOKEN_OF})tokens?|(seed|recovery)phrase)$".replace(" ", "|"))
+_TOKENS = word_set("token tokens auth authorization authentication credential credentials cred creds bearer jwt")
 _FAINT = word_set("""
     key keys salt pepper cookie session sessionid sessid phpsessid jsessionid sid sig hmac seed pat otp totp signature
 """)
@@ -115,7 +111,7 @@ def _least_for(previous: str, word: str, name: str) -> Shape | None:
         return Shape.WORDS
     if word.endswith(("key", "keys", "token", "tokens", "phrase")) and _STRONG_PAIR.search(previous + word):
         return Shape.WORDS if name.isupper() or word == "phrase" else Shape.MIXED
-    if word in _TOKENS or word.endswith("token") or word == "community":
+    if word in _TOKENS or word.endswith("token") or word in ("community", "secrets"):
         return Shape.MIXED if name.isupper() and previous else Shape.INVENTED
     if word in ("key", "salt", "pepper") and name.isupper() and previous:
         return Shape.INVENTED

@@ -16,23 +16,17 @@ _PASSWORD = (
     r"|(?:protected|encrypted|unlock\w*|decrypt\w*)(?: \w+)? with"
 )
 _ABROAD = "密码|密碼|口令|パスワード|비밀번호|ароль|hasło|şifre|lösenord|heslo"
-_TOKEN = (
-    r"(?:api|access|auth|licen[sc]e|private|signing)_?key|token\b|bearer|secret|\b(?:key|encrypt|cipher|aes|hmac)\b"
-)
+_TOKEN = r"(?:api|access|auth|licen[sc]e|private|signing)_?key|token\b|bearer|secret|\b(?:key|encrypt|cipher|aes)\b"
 _HINT = rf"(?:(?i:{_PASSWORD}|{_TOKEN})|{_ABROAD})"
 _OF_PASSWORD, _OF_TOKEN = re.compile(f"{_PASSWORD}|{_ABROAD}".encode()), re.compile(f"{_TOKEN}|assword".encode())
 _OF_LOGIN = re.compile(rb"connect|user\w*\(|admin|\broot\b|account|logon|ssh|ftp|smtp|ldap|keystore|bind\(|tochara")
-_OF_A_HASH = re.compile(
-    rb"public|pub\b|finger|sha-?\d|hash|digest|checksum|integrity|cache|idempot|commit|ssh-|gpg|uuid"
-)
+_OF_A_HASH = re.compile(rb"pub(?:lic|\b)|finger|sha-?\d|hash|digest|sum\b|integrity|cache|idempot|commit|ssh-|gpg|uuid")
 
 # Signs of a value that is no word. They count nothing, which would multiply the states that RE2 has to keep.
 _ODD = r"(?:[a-zA-Z][-_.!@#%^*+]?\d|[a-z][A-Z]+[a-z]?[A-Z]+[a-z]?[a-z]?[A-Z]|[a-zA-Z][!@#%^*][a-zA-Z])"
 _BELOW = r"\n(?:[^a-zA-Z\n\x01]*\n)?[^\n\x01]*?"
 # What people make up to satisfy a password's rules, and nothing else looks like: Walrus42!, Winter@2024.
-_BY_THE_RULES = re.compile(
-    rb"[A-Z](?=(?:[\d@]?[a-z]){3})[A-Za-z\d@]{3,24}(?:\d[!#*]{1,2}|[!@#$%^*](?:20\d\d|123\d*)!?)"
-)
+_BY_THE_RULES = re.compile(rb"[A-Z](?=([\d@]?[a-z]){3})[A-Za-z\d@]{3,24}(\d[!#*]{1,2}|[!@#$%^*](20\d\d|123\d*)!?)")
 _AFTER_HINT = Cue(rf"{_HINT}[^\n]*?(?:{_BELOW})?{_ODD}")
 _ELSEWHERE = Cue(
     rf"{_ODD}[^\n]*?{_HINT}|[A-Z][a-z\d@]{{3}}[A-Za-z\d@]*(?:\d[!#*]|[!@#$%^*]\d\d)",
@@ -44,14 +38,12 @@ _LONE = re.compile(rb"(?![a-z]+[_-])(?=.*[a-z])(?=.*[A-Z])")
 # A word of eight characters or more that is no name of a file, a host, a release or a commit.
 _CANDIDATE = re.compile(
     rb"""(?:b?(?P<quote>["'`])(?:[\w.@-]+:)?|(?<![^\s(\[=:,>\x80-\xbf])(?!^[\da-f]{40} (?!is )))"""
-    rb"""(?![\w/-]*\.[a-zA-Z]{2,}\b|[\w.-]*/[a-z_.-]{3,}[/\s]|\S*\d(?:\.\d+\.|\d-\d\d-\d)\d|GHSA-|\S*(?:a-z|0-9))"""
-    rb"""(?![\w-]*(?:@[a-z]+[.:]|-\d\.\d))"""
-    rb"""(?P<value>(?:[A-Za-z\d]|[-_+/](?=[\w+/-]{20}))(?:[\w!@#%^*+/-]|[.?](?=\w)|(?(quote)[$&~(),;:=?.]|$^)){7,200}+=*+)"""
+    rb"""(?![\w/-]*(?:\.[a-zA-Z]{2,}\b|@[a-z]+[.:]|-\d\.\d)|[\w.-]*/[a-z_.-]{3,}[/\s]|\S*\d(?:\.\d+\.|\d-\d\d-\d)\d"""
+    rb"""|GHSA-|\S*(?:a-z|0-9))(?P<value>(?:[A-Za-z\d]|[-_+/](?=[\w+/-]{20}))"""
+    rb"""(?:[\w!@#%^*+/-]|[.?](?=\w)|(?(quote)[$&~(),;:=?.]|$^)){7,200}+=*+)"""
     rb"""(?(quote)\\*(?P=quote)(?! ?[:=])|(?=[.?]?(?:$|[\s,;)\]\x80-\xff]|</|\\?")))"""
 )
-_NAME_BEFORE = re.compile(
-    rb"""(?<![\w-])(?:(?:(?<![a-z] )|(?=\S+ ?=))([a-z][\w-]*+)\\?["']?(?: ?=>? ?|: ?)|--(\S+) )\\?$"""
-)
+_NAME_BEFORE = re.compile(rb"""(?<![\w-])(?:(?:(?<![a-z] )|(?=\S+ ?=))([\w-]++)\\?["']?(?: ?=>?|:) ?|--(\S+) )\\?$""")
 _ANY_VALUE = re.compile(
     rb"(?:val|default|text|input|data|arg|is|it|this|use|try|new|old|one|here|now|encrypt|p|pwd?|admin|root)$"
     rb"|.*(?:pass|secret|cred|auth|login|signing|value$)"
@@ -79,18 +71,13 @@ def find_nearby(lines: Lines, known: list[int]) -> Iterator[Hit]:
         for at in (cue, cue_end - 1) if data.find(b"\n", cue, cue_end) >= 0 else (cue_end - 1,):
             line = lines.at(at)
             start, end = max(line.start, at - _REACH), min(line.end, max(at, line.start) + _REACH)
-            if bisect_left(known, start) != bisect_left(known, end) or (
-                above and not _ONLY_A_VALUE.fullmatch(data, start, end)
-            ):
+            is_known = bisect_left(known, start) != bisect_left(known, end)
+            if is_known or (above and not _ONLY_A_VALUE.fullmatch(data, start, end)):
                 break
             above += data[start:end].lower() + b"\n"
             for word in _CANDIDATE.finditer(data[start:end]) if at >= done else ():
                 if _is_wanted(line, start, word, above):
-                    yield (
-                        start + word.start("value"),
-                        start + word.end("value"),
-                        "looks like a secret, near a word for one",
-                    )
+                    yield start + word.start("value"), start + word.end("value"), "near a word for a secret"
             done = max(done, end)
 
 

@@ -22,9 +22,7 @@ _CALL = re.compile(
     rb"[&*!(\[{@:$+-]*+(?P<callee>[A-Za-z_$][\w$]*+)(?:(?:\??\.|->|::)[\w$#]++)*+!?[(\[<](?:.*[)\]>(\[,]|$)"
 )
 _UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
-_SETTER = re.compile(
-    rb"(?i)(?:\.|^|(?:set|with|api|auth|access|client|admin)\w*)(?:password|passphrase|secret|token|(?:api_?)?key)$"
-)
+_SETTER = re.compile(rb"(?i)(?:\.|^|(set|with|api|auth|access|client|admin)\w*)(pass\w+|secret|token|(api_?)?key)$")
 _FORWARDS = re.compile(rb"Pass|(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass|ProxyPass")
 _GOES_ON = re.compile(rb" *(?:\+|\. ?\$|=>|%)")  # the literal is a piece, a key or a format
 _BETWEEN_STRINGS = re.compile(rb"""^[ +,).;'"]|[ +(,]$""")
@@ -63,7 +61,8 @@ class Pair:
         is_the_name = value.lower().translate(None, b"-_.") in self.name.lower().translate(None, b"-_.")
         if is_the_name and not self._is_variable and value.decode("latin-1") not in DEFAULTS:  # as `postgres` is
             return True
-        return (shape < Shape.INVENTED or b" " in value or not value.isascii()) and self.line.is_message(self.at)
+        is_sure = b" " not in value and value.isascii() and (shape >= Shape.INVENTED or self._is_variable)
+        return not is_sure and self.line.is_message(self.at, value)
 
     def phrase(self, start: int) -> Span | None:
         """A bare value of several words, to the end of its line."""
@@ -73,7 +72,7 @@ class Pair:
         is_spaced = self._is_variable and _SPACED.fullmatch(rest) and is_secret(rest, Shape.NAME)
         if not (is_spaced or (_PHRASE.fullmatch(rest) and _is_odd_phrase(rest) and is_secret(rest, Shape.WORDS))):
             return None
-        return None if self.line.is_code(start) or self.line.is_message(start) else (start, start + len(rest))
+        return None if self.line.is_code(start) or self.line.is_message(start, rest) else (start, start + len(rest))
 
     def _is_joined(self, value: bytes) -> bool:
         """Some joints mean something only after some names, or in some places."""

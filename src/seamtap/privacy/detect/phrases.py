@@ -10,17 +10,18 @@ import re2
 from seamtap.privacy.detect.lines import Lines
 from seamtap.privacy.detect.literals import Literal, read_literal, whole
 from seamtap.privacy.detect.reading import OPTIONS, Cue, Hit, Span, after
+from seamtap.privacy.detect.syntax import Syntax
 from seamtap.privacy.detect.values import Shape, is_odd_word, is_secret, shape_of
 
 _REACH = 400
-_CONDITION = re.compile(rb"(?i)\b(?:if|that|when|whether|unless|once|until|because|a|no)\b[^.,]*$")
+_IN_GENERAL = re.compile(rb"(?i)\b(?:if|that|when|whether|unless|once|until|because|a|no)\b[^.,]*$|// |^\s*[*#] ")
 
 
 class Phrase(NamedTuple):
     cue: str  # in the syntax that RE2 and `re` share
     way: str  # for `re`: from the cue to the value, or around a group named `value` (`word`, for a plain one)
     least: Shape = Shape.WORDS
-    least_if_bare: Shape = Shape.WORDS
+    if_bare: Shape = Shape.WORDS  # the least for a value without quotes
     ahead: str = ""  # for RE2: what must follow a cue that is too common to look at every time
     is_sentence: bool = False
 
@@ -57,12 +58,11 @@ def _value(lines: Lines, way: re.Match[bytes], phrase: Phrase) -> Span | None:
     value, line, least = lines.data[literal.start : literal.end], lines.at(literal.start), phrase.least
     if not literal.quoted:
         is_an_option_or_its_name = value.startswith(b"-") or (value.isalpha() and value.isupper())
-        least = Shape.RANDOM if is_an_option_or_its_name else max(least, phrase.least_if_bare)
+        least = Shape.RANDOM if is_an_option_or_its_name else max(least, phrase.if_bare)
     if (is_word and not is_odd_word(value)) or (shape := shape_of(value)) < least:
         return None
-    # A program and a translation speak of passwords all the time, and tell none.
-    if phrase.is_sentence and shape < Shape.INVENTED:
-        is_about_any = shape == Shape.WORDS and _CONDITION.search(line.lead(way.start()))
-        if is_about_any or line.is_code(way.end()) or line.is_message(way.end()):
-            return None
+    # A translation, a comment and a condition speak of passwords all the time, and tell none.
+    is_general = shape == Shape.WORDS and (line.syntax is Syntax.CODE or _IN_GENERAL.search(line.lead(way.start())))
+    if phrase.is_sentence and shape < Shape.INVENTED and (is_general or line.is_message(way.end(), b" ")):
+        return None
     return whole(lines.data, literal)

@@ -40,7 +40,7 @@ _CODE = re2.compile(
     rb"\b(?:self|this)(?:\.|->)\w|\b(?:def|func|fn|function|sub) [\w.:]* ?\(|#(?:define|include|ifn?def) |\w := "
     rb"|\b(?:const|let|var|local|my) [$\w{\[]+ ?[=,]|\breturn\b[^\n ]* ?[$\w.]*[(;\n]|\w::\w+[;(]|[=!]==|&&\w|\w\|\|\w"
     rb"|[\n\t] *(?:import|from|class|def|struct) [\w.{]+|\)(?: ?\{|;\r?\n| =>| ->)|[\w\]] = [\w.:]+[(\[]|\w\):\r?\n"
-    rb"|\$\w+->|function\(|\b(?:const|let|var) \w+:|\b(?:public|private|static|final) [\w<>\[\]]+ [\w<>\[\]]+ ?[\w=(;]+ ?[=(;{]"
+    rb"|\$\w+->|function\(|\b(?:const|let|var) \w+:|\b(?:public|private|static|final)(?: [\w<>\[\]]+){2,4} ?[=(;{]"
 )
 _ENTRY = re.compile(
     rb"""(?m)^(?:\S*:\d+:)?+.{0,120}?(?:[\w"'\]] *(?::|=>?) *["']?|msg(?:id|str) "|\w">|<value>)([^\s"'{\[(<\d].?)"""
@@ -67,9 +67,8 @@ def looks_like_code(lines: bytes) -> bool:
     return _CODE.search(lines) is not None
 
 
-def holds_messages(path: bytes, lines: bytes) -> bool:
-    """Whether these are a user interface's words, as in a translation. Most of them start with a capital."""
-    if _MESSAGES_PATH.search(path.lower()):
-        return True
-    values = _ENTRY.findall(lines)
-    return len(values) > 2 and sum(_MESSAGE.match(value) is not None for value in values) > 0.6 * len(values)
+def is_message(value: bytes, path: bytes, lines: bytes) -> bool:
+    """Whether the value is a user interface's text, as in a translation, where most values start with a capital."""
+    values = _ENTRY.findall(lines) if b" " in value or (_MESSAGE.match(value) and not value[-1:].isdigit()) else []
+    is_among_messages = len(values) > 3 and sum(_MESSAGE.match(each) is not None for each in values) > 0.6 * len(values)
+    return is_among_messages or _MESSAGES_PATH.search(path.lower()) is not None

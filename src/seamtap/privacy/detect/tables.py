@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 
 from seamtap.privacy.detect.lines import Line, Lines
 from seamtap.privacy.detect.names import least_shape
@@ -23,13 +22,8 @@ _CUE = Cue(
 _MARK_IN = re.compile(rb"(?<!\d)(?:%s|  )" % _MARK.encode())
 _HEADING = re.compile(rb"""[ "\\]*+(?:[\w.#/?\x80-\xff-]{1,40}+ *+){0,5}(?:(?<= )\([^()]+\))?[ "\\]*+""")
 _RULE = re.compile(rb"(?:[-+|=:,;\t ]|\xe2[\x94\x95].)*+")
-_CELLS = {
-    mark: re.compile(
-        rb""" *+(?:\\?"((?:[^"\\\n]|\\?"\\?"|\\(?!"))*+)\\?"|(.*?))(?= *+(?:$|%s)) *%s?"""
-        % (re.escape(mark.strip(b" ")) or rb"(?<=  )", b"(?:%s)" % re.escape(mark))
-    )
-    for mark in _MARKS
-}
+_CELL = rb""" *+(?:\\?"((?:[^"\\\n]|\\?"\\?"|\\(?!"))*+)\\?"|(.*?))(?= *+(?:$|%s)) *(?:%s)?"""
+_CELLS = {mark: re.compile(_CELL % (re.escape(mark.strip(b" ")) or rb"(?<=  )", re.escape(mark))) for mark in _MARKS}
 _INSERT = re.compile(rb"(?i)insert into [^\s(]++\s*+\(([^()]++)\)\s*+values")
 _ROW = re.compile(rb"[\s,]*+(?:\d+(?:\t|\xe2\x86\x92)\s*+)?\(")
 _SQL_VALUE = re.compile(
@@ -37,7 +31,7 @@ _SQL_VALUE = re.compile(
 )
 _DATA = re.compile(rb"""(?<![\w.-])(?:stringData|data)\\?"?: *(?:\{|(?=(?:#.*)?\r*\n))""")
 _ENTRY = re.compile(
-    rb"""\\?["']?(?P<name>[\w.-]++)\\?["']?(?::(?=[ "\\])| =) *+\\?["']?(?P<value>[^\s"'\\]*+)(?=\\?["'](?!:)|,? *(?:#|\r*\n))"""
+    rb"""["'\\]*([\w.-]++)["'\\]*(?::(?=[ "\\])| =)[ "'\\]*+([^\s"'\\]*+)(?=\\?["'](?!:)|,? *[#\r\n])"""
 )
 _ABOUT_IT = re.compile(rb"(?i)(?:id|name|user|host|server|region|account|tenant|project|bucket|version|sha\d*|hash)$")
 _LONGEST_ROW = 2000
@@ -55,12 +49,9 @@ def find_in_tables(lines: Lines) -> Iterator[Hit]:
         elif mark := _MARK_IN.search(data, start, end):
             found, reason = _in_columns(lines, lines.at(mark.start()), mark[0]), "in a table's column of secrets"
         else:
-            found, reason = (
-                _in_entries(lines, end - (data[end - 1] != ord("{")), Shape.INVENTED),
-                "listed under a heading for secrets",
-            )
+            found, reason = _in_entries(lines, end - 1, Shape.INVENTED), "listed under a heading for secrets"
         for span, is_wanted in found:
-            done = span[1]
+            done = max(done, span[1])
             if is_wanted:
                 yield *span, reason
 
@@ -79,18 +70,17 @@ def _in_columns(lines: Lines, line: Line, mark: bytes) -> Iterator[tuple[Span, b
     # A spreadsheet's rows may be ragged. Anywhere else, the first line that does not fit ends the table.
     is_a_sheet = mark in b",;\t" and mark + b" " not in data[line.start : line.end]
     strays = 0  # lines in a row that are no part of the table: a note, a subtotal, the rest of a long cell
-    for row in takewhile(lambda _: columns and strays < 3, lines.below(line.end)):
+    for row in lines.below(line.end) if columns else ():
         if _RULE.fullmatch(data, row.start, row.end) and (row.start < row.end or is_a_sheet):
             continue
         cells = _cells(row, mark, has_margin)
         is_a_row = len(cells) > max(1, *columns) and (is_a_sheet or len(cells) == len(headings))
-        strays = (
-            0 if is_a_row or (len(cells) > 1 and (is_a_sheet or mark == b"|")) else strays + (1 if is_a_sheet else 3)
-        )
+        strays = 0 if is_a_row or (len(cells) > 1 and (is_a_sheet or mark == b"|")) else strays + 1
+        if strays > 2 * is_a_sheet:
+            return
         for index, least in columns.items() if is_a_row else ():
             first, last = cells[index]
-            if data[first:last].startswith(b"`"):
-                first, last = first + 1, last - 1
+            first, last = (first + 1, last - 1) if data.startswith(b"`", first, last) else (first, last)
             is_sure = len(cells) <= len(headings) + 1 and b" " not in data[first - is_a_sheet : last]
             yield (first, last), is_secret(data[first:last], least if is_sure else max(least, Shape.INVENTED))
 
@@ -121,30 +111,26 @@ def _in_insert(data: bytes, at: int) -> Iterator[tuple[Span, bool]]:
 
 def _in_secret(lines: Lines, at: int) -> Iterator[tuple[Span, bool]]:
     # `kubectl get` prints the data before the kind, and people write it after.
-    above = re.split(rb"---\s|apiVersion|\bkind\b", before(lines.data, at, 1 << 15))[-1]
-    below = re.split(rb"---\s|apiVersion|\bkind\b", after(lines.data, at + 4, 2000))[0]
+    above = before(lines.data, at, 1 << 15).rpartition(b"kind")[2].rpartition(b"apiVersion")[2].rpartition(b"---")[2]
+    below = re.split(rb"---\s|apiVersion|\bkind\b", after(lines.data, at + 4, 2000), maxsplit=1)[0]
     for heading in _DATA.finditer(lines.data, at - len(above), at + 4 + len(below)):
-        yield from _in_entries(lines, heading.end(), Shape.INVENTED if b"string" in heading[0] else Shape.WORDS)
+        yield from _in_entries(lines, heading.end() - 1, Shape.INVENTED if b"string" in heading[0] else Shape.WORDS)
 
 
 def _in_entries(lines: Lines, at: int, least: Shape) -> Iterator[tuple[Span, bool]]:
-    data = lines.data
-    in_braces = _ENTRY.finditer(data, at, at + len(after(data, at, 1 << 15).partition(b"}")[0]) + 1)
-    for entry in in_braces if data[at - 1] == ord("{") else _at_one_indent(lines, at):
-        is_about_it = least > Shape.WORDS and _ABOUT_IT.search(entry["name"])
-        yield entry.span("value"), not is_about_it and is_secret(entry["value"], least)
+    """`at` is the last byte of their heading."""
+    end = at + len(after(lines.data, at, 1 << 15).partition(b"}")[0]) + 1 if lines.data[at] == ord("{") else at
+    for entry in _ENTRY.finditer(lines.data, at, end) if end > at else _at_one_indent(lines, at):
+        yield entry.span(2), not (least > Shape.WORDS and _ABOUT_IT.search(entry[1])) and is_secret(entry[2], least)
+    yield (at, end), False
 
 
 def _at_one_indent(lines: Lines, at: int) -> Iterator[re.Match[bytes]]:
     indent = None
     for line in lines.below(at):
-        text = lines.data[line.start : line.end].lstrip()
-        width = line.end - line.start - len(text)
-        if text and not text.startswith(b"#"):
+        if (text := lines.data[line.start : line.end].lstrip()) and not text.startswith(b"#"):
+            width, entry = line.end - line.start - len(text), _ENTRY.match(lines.data, line.end - len(text))
             indent = width if indent is None else indent
-            if width < indent or text.startswith((b"[", b"kind:", b"type:")):
+            if width < indent or (not entry and (not width or b":" in text[-1:])) or text[:5] in (b"kind:", b"type:"):
                 return
-            if width == indent and (entry := _ENTRY.match(lines.data, line.start + width)):
-                yield entry
-            elif not indent:
-                return
+            yield from [entry] if entry and width == indent else ()

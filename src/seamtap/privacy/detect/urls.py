@@ -22,27 +22,20 @@ _GO_LOGIN = re.compile(rb"""(?:^|[\s"'`=(])[\w.-]++:(?P<value>[^\s"'`]++)$""")
 _NO_PASSWORD = re.compile(rb"\d+[/?,]|x-oauth-basic")
 _NOBODY = re.compile(rb"(?i)@(?:[\w-]+\.)*(?:example\.\w+|host(?:name)?)\b(?![.-])")
 
+_ONE_TIME = r"/(?:(?:reset|verify|magic|[\w-]*password)[\w-]*|invite|invitations?|confirm|activate|token)/"
+_WEBHOOK = r"://(?:[\w-]+\.)*(?:discord(?:app)?\.com/api/webhooks|hooks\.[\w.]+/\w+|(?:chat|mattermost)[\w.-]*/hooks)/"
 URL_PHRASES = [
-    Phrase(
-        r"/(?:reset[\w-]*|[\w-]*password[\w-]*|invite|invitations?|verify[\w-]*|confirm|magic[\w-]*|activate|token)/",
-        r"(?P<value>[\w-]{20,}+)(?![./]\w)",
-        Shape.LONG_RANDOM,
-    ),
+    Phrase(_ONE_TIME, r"(?P<value>[\w-]{20,}+)(?![./]\w)", Shape.LONG_RANDOM),
+    Phrase(_WEBHOOK, r"(?:[\w-]+/)*(?P<value>[\w-]{20,}+)", Shape.LONG_RANDOM),
     Phrase(r"[?&]u=[\w.@%-]+&p=", ""),
     Phrase(r"jdbc:oracle:\w+:\w+/", r"""(?P<value>[^\s"']+)@"""),
-    Phrase(
-        r"://(?:[\w-]+\.)*(?:discord(?:app)?\.com/api/webhooks|hooks\.[\w.]+/\w+|(?:chat|mattermost)[\w.-]*/hooks)/",
-        r"(?:[\w-]+/)*(?P<value>[\w-]{20,}+)",
-        Shape.LONG_RANDOM,
-    ),
 ]
 
 
 def find_url_credentials(lines: Lines) -> Iterator[Hit]:
     data = lines.data
-    for cue in _URL_CUES:
-        for start, _ in cue.spans(data):
-            yield from ((*span, "the password in a URL") for span in _in_login(data, start))
+    for start, _ in (span for cue in _URL_CUES for span in cue.spans(data)):
+        yield from ((*span, "the password in a URL") for span in _in_login(data, start))
     for at, _ in _GO_CUE.spans(data):
         if (match := _GO_LOGIN.search(line_before(data, at))) and is_secret(match["value"], Shape.WORDS):
             yield at - len(match["value"]), at, "the password in a connection string"

@@ -63,15 +63,11 @@ _SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|(?:E2E|[A-Z]+\d
 _SIZES = word_set("16 32 64 128 160 192 224 256 384 512 509 521 1024 2048 4096 25519 8859 1252 401 403 404")
 _NUMBERED = word_set("issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es")
 _REFERS = re.compile(r"\$\d?$|@v\d|[a-z]-[a-z]+#\d+$|%[2-7][A-F]|&#|^[a-z_]\w*\.[A-Za-z]{3,}$")
-_MADE_UP = re.compile(
-    r"(some|bad|good|test|wrong|new|old|user|the|db|auth|my|your\w*|.)_?(pass(word)?|pw|secret|token)"
-)
+_MADE_UP = re.compile(r"(some|bad|good|test|wrong|new|old|user|the|db|auth|my|your\w*|.)_?(pass(word)?|secret|token)")
 _BOASTS = word_set("super very top ultra mega really strong")
 # Code is everyday words, held together by these.
 _CODE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
-_FRAGMENT = re.compile(
-    r"^[.:,()\[\]{}]|[({\[,.:]$|[\u2e80-\uffff]|^[^(]*\)$|^[a-z][\w.-]*:\d{2,5}$|\{.*:.*\}|^[A-Z][a-z]+\+[A-Z]"
-)
+_FRAGMENT = re.compile(r"^[.:,()\[\]{}]|[({\[,.:]$|[\u2e80-\uffff]|^[^(]*\)$|^[a-z][\w.-]*:\d+$|\{.*:.*\}|^Ctrl\+")
 _LEET = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|^[A-Z][a-z]+\W{1,2}(?:19|20)\d\d\W?$|@ss|[A-Z]3[A-Z]")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
@@ -91,7 +87,7 @@ def shape_of(value: bytes) -> Shape:
 
 @lru_cache(maxsize=4096)
 def _shape_of(text: str) -> Shape:
-    if _GENERATED.fullmatch(text) and _is_random(text, _PIECES.findall(text), shortest=3):
+    if _GENERATED.fullmatch(text) and _is_random(text, _PIECES.findall(text)):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
     if len(text) < 3 or text.lower().rstrip("?:") in SYNTAX or _NO_VALUE.search(text.encode()):
         return Shape.NOTHING
@@ -149,22 +145,21 @@ def _shape_of_words(text: str, words: list[str]) -> Shape:
     return Shape.WORDS if has_a_rare_word and words[0] not in ("x", "auth") else Shape.NAME
 
 
-def _is_random(text: str, pieces: list[str], shortest: int = 4) -> bool:
+def _is_random(text: str, pieces: list[str]) -> bool:
     """Whether most of the value is outside anything that could be a word."""
     letters = [piece for piece in pieces if not piece.isdigit()]
     total = sum(map(len, letters))
-    if len(text) < (16 if text.isupper() or text.islower() else 8) and not any(map(str.isdigit, text)):
-        return False
-    if len(text) < 8 or " " in text or not text.isascii() or total < shortest or _SNAKE.fullmatch(text):
+    has_digit, is_one_case = len(pieces) > len(letters), text.isupper() or text.islower()
+    if len(text) < (8 if has_digit or not is_one_case else 16) or " " in text or not text.isascii() or total < 4:
         return False
     everyday = sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY)
-    if everyday > 0.3 * total or sum(map(text.count, "[],:")) > 3 + len(text) // 16:
+    if everyday > 0.3 * total or sum(map(text.count, "[],:")) > 3 + len(text) // 16 or _SNAKE.fullmatch(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
+    scraps = sum(len(piece) < 3 and not _could_be_a_word(piece) for piece in letters)
     if total >= 16 and 0.35 < sum(map(str.isupper, text)) / total < 0.7 and len(letters) > total / 4:
         return True
-    scraps = sum(len(piece) < 3 and not _could_be_a_word(piece) for piece in letters)
-    if not everyday and scraps > 1 and len(text) >= 10 and len(pieces) > len(letters) and not text.islower():
+    if scraps > 1 and len(text) >= 10 and has_digit and not (everyday or text.islower()):
         return True
     # Random letters change case every second one or so; the words of an identifier are longer.
     if len(text) >= 16 and total < 3.4 * len(letters) and spoken < 0.85 * total:

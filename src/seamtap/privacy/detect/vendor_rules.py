@@ -28,9 +28,9 @@ _PREFIXES = {
     "github": r"gh[pousr]_|github_pat_",
     "slack": r"xox[a-z]-|xapp-",
     "google": r"AIza|AQ\.Ab|ya29\.|GOCSPX-|1//0",
-    "other": r"gl(?:[a-z]{1,3}t|oas)-|hf_|gsk_|xai-|pplx-|r8_|npm_|pypi-|SG\.|shp[a-z]{2}_|do[por]_v1_|dckr_pat_|hv[sb]\.|sbp_"
-    r"|sb_secret_|pscale_|lin_api_|tvly-|nvapi-|sq0[a-z]{3}-|ATATT|AKCp|cmVmdGtuOjAx"
-    r"|ntn_|mdb_sa_sk_|tskey-|AGE-SECRET-KEY-",
+    "other": r"gl(?:[a-z]{1,3}t|oas)-|hf_|gsk_|xai-|pplx-|r8_|npm_|pypi-|SG\.|shp[a-z]{2}_|do[por]_v1_|dckr_pat_|sbp_"
+    r"|hv[sb]\.|sb_secret_|pscale_|lin_api_|tvly-|nvapi-|sq0[a-z]{3}-|ATATT|AKCp|cmVmdGtuOjAx|ntn_|mdb_sa_sk_|tskey-"
+    r"|AGE-SECRET-KEY-",
 }
 _TOKEN = r"(?:\b|\\t|%%20|%%3D)((?:%s)[\w-]{16,}(?:\.[\w-]{16,})*)"
 _OWN_PATTERNS = {
