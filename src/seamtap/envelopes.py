@@ -14,7 +14,7 @@ class Envelope(TypedDict):
     purpose: Literal["turn", "side"]
 
 
-class Prompt(TypedDict):
+class Request(TypedDict):
     target: str
     method: str
     url: str  # the path and query
@@ -41,7 +41,7 @@ class ToolCall(TypedDict):
     input: Any  # an object, or text for a tool that takes text
 
 
-class RequestEnvelope(Envelope, Prompt):
+class RequestEnvelope(Envelope, Request):
     """onRequest"""
 
 
@@ -67,7 +67,7 @@ class ErrorEnvelope(Envelope):
     error: str
     attempt: int  # 1 for the first
     target: str
-    request: Prompt
+    request: Request
     status: NotRequired[int]  # onUpstreamError only
     response: NotRequired[Response]
 
@@ -78,6 +78,6 @@ class CompleteEnvelope(Envelope):
     id: str
     status: int | None
     timingMs: float
-    request: Prompt
+    request: Request
     response: Response | None
     usage: dict[str, int | None] | None  # input, output, cacheRead and cacheWrite, in tokens
