@@ -128,11 +128,11 @@ def test_an_overflow_is_worded_so_that_the_harness_compacts(message):
     "message",
     [
         "max_tokens: 128000 > 8192, which is the maximum allowed number of output tokens for claude-x-20241022",
-        "max_tokens is too large: 128000. This model supports at most 8192 completion tokens, whereas you provided 128000.",
+        "max_tokens is too large: 128000. This model supports at most 8192 completion tokens.",
         "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
         "It has a maxOutputTokens value of 128000 but the supported range is from 1 (inclusive) to 8193 (exclusive).",
-        "`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than the `context_window`",
-        "'max_tokens' is too large: 128000. This model's maximum context length is 9192 tokens and your request has 1000 input tokens",
+        "`max_tokens` must be at most `8192`, the maximum value for `max_tokens` is less than the `context_window`",
+        "'max_tokens' is too large. The maximum context length is 9192 tokens and your request has 1000 input tokens",
         "input length and `max_tokens` exceed context limit: 191808 + 128000 > 200000, decrease input length",
     ],
 )

@@ -173,3 +173,20 @@ def test_a_subagents_task_reaches_it():
     task["encrypted_content"] = "gAAAAAB"
     with pytest.raises(UntranslatableError, match="encrypted"):
         session.translate("chat")
+
+
+@pytest.mark.parametrize("to", ["chat", "responses"])
+def test_patterns_that_a_provider_cannot_compile_become_descriptions(to):
+    hard = [{"pattern": r"^(?!_)[^\p{Cc}]+$"}, {"pattern": "[a-z]+"}, {"pattern": r"^\d+$"}, {"maxLength": 100_000}]
+    easy = {"pattern": "^[a-z]{1,20}$", "maxLength": 20}
+    session = Session("anthropic")
+    session.fields["tools"] = [{"name": "t", "input_schema": {"properties": dict(enumerate([*hard, easy]))}}]
+    (tool,) = session.sent(to)["tools"]
+    *moved, kept = tool.get("function", tool)["parameters"]["properties"].values()
+    assert [json.loads(each.pop("description")) for each in moved] == hard and not any(moved) and kept == easy
+
+
+def test_a_model_that_cannot_be_forced_is_left_to_choose():
+    session = Session("chat", tool_choice={"type": "function", "function": {"name": "read"}})
+    assert session.sent("anthropic")["tool_choice"] == {"type": "tool", "name": "read"}
+    assert session.sent(target("anthropic", "claude-opus-5-5"))["tool_choice"] == {"type": "auto"}

@@ -1,11 +1,9 @@
 """Remembers what was worked out for the parts of recent requests, so that a turn costs what is new in it."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Hashable
-from operator import itemgetter
 from typing import Any, Generic, TypeVar
-
-from cachetools import LRUCache
 
 from seamtap.wire import jsonio
 from seamtap.wire.request import Part
@@ -17,22 +15,30 @@ _ENTRY_BYTES = 500
 
 
 class Cache(Generic[V]):
-    """Bounded by the size of the JSON that its values stand for. Safe for several threads."""
+    """Drops the least recently used, by the size of the JSON that its values stand for. Safe for several threads.
+
+    A long history makes thousands of hits on every turn, and one in cachetools costs several times as much.
+    """
 
     def __init__(self) -> None:
-        self._entries: LRUCache[Hashable, tuple[V, int]] = LRUCache(_MOST_BYTES, itemgetter(1))
+        self._entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
+        self._size = 0
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> V | None:
-        with self._lock:
-            try:
-                return self._entries[key][0]
-            except KeyError:
-                return None
+        try:
+            self._entries.move_to_end(key)
+            return self._entries[key][0]
+        except KeyError:
+            return None
 
     def put(self, key: Hashable, value: V, size: int) -> V:
         with self._lock:
-            self._entries[key] = value, min(size + _ENTRY_BYTES, _MOST_BYTES)
+            if key not in self._entries:
+                self._entries[key] = value, size + _ENTRY_BYTES
+                self._size += size + _ENTRY_BYTES
+            while self._size > _MOST_BYTES:
+                self._size -= self._entries.popitem(last=False)[1][1]
         return value
 
 

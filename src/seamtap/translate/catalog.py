@@ -35,6 +35,7 @@ _MODELS: list[tuple[str, Limits]] = [
         r"claude",
         Limits("anthropic", None, 128_000, "effort", ("low", "medium", "high", "xhigh", "max"), sampling="none"),
     ),
+    (r"claude-(opus-5[-.][5-9]|(fable|mythos)-5[-.][1-9])\b", Limits(forced_tools=False)),
     (r"claude-(3|\w+-4)", Limits(system_messages=False)),
     (r"claude-opus-4[-.][78]", Limits(efforts=("none", "low", "medium", "high", "xhigh", "max"))),
     (r"claude-\w+-4[-.]6", Limits(efforts=("none", "low", "medium", "high", "max"), sampling="one")),

@@ -1,16 +1,31 @@
 """JSON schemas, made acceptable to every provider."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from seamtap.wire.format import json_text
-from seamtap.wire.jsonio import Json, as_list, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 
 _CHOICES = ("anyOf", "oneOf", "allOf")
-_HOLD_SCHEMAS = ("items", "prefixItems", "additionalProperties", "not", "if", "then", "else", "contains", *_CHOICES)
+_HOLD_SCHEMAS = (
+    "items",
+    "prefixItems",
+    "additionalProperties",
+    "propertyNames",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    *_CHOICES,
+)
 _NAME_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
 _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 _BOUNDS = (*_COUNTS, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems")
+# Anchored, with no lookaround, no class such as \d or \p{L}, and no long repetition.
+_PORTABLE_PATTERN = re.compile(r"(?!.*(\(\?|\\\w|\d{4}\}))\^.*\$", re.DOTALL)
+_LONGEST_REPETITION = 999
 
 
 def _walk(schema: Any, change: Callable[[Json], Json]) -> Any:
@@ -77,6 +92,25 @@ def for_tool(schema: Json) -> Json:
         if is_choice and any(needs):
             _describe(top, f"Give one of these sets of properties: {json_text(needs)}")
     return top | {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+
+def portable(schema: Json) -> Json:
+    """Moves into the description what OpenAI cannot compile, or llama.cpp cannot make a grammar of.
+
+    One such constraint in one tool makes them refuse every request. The harness still checks the arguments.
+    """
+
+    def change(node: Json) -> Json:
+        hard = [key for key in _COUNTS if (as_count(node.get(key)) or 0) > _LONGEST_REPETITION]
+        if "pattern" in node and not _PORTABLE_PATTERN.fullmatch(as_text(node["pattern"])):
+            hard.append("pattern")
+        if not all(map(_PORTABLE_PATTERN.fullmatch, as_object(node.get("patternProperties")))):
+            hard += [key for key in ("patternProperties", "additionalProperties") if key in node]
+        if hard:
+            _describe(node, json_text({key: node.pop(key) for key in hard}))
+        return node
+
+    return as_object(_walk(schema, change))
 
 
 def closed(schema: Json) -> Json:

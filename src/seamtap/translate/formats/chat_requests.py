@@ -4,7 +4,7 @@ from typing import Any
 
 from seamtap.translate.formats import base
 from seamtap.translate.formats.base import Fields, present
-from seamtap.translate.formats.openai import function_call, read_choices, read_content
+from seamtap.translate.formats.openai import function_call, read_choices, read_content, write_function
 from seamtap.translate.neutral import Call, Content, Opaque, Result, Said, Settings, Text, Tool, Turn
 from seamtap.translate.target import Target
 from seamtap.translate.tools import TEXT_ARGUMENT, free_text_tool
@@ -100,8 +100,7 @@ class ChatRequests(base.Requests):
         )
 
     def write_tools(self, tools: list[Tool]) -> list[Json]:
-        functions = (present(name=tool.name, description=tool.description, parameters=tool.schema) for tool in tools)
-        return [{"type": "function", "function": function} for function in functions]
+        return [{"type": "function", "function": write_function(tool)} for tool in tools]
 
     def write_system(self, texts: list[str], target: Target) -> Any:
         return {"role": "system", "content": self._content([Text("\n\n".join(texts))], target)}

@@ -1,9 +1,10 @@
-"""What the readers of OpenAI's two formats share."""
+"""What OpenAI's two formats share."""
 
 from typing import Any
 
+from seamtap.translate import schemas
 from seamtap.translate.formats import base
-from seamtap.translate.neutral import Call, Content, Settings, Text
+from seamtap.translate.neutral import Call, Content, Settings, Text, Tool
 from seamtap.translate.tools import BROKEN_ARGUMENT, as_input
 from seamtap.wire import jsonio
 from seamtap.wire.format import content_nodes
@@ -47,6 +48,10 @@ def function_call(call_id: Any, function: Json, extra: Json | None = None) -> Ca
     arguments = as_text(given) if parsed is input and BROKEN_ARGUMENT not in input else ""
     name, namespace = as_text(function.get("name")), as_text(function.get("namespace"))
     return Call(as_text(call_id), name, input, namespace, arguments or None, extra=extra or {})
+
+
+def write_function(tool: Tool) -> Json:
+    return base.present(name=tool.name, description=tool.description, parameters=schemas.portable(tool.schema))
 
 
 def read_choices(fields: base.Fields, settings: Settings, reply_format: Json) -> Settings:

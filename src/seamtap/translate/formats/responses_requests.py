@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from seamtap.translate import compaction
 from seamtap.translate.formats import base
 from seamtap.translate.formats.base import Fields, present, without
-from seamtap.translate.formats.openai import function_call, read_choices, read_content
+from seamtap.translate.formats.openai import function_call, read_choices, read_content, write_function
 from seamtap.translate.neutral import Call, Content, Media, Opaque, Result, Said, Settings, Text, Tool, Turn
 from seamtap.translate.target import Target
 from seamtap.translate.tools import TEXT_ARGUMENT, as_input, flat_name, free_text_tool
@@ -112,10 +112,7 @@ class ResponsesRequests(base.Requests):
 
     def write_tools(self, tools: list[Tool]) -> list[Json]:
         # Left out, `strict` is on, and the model fills in every optional parameter.
-        return [
-            present(type="function", name=tool.name, description=tool.description, parameters=tool.schema, strict=False)
-            for tool in tools
-        ]
+        return [{"type": "function", **write_function(tool), "strict": False} for tool in tools]
 
     def write_system(self, texts: list[str], target: Target) -> Any:
         return "\n\n".join(texts)
