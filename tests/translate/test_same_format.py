@@ -1,3 +1,7 @@
+import pytest
+
+from seamtap.translate import Quirks, UntranslatableError
+
 from .support import SCHEMA, Session, blocks_sent, body_of, changes_of, said_by, target
 
 OWN = "http://127.0.0.1:8"
@@ -73,3 +77,13 @@ def test_codexs_own_tools_are_rebuilt_for_another_vendors_responses_server():
     assert not session.translate("responses").converts_reply
     translation = session.translate(target("responses", "qwen3"))
     assert translation.converts_reply and blocks_sent(translation, "tool")[0].node["type"] == "function"
+
+
+def test_a_search_fails_at_a_lookalike_that_is_not_known_to_have_one():
+    session = Session("anthropic")
+    session.fields["tools"] = [{"type": "web_search_20250305", "name": "web_search"}]
+    with pytest.raises(UntranslatableError, match="web_search"):
+        session.translate(target("anthropic", "glm-5"))
+    assert (
+        session.sent(target("anthropic", "glm-5", quirks=Quirks(web_search=True)))["tools"] == session.fields["tools"]
+    )

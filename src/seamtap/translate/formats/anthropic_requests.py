@@ -10,6 +10,7 @@ from seamtap.translate.target import Target
 from seamtap.translate.tools import as_input, flat_name
 from seamtap.wire.format import content_nodes, json_text, text_of
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.request import Request
 
 _BILLING_LINE = "x-anthropic-billing-header:"
 _SERVER_TOOLS = ("web_fetch", "code_execution", "tool_search", "advisor", "mcp_toolset")
@@ -119,7 +120,7 @@ class AnthropicRequests(base.Requests):
         is_claude = target.has_vendors_model
         if field == "tools":
             own = [node for node in as_objects(value) if "input_schema" in node]
-            return value if is_claude else [{key: node[key] for key in _TOOL_FIELDS if key in node} for node in own]
+            return value if is_claude or not own else [{k: node[k] for k in _TOOL_FIELDS if k in node} for node in own]
         if field == "system":
             kept = [node for node in content_nodes(value) if not text_of([node]).startswith(_BILLING_LINE)]
             return value if is_claude or kept == content_nodes(value) else kept or None
@@ -132,6 +133,13 @@ class AnthropicRequests(base.Requests):
         if is_claude or not isinstance(message.get("content"), list):
             return value
         return message | {"content": [_without_references(node) for node in message["content"]]}
+
+    def needs_rebuilding(self, prompt: Request, target: Target) -> bool:
+        """A call that exists only to search must fail where there is no search."""
+        if target.has_vendors_model or target.quirks.web_search:
+            return False
+        tools = as_objects(prompt.head("tools"))
+        return bool(tools) and not any("input_schema" in tool for tool in tools)
 
 
 def _without_references(node: Any) -> Any:
