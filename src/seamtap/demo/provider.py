@@ -12,9 +12,9 @@ from aiohttp import web
 
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import MAX_BODY
-from seamtap.wire.formats import endpoint_of
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.view import Block, Message, ToolCall, Usage
+from seamtap.wire.formats.registry import endpoint_of
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.model import Block, Message, ToolCall, Usage
 
 __all__ = ["Say", "ScriptedProvider", "Seen", "ToolCall", "Usage"]
 
@@ -86,7 +86,7 @@ class ScriptedProvider:
     async def _answer(self, request: web.Request) -> web.StreamResponse:
         endpoint = endpoint_of(request.method, request.path, request.headers)
         body = await request.read()
-        seen = Seen(request.method, self.url, request.raw_path, Headers(request.headers), body, endpoint, request)
+        seen = Seen(request.method, request.raw_path, Headers(request.headers), body, endpoint, request)
         self.seen.append(seen)
         move = self.script(seen)
         move = await move if inspect.isawaitable(move) else move

@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from seamtap.wire.credentials import is_credential
-from seamtap.wire.formats import CHATGPT_ACCOUNT
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.restorable import is_listed
-from seamtap.wire.strings import ENUM, KEEP, NAME, StringMap
+from seamtap.wire.formats.registry import CHATGPT_ACCOUNT
+from seamtap.wire.http.credentials import is_credential
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.http.restorable import is_listed
+from seamtap.wire.prompt.strings import ENUM, KEEP, NAME, StringMap
 
 _PROTOCOL_HEADERS = ("content-", "accept", "anthropic-", "openai-", CHATGPT_ACCOUNT, "x-codex-turn-state")
 _CLIENT_HEADERS = (
@@ -57,7 +57,7 @@ def with_items(request: HttpRequest, texts: list[str | list[str]]) -> HttpReques
     path = "".join(step if n % 2 else encoded(step) for n, step in enumerate(_PATH_SEPARATOR.split(path)))
     query = "&".join(encoded(name) + equals + encoded(value) for name, equals, value in _parameters(query))
     headers = Headers((name, text) for (name, _), text in zip(request.headers.items(), new, strict=True))
-    return request.readdressed(path=path + mark + query, headers=headers)
+    return request.with_address(path=path + mark + query, headers=headers)
 
 
 def _parameters(query: str) -> list[tuple[str, str, str]]:

@@ -13,35 +13,30 @@ from seamtap.privacy.detect.values import Shape, shape_of
 
 # What an identifier seldom is: with a digit or a sign, with capitals all over, or long.
 _PART = r"""[^\s"'(),\d\x01]"""
-_UNQUOTED = (
-    rf"""{_PART}*(?:\d[^\s"'),]{{2}}|[a-z][A-Z]{{2,}}[a-z]+[A-Z]|\w[!@#%^*]\w)|{_PART}{{5,}}\d|[A-Za-z+/_-]{{20}}"""
-)
+_UNQUOTED = rf"""{_PART}*(?:\d[^\s"'),]{{2}}|[a-z][A-Z]{{2,}}[a-z]+[A-Z]|\w[!@#%^*]\w)|{_PART}{{5,}}\d|[\w+/-]{{20}}"""
 _LITERAL = rf"""(?:[\\"'`]*(?:{_UNQUOTED})|\\*["'`][^\s"'\x01]{{12}})"""
 _TO_THE_VALUE = (
     r"""[\w-]*[\\"'`\])*]*(?:: ?&?\w+ ?=|\[\d*\] ?=| \w+ =)?[ \t=:>(,|?\[<-]+"""
     r"""(?:\\?["']?(?i:bearer|basic|token) |[br@]|\]?\[\]byte\(|Buffer\.from\()?"""
 )
-_VALUE_FOLLOWS = r""",? *\\*["']?\w*[vV]alue|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n| ?[:=]\r?\n[^\n]*[\w+/-]{20}"""
+_VALUE_FOLLOWS = r""",? *\\*["']?\w*[vV]alue\\*["']?[:=]|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n"""
 _CUE = Cue(
     rf"(?i:{RARE_WORDS})",
     rf"(?i:{COMMON_WORDS}){_TO_THE_VALUE}{_LITERAL}",
-    rf"""(?i:token|key)(?:Value)?\\*["']?(?:{_VALUE_FOLLOWS})""",
+    rf"""(?i:token|key)(?:Value)?\\*["']?(?:{_VALUE_FOLLOWS}| ?[:=]\r?\n[^\n]*[\w+/-]{{20}})""",
     r"""(?i:pass|pwd?)\\*["']?(?:[:=>]| +=)""",
     r"_(?:TOKEN|KEY|AUTH|PWD?|PAT)\b",
     r"--[\w-]*(?:token|key|pass)\b",
 )
 _NAME_BACKWARDS = re.compile(rb"[\w.-]*+")
 _NAME = re.compile(rb"(?i)(?:\xc3\xb1|[\w-]|\.(?=\w)| (?=(?:key|token|de passe|passe)\b)){0,60}+")
-_FIRST_WORD = re.compile(
-    rb"(?i)\b(?:api|access|secret|private|licen[sc]e|master|auth|bot|account|app|pass|root|unseal) $"
-)
+_FIRST_WORD = re.compile(rb"(?i)\b(api|access|secret|private|licen.e|master|auth|bot|account|app|pass|root|unseal) $")
 _WRAPPER = re.compile(
     rb"(?:new )?(?:\[\]byte|[\w:.]{0,24}(?:Str|[sS]tring|[sS]ecret|[.:]from|Some|[bB]ytes|encode|sensitive|Text))"
     rb"""\((?=b?\\?["'])|\$\((?:echo|printf) (?:-n )?"""
 )
-_SCHEME = re.compile(
-    rb"(?i)(?:bearer|basic|token|bot|api-?key|key|ssws|splunk|oauth|ntlm|negotiate|\w+-token) (?=[\w+/.=~$%-]{8})|pass:"
-)
+_SCHEMES = rb"bearer|basic|token|bot|api-?key|key|ssws|splunk|oauth|ntlm|negotiate|\w+-token"
+_SCHEME = re.compile(rb"(?i)(?:%s) (?=[\w+/.=~$%%-]{8})|pass:" % _SCHEMES)
 
 
 def find_assignments(lines: Lines) -> Iterator[Hit]:
@@ -60,7 +55,7 @@ def find_assignments(lines: Lines) -> Iterator[Hit]:
         if (least_shape(name) or is_pin(name)) and (joint := JOINT.match(data, done, done + 600)):
             line = lines.at(done - 1)
             if done > line.start and (span := _value_of(Pair(line, max(start, line.start), joint))):
-                yield *span, f"assigned to {data[max(start, line.start, done - 40) : done].decode(errors='replace')}"
+                yield *span, f"assigned to {data[max(start, line.start) : done].decode(errors='replace')}"
                 done = span[1]
 
 
@@ -73,10 +68,10 @@ def _value_of(pair: Pair) -> Span | None:
         return literal[:2] if pair.how == "sign" and value.isdigit() and 4 <= len(value) <= 8 else None
     if least == Shape.WORDS and not literal.quoted and (phrase := pair.phrase(literal.start)):
         return phrase
-    if len(value) < (16 if least == Shape.LONG_RANDOM else 3) or (wanted := pair.least_shape(literal, least)) is None:
+    if len(value) < (17 if least == Shape.LONG_RANDOM else 3) or not (shape := shape_of(value)):
         return None
-    shape = shape_of(value)
-    return whole(data, literal) if shape >= wanted and not pair.is_a_label(literal, shape) else None
+    wanted = pair.least_shape(literal, least) if shape >= min(least, Shape.WORDS) or pair.starts_line else None
+    return whole(data, literal) if wanted and shape >= wanted and not pair.is_a_label(literal, shape) else None
 
 
 def _read_value(pair: Pair, at: int) -> Literal:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from seamtap.privacy.detect.reading import Cue, Span
 
-_ESCAPED_BREAKS = (rb"\\r\\n", rb"\r\\n", rb"\r\n", rb"\\n", rb"\n")
+_ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
 _CHARACTER = r"""(?:\\+[rnt"]|\\u00[01][\da-f]|[\xc0-\xff][\x80-\xbf]+|[^\x01])"""
 _GAP = re.compile(rb"%s(\0|\\+u0000| )" % _CHARACTER.encode())
 _COLOUR = r"(?:\x1b|\\+u001[bB])\[[\d;]*[mK]"
 _CUE = Cue(
     rf"(?:{_CHARACTER}(?:\x00|\\+u0000)){{4,}}",
     rf"\b\w (?:{_CHARACTER} )*(?:[A-Za-z_] ){{3}}(?:{_CHARACTER} )*",
-    _COLOUR,
+    rf"""{_COLOUR}|"\w*(?:output|stdout|stderr)": ?"|\\r[\w.@"-]*(?:[,;=]|: )""",
     r"(?:\\+u(?:0[1-9a-fA-F]|[1-9a-fA-F][\da-fA-F]|00[89a-fA-F])[\da-fA-F]+)+|\\+u00[2-7][\da-fA-F]|\x00|\r[^\r\n]",
     r"""\n[^"\\\n]*(?i:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*\\n\w[^\s\\"'=]*["']?\r?(?m:$)""",
 )
@@ -32,9 +32,8 @@ class Decoded:
             self._starts.append(self._ends[-1] + len(parts[-2]))
             self._ends.append(self._starts[-1] + len(new))
             self._raw_spans.append((start, end))
-        self.data = b"".join([*parts, raw[self._raw_spans[-1][1] :]])
-        for escape in _ESCAPED_BREAKS if b"\\" in self.data else ():
-            self.data = self.data.replace(escape, b"\n".rjust(len(escape), b"\r"))
+        edited = b"".join([*parts, raw[self._raw_spans[-1][1] :]])
+        self.data = _ESCAPED_BREAK.sub(lambda escape: b"\n".rjust(len(escape[0]), b"\r"), edited)
 
     def raw_span(self, start: int, end: int) -> Span:
         """It takes in an edit that it touches, but not one that it only borders."""
@@ -53,8 +52,12 @@ def _edits(raw: bytes) -> Iterator[tuple[int, int, bytes]]:
         elif raw[start] == ord("\n") and raw[start + 1] not in b"\0\\":
             at = raw.index(b"\\", start)  # in `PASSWORD=ab\ncd`, alone on its line, it is no line break
             yield at, at + 1, b"^"
-        elif raw[end - 1] in b" \0" or raw.endswith(b"u0000", start, end):
+        elif raw.endswith((b"\0", b"u0000"), start, end) or raw[start + 1] == ord(" "):
             yield from ((*gap.span(1), b"") for gap in _GAP.finditer(raw, start, end))
+        elif raw[start] == ord('"'):  # what a command printed starts on a line of its own
+            yield end - 1, end, b"\n"
+        elif raw.startswith(b"\\r", start):  # a lone CR, escaped
+            yield start, start + 2, b"\n"
         elif raw[end - 1] in b"mK":
             yield start, end, b""
         elif escapes := _ESCAPES.match(raw, start, end):

@@ -13,7 +13,8 @@ RARE_WORDS = (
     r"|kennwort|wachtwoord|contrase(?:n|\xc3\xb1)a|senha|mot[_ ]de[_ ]passe"
 )
 COMMON_WORDS = (
-    r"pass|pw|token|key|auth|cred|salt|pepper|cookie|sess|sig|pin|pat\b|bearer|jwt|hmac|seed|otp|sid\b|code|appid"
+    r"pass|pw|token|key|auth|cred|salt|pepper|cookie|sess|sig|pin|pat\b|bearer|jwt|hmac|seed|otp|sid\b"
+    r"|[?&](?:code|appid)|(?:access|recovery|backup|security)_?code"
 )
 
 # These name a secret only in a URL's query.
@@ -32,12 +33,8 @@ _KEY_OF = (
     "recovery activation ingest integration routing security session product enc tls role"
 )
 _TOKEN_OF = "api access auth refresh bearer bot secret session private personal oauth admin service app security vault"
-_STRONG_PAIR = re.compile(
-    rf"(?:(?:{'|'.join(_KEY_OF.split())})keys?|(?:{'|'.join(_TOKEN_OF.split())})tokens?|seedphrase|recoveryphrase)$"
-)
-_TOKENS = word_set(
-    "token tokens auth authorization authentication credential credentials cred creds bearer jwt secrets"
-)
+_STRONG_PAIR = re.compile(f"(({_KEY_OF})keys?|({_TOKEN_OF})tokens?|(seed|recovery)phrase)$".replace(" ", "|"))
+_TOKENS = word_set("token tokens auth authorization authentication credential credentials cred creds bearer jwt")
 _FAINT = word_set("""
     key keys salt pepper cookie session sessionid sessid phpsessid jsessionid sid sig hmac seed pat otp totp signature
 """)
@@ -57,7 +54,7 @@ _ABOUT = word_set("""
 # Before it, these make a key or token a harmless one, and these make anything a switch.
 _HARMLESS = word_set("""
     public pub recv publishable cache sort partition foreign idempotency page next continuation cancel cancellation
-    csrf xsrf object row map lookup translation storage gpg pgp site host known websocket
+    csrf xsrf object row map lookup translation storage gpg pgp site host known websocket for
 """)
 _SWITCHES = word_set("is has no show hide forgot allow")
 # Anywhere before it, these make it an action or a part of a form, whose value is seldom the secret itself.
@@ -114,7 +111,7 @@ def _least_for(previous: str, word: str, name: str) -> Shape | None:
         return Shape.WORDS
     if word.endswith(("key", "keys", "token", "tokens", "phrase")) and _STRONG_PAIR.search(previous + word):
         return Shape.WORDS if name.isupper() or word == "phrase" else Shape.MIXED
-    if word in _TOKENS or word.endswith("token") or word == "community":
+    if word in _TOKENS or word.endswith("token") or word in ("community", "secrets"):
         return Shape.MIXED if name.isupper() and previous else Shape.INVENTED
     if word in ("key", "salt", "pepper") and name.isupper() and previous:
         return Shape.INVENTED
