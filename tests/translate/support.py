@@ -7,8 +7,8 @@ from itertools import permutations
 from multidict import CIMultiDict
 
 from seamtap.translate import Limits, Provider, Quirks, target_for, translate_request
-from seamtap.wire.formats import endpoint_of
-from seamtap.wire.http import HttpRequest
+from seamtap.wire.formats.registry import endpoint_of
+from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.sse import Event, EventParser
 
 FORMATS = ("anthropic", "chat", "responses", "gemini")
@@ -21,6 +21,7 @@ PATHS = {
     "code-assist": "/v1internal:streamGenerateContent?alt=sse",
 }
 MODELS = {"anthropic": "claude-sonnet-4-5", "chat": "local", "responses": "gpt-5.4", "gemini": "gemini-3-pro-preview"}
+OWN = "http://127.0.0.1:8"  # the upstream of the harness itself
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}, "pages": {"type": "string"}}}
 
@@ -36,7 +37,7 @@ def target(format, model=None, url="http://127.0.0.1:9", quirks=None, **limits):
 def http(format, body, path=None, headers=None):
     path, headers = path or PATHS[format], CIMultiDict(headers or {})
     endpoint = endpoint_of("POST", path.partition("?")[0], headers)
-    return HttpRequest("POST", "http://127.0.0.1:8", path, headers, json.dumps(body).encode(), endpoint)
+    return HttpRequest("POST", path, headers, json.dumps(body).encode(), endpoint)
 
 
 def body_of(translation):
@@ -128,7 +129,7 @@ class Session:
         return http(self.name, self.body(), **options)
 
     def translate(self, to, **options):
-        return translate_request(self.request(**options), target(to) if isinstance(to, str) else to, self.store)
+        return translate_request(self.request(**options), target(to) if isinstance(to, str) else to, self.store, OWN)
 
     def sent(self, to):
         return body_of(self.translate(to))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from seamtap.wire.gemini import NO_SIGNATURE
+from seamtap.wire.formats.gemini import NO_SIGNATURE
 
 from .support import DIRECTIONS, FORMATS, Session, history_of, said_by, target
 

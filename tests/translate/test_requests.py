@@ -4,6 +4,7 @@ import json
 import pytest
 
 from seamtap.translate import PROVIDERS, Quirks, UntranslatableError, target_for, translate_request
+from seamtap.upstream.target import Upstream
 
 from .support import DIRECTIONS, FORMATS, PNG, Session, Store, blocks_sent, body_of, changes_of, http, said_by, target
 
@@ -34,7 +35,8 @@ def test_leftovers_and_the_harnesses_headers_stay_behind(source, to):
     ],
 )
 def test_the_path_joins_the_providers_url(format, url, expected):
-    assert Session("responses").translate(target(format, url=url)).request.url == expected
+    to = target(format, url=url)
+    assert Upstream(url, to.format).url_for(Session("responses").translate(to).request) == expected
 
 
 def test_the_output_limit_is_lowered_supplied_and_named_as_the_model_wants():

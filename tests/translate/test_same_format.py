@@ -2,9 +2,8 @@ import pytest
 
 from seamtap.translate import Quirks, UntranslatableError
 
-from .support import SCHEMA, Session, blocks_sent, body_of, changes_of, said_by, target
+from .support import OWN, SCHEMA, Session, blocks_sent, body_of, changes_of, said_by, target
 
-OWN = "http://127.0.0.1:8"
 HEADERS = {"authorization": "Bearer login", "anthropic-beta": "oauth-2025-04-20,context-1m-2025-08-07,other"}
 
 

@@ -1,7 +1,7 @@
 """Translates calls between Anthropic Messages, Chat Completions, Responses and Gemini. There is no I/O here.
 
     target = target_for(PROVIDERS["openrouter"], "moonshotai/kimi-k2")
-    translation = translate_request(request, target, store)   # may raise UntranslatableError
+    translation = translate_request(request, target, store, own_url)   # may raise UntranslatableError
     if isinstance(translation, Answer):                       # a token count, answered here
         return translation
     send(translation.request)                                 # it has no key yet; `changes` lists the losses
@@ -14,7 +14,7 @@ Then, by what the provider answers:
     a body       translation.reply(body)                      # an Answer
 
 A request that already has the target's format is only fitted to the model. `converts_reply` is then false, and its
-reply passes as it is. If it also goes to the harness's own origin, it keeps its headers, the login included.
+reply passes as it is. If it also goes to `own_url`, the harness's own upstream, it keeps its headers and its login.
 
 `store` is one conversation's `ReasoningStore`. Reasoning and the provider's own ids rest there, and return only to the
 model that made them. The request depends on nothing but the history, the target and the store, and grows only at its

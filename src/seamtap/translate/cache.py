@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import Any, Generic, TypeVar
 
 from seamtap.wire import jsonio
-from seamtap.wire.request import Part
+from seamtap.wire.prompt.prompt import Part
 
 V = TypeVar("V")
 

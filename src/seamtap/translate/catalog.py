@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from seamtap.translate.target import WIRE_FORMATS, Limits, Provider, Quirks, Target, overlay
-from seamtap.wire.urls import is_loopback
+from seamtap.wire.http.urls import is_loopback
 
 _LOCAL = Quirks(max_tokens_field="max_tokens", documents=False, top_k=True)
 PROVIDERS: dict[str, Provider] = {

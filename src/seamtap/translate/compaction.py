@@ -4,9 +4,9 @@ from seamtap.translate.cache import part_of
 from seamtap.translate.neutral import UntranslatableError
 from seamtap.wire import jsonio
 from seamtap.wire.format import new_id
-from seamtap.wire.http import HttpRequest
+from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.jsonio import Json, as_object, as_text
-from seamtap.wire.request import Part
+from seamtap.wire.prompt.prompt import Part
 
 ITEM_TYPES = ("compaction", "compaction_summary", "context_compaction")
 SUMMARY_REQUEST = (

@@ -13,7 +13,7 @@ from seamtap.translate.target import Target
 from seamtap.translate.tools import short_hash
 from seamtap.wire import jsonio
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
-from seamtap.wire.request import Part, Request
+from seamtap.wire.prompt.prompt import Part, Prompt
 
 # These continue state at the provider or ask for several replies, which a request that keeps its format may do.
 _LEFT_ALONE = ("thread", "previous_response_id", "conversation", "prompt", "cachedContent", "cached_content", "n")
@@ -29,7 +29,7 @@ class _Fitted(NamedTuple):
 _parts: Cache[_Fitted] = Cache()
 
 
-def fit(prompt: Request, path: str, target: Target, is_same_model: bool) -> tuple[Request, Settings, list[Change]]:
+def fit(prompt: Prompt, path: str, target: Target, is_same_model: bool) -> tuple[Prompt, Settings, list[Change]]:
     """If the harness chose this very model at this origin, only the output limit is fitted."""
     requests, changes = CODECS[prompt.format.name].requests, list[Change]()
     old: Json = {name: jsonio.loads(jsonio.valid_utf8(raw)) for name, raw in prompt.fields.items()}
@@ -78,7 +78,7 @@ def fit(prompt: Request, path: str, target: Target, is_same_model: bool) -> tupl
     return replace(prompt, fields=fields, parts=kept), sent, changes
 
 
-def _fit_part(prompt: Request, part: Part, target: Target, context: str) -> _Fitted:
+def _fit_part(prompt: Prompt, part: Part, target: Target, context: str) -> _Fitted:
     if known := _parts.get((context, part.field, part.digest)):
         return known
     value = jsonio.loads(part.raw)

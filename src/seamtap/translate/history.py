@@ -20,7 +20,7 @@ from seamtap.translate.target import Target
 from seamtap.translate.tools import Toolbox, is_safe_id, short_hash
 from seamtap.wire import jsonio
 from seamtap.wire.format import content_nodes
-from seamtap.wire.request import Part, Request
+from seamtap.wire.prompt.prompt import Part, Prompt
 
 _NO_RESULT = "(no result: the call did not finish)"
 _CONTINUE = Turn("user", [Text("Continue.")])
@@ -56,7 +56,7 @@ _exchanges: Cache[_Exchange] = Cache()
 _marked: Cache[Part] = Cache()
 
 
-def read_parts(prompt: Request) -> list[ReadPart]:
+def read_parts(prompt: Prompt) -> list[ReadPart]:
     name = prompt.format.name
     return [_read.get((name, part.field, part.digest)) or _read_part(name, part) for part in prompt.parts]
 

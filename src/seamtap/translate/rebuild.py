@@ -14,7 +14,7 @@ from seamtap.translate.target import Target
 from seamtap.translate.tools import Toolbox, flat_name, short_hash
 from seamtap.wire import jsonio
 from seamtap.wire.format import json_text
-from seamtap.wire.request import Part, Request
+from seamtap.wire.prompt.prompt import Part, Prompt
 
 _LONGEST_CACHE_KEY = 64
 _ESTIMATE_MARGIN = 1.25
@@ -25,7 +25,7 @@ _LEAST_ROOM = 4096
 class Rebuilt:
     """A translated prompt, and what its reply needs to be translated back."""
 
-    prompt: Request
+    prompt: Prompt
     asked: Settings
     sent: Settings
     changes: list[Change]
@@ -39,21 +39,21 @@ class Rebuilt:
 _toolboxes: Cache[tuple[Toolbox, Part | None]] = Cache()
 
 
-def read_settings(prompt: Request, path: str) -> tuple[Settings, list[str]]:
+def read_settings(prompt: Prompt, path: str) -> tuple[Settings, list[str]]:
     """Reads a request's settings, and names the fields that were not understood."""
     fields = Fields({name: jsonio.loads(jsonio.valid_utf8(raw)) for name, raw in prompt.fields.items()})
     fields.take("model")
     return CODECS[prompt.format.name].requests.read_settings(fields, path), fields.unread()
 
 
-def room_for_output(prompt: Request, target: Target) -> int | None:
+def room_for_output(prompt: Prompt, target: Target) -> int | None:
     """Servers of open models refuse a request whose prompt and output limit together pass the window."""
     if target.limits.vendor or not (window := target.limits.context_window):
         return None
     return max(window - round(tokens.estimate(prompt) * _ESTIMATE_MARGIN), min(_LEAST_ROOM, window // 4))
 
 
-def rebuild(prompt: Request, path: str, target: Target, store: ReasoningStore) -> Rebuilt:
+def rebuild(prompt: Prompt, path: str, target: Target, store: ReasoningStore) -> Rebuilt:
     format, requests = target.format, CODECS[target.format.name].requests
     asked, unread = read_settings(prompt, path)
     reads = history.read_parts(prompt)
@@ -98,7 +98,7 @@ def rebuild(prompt: Request, path: str, target: Target, store: ReasoningStore) -
             heads[-1] = history.with_cache_marker(heads[-1])
     fields: dict[str, jsonio.Raw] = {k: jsonio.dumps(v) for k, v in requests.write_settings(sent, target).items()}
     fields |= {part.field: b"null" for part in heads} | {format.history_field: b"null" if parts else b"[]"}
-    new = Request(format, fields, heads + parts)
+    new = Prompt(format, fields, heads + parts)
     return Rebuilt(
         new, asked, sent, list(dict.fromkeys(changes)), toolbox, reads, written.next_place, compacts, searches
     )

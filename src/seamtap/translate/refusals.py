@@ -10,7 +10,7 @@ from seamtap.translate.neutral import EFFORTS, Settings
 from seamtap.translate.target import Limits, Quirks, Target, overlay
 from seamtap.wire import jsonio
 from seamtap.wire.jsonio import as_object, as_text
-from seamtap.wire.view import Failure
+from seamtap.wire.model import Failure
 
 _LONGEST_MESSAGE = 4000
 _LEAST_OUTPUT = 256

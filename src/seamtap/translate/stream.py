@@ -21,9 +21,9 @@ from seamtap.translate.target import Target
 from seamtap.translate.tools import BROKEN_ARGUMENT, is_safe_id
 from seamtap.wire.format import json_text, new_id
 from seamtap.wire.jsonio import Json
+from seamtap.wire.model import Failure, Reply, Usage
+from seamtap.wire.prompt.token_estimate import weight_of
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Failure, Reply, Usage
-from seamtap.wire.weights import weight_of
 
 _QUIET_EVENTS = 25  # of the provider's that give the harness nothing, before it gets a keep-alive
 _ID_LENGTHS = (9, 40)  # a shorter id is a counter, which will come again; a longer one is refused by Chat

@@ -12,8 +12,8 @@ from msgspec.structs import asdict, replace
 
 from seamtap.translate.neutral import Effort
 from seamtap.wire.format import Format
-from seamtap.wire.formats import FORMATS
-from seamtap.wire.urls import origin_of
+from seamtap.wire.formats.registry import FORMATS
+from seamtap.wire.http.urls import origin_of
 
 FormatName = Literal["anthropic", "chat", "responses", "gemini"]
 Tokens = Annotated[int, Meta(ge=1, le=2**31)]

@@ -20,12 +20,12 @@ from seamtap.translate.saved import ReasoningStore
 from seamtap.translate.stream import StreamTranslator
 from seamtap.translate.target import Target
 from seamtap.wire import jsonio
-from seamtap.wire.formats import Endpoint
-from seamtap.wire.http import Headers, HttpRequest
-from seamtap.wire.request import Request
+from seamtap.wire.formats.registry import Endpoint
+from seamtap.wire.http.messages import Headers, HttpRequest
+from seamtap.wire.http.urls import origin_of
+from seamtap.wire.model import Failure
+from seamtap.wire.prompt.prompt import Prompt
 from seamtap.wire.sse import Event
-from seamtap.wire.urls import origin_of
-from seamtap.wire.view import Failure
 
 _VERSION_IN_PATH = re.compile(r"/v\d[a-z\d]*(/|$)")
 _FEATURE_HEADERS = ("anthropic-beta", "x-codex-beta-features", "x-openai-internal-codex-responses-lite")
@@ -128,21 +128,28 @@ class Translation:
         return tokens.estimate(self.request.prompt) if self.request.prompt else 1
 
 
-def translate_request(request: HttpRequest, target: Target, store: ReasoningStore) -> Translation | Answer:
-    """Makes a harness's request fit for a target, or answers it here. Raises `UntranslatableError`."""
+def translate_request(
+    request: HttpRequest, target: Target, store: ReasoningStore, own_url: str | None = None
+) -> Translation | Answer:
+    """Makes a harness's request fit for a target, or answers it here. Raises `UntranslatableError`.
+
+    `own_url` is the upstream that the harness itself would have called.
+    """
     try:
-        return _translate(open_compactions(request), target, store)
+        return _translate(open_compactions(request), target, store, own_url)
     except jsonio.UnreadableError as error:
         raise UntranslatableError(f"the request cannot be translated, because {error}.") from None
 
 
-def _translate(request: HttpRequest, target: Target, store: ReasoningStore) -> Translation | Answer:
+def _translate(
+    request: HttpRequest, target: Target, store: ReasoningStore, own_url: str | None
+) -> Translation | Answer:
     prompt, format = request.prompt, request.endpoint.format
     if prompt is None:
         raise UntranslatableError("the request cannot be translated, because its body is no prompt in its format.")
     requests = CODECS[format.name].requests
     is_same_format = format.name == target.format.name
-    is_own_upstream = is_same_format and origin_of(request.target) == target.origin
+    is_own_upstream = is_same_format and own_url is not None and origin_of(own_url) == target.origin
     if not request.endpoint.is_model_call:
         if is_own_upstream:
             return Translation(request, target, request.with_model(target.model), [], Settings())
@@ -159,14 +166,14 @@ def _translate(request: HttpRequest, target: Target, store: ReasoningStore) -> T
             named = fitted if format.model_in_path(request.path) else fitted.with_field("model", target.model)
             new = _addressed(named, target, sent.stream, ending)
             if ":streamGenerateContent" in request.path and not sent.stream:  # Gemini's stream as one JSON array
-                new = new.readdressed(path=new.path.replace(":generateContent", ":streamGenerateContent"))
+                new = new.with_address(path=new.path.replace(":generateContent", ":streamGenerateContent"))
         return Translation(request, target, _with_features(new, request, target, is_own_upstream), changes, sent)
     rebuilt = rebuild(prompt, request.path, target, store)
     new = _addressed(rebuilt.prompt, target, rebuilt.sent.stream)
     return Translation(request, target, new, rebuilt.changes, rebuilt.sent, (rebuilt, store))
 
 
-def _addressed(prompt: Request, target: Target, stream: bool, ending: str = "") -> HttpRequest:
+def _addressed(prompt: Prompt, target: Target, stream: bool, ending: str = "") -> HttpRequest:
     """Makes a request whose headers hold nothing of the harness's."""
     format = target.format
     headers = CIMultiDict({"content-type": "application/json", "user-agent": "seamtap"})
@@ -176,7 +183,7 @@ def _addressed(prompt: Request, target: Target, stream: bool, ending: str = "") 
     version = "" if _VERSION_IN_PATH.search(urlsplit(target.url).path) else format.version
     path = version + CODECS[format.name].requests.path(target.model, stream) + ending
     endpoint = Endpoint(format, is_model_call=True, has_prompt=True)
-    return HttpRequest("POST", target.url, path, headers, b"", endpoint).with_prompt(prompt)
+    return HttpRequest("POST", path, headers, b"", endpoint).with_prompt(prompt)
 
 
 def _with_features(new: HttpRequest, asked: HttpRequest, target: Target, is_own_upstream: bool) -> HttpRequest:
@@ -190,4 +197,4 @@ def _with_features(new: HttpRequest, asked: HttpRequest, target: Target, is_own_
     betas = [name.strip() for value in headers.popall("anthropic-beta", ()) for name in value.split(",")]
     if kept := [name for name in betas if not name.startswith(unfit)]:
         headers["anthropic-beta"] = ",".join(kept)
-    return new.readdressed(headers=headers)
+    return new.with_address(headers=headers)

@@ -8,8 +8,8 @@ from seamtap.translate.neutral import Call, Opaque, Said, Text, Tool
 from seamtap.translate.tools import as_input
 from seamtap.wire.format import json_text
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
+from seamtap.wire.model import Usage
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Usage
 
 _STOPS = {"stop": "end_turn", "calls": "tool_use", "length": "max_tokens", "refusal": "refusal"}
 _ERROR_TYPES = {401: "authentication_error", 402: "billing_error", 404: "not_found_error", 503: "overloaded_error"}

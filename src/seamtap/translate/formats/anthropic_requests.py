@@ -10,7 +10,7 @@ from seamtap.translate.target import Target
 from seamtap.translate.tools import as_input, flat_name
 from seamtap.wire.format import content_nodes, json_text, text_of
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
-from seamtap.wire.request import Request
+from seamtap.wire.prompt.prompt import Prompt
 
 _BILLING_LINE = "x-anthropic-billing-header:"
 _SERVER_TOOLS = ("web_fetch", "code_execution", "tool_search", "advisor", "mcp_toolset")
@@ -134,7 +134,7 @@ class AnthropicRequests(base.Requests):
             return value
         return message | {"content": [_without_references(node) for node in message["content"]]}
 
-    def needs_rebuilding(self, prompt: Request, target: Target) -> bool:
+    def needs_rebuilding(self, prompt: Prompt, target: Target) -> bool:
         """A call that exists only to search must fail where there is no search."""
         if target.has_vendors_model or target.quirks.web_search:
             return False

@@ -23,9 +23,9 @@ from seamtap.translate.neutral import (
 from seamtap.translate.target import Target
 from seamtap.wire.format import Format, json_text
 from seamtap.wire.jsonio import Json, as_list, as_object, as_text
-from seamtap.wire.request import Request
+from seamtap.wire.model import Failure, Usage
+from seamtap.wire.prompt.prompt import Prompt
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Failure, Usage
 
 NO_OUTPUT = "(no output)"
 LOST_FILE = "[seamtap: the model made an image or a file, which this harness cannot be given.]"
@@ -111,7 +111,7 @@ class Requests(ABC):
         """Fits a part to another model of its own format. None leaves the part out."""
         return value
 
-    def needs_rebuilding(self, prompt: Request, target: Target) -> bool:
+    def needs_rebuilding(self, prompt: Prompt, target: Target) -> bool:
         """Tells whether a request must be translated although the target has its format."""
         return False
 

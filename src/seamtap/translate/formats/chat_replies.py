@@ -9,8 +9,8 @@ from seamtap.translate.neutral import Call, Opaque, Said, Text, Tool
 from seamtap.translate.tools import free_text
 from seamtap.wire.format import content_nodes, text_of
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
+from seamtap.wire.model import Usage
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Usage
 
 _STOPS = {"stop": "stop", "calls": "tool_calls", "length": "length", "refusal": "content_filter"}
 _DONE = Event.parse(b"data: [DONE]\n\n")

@@ -9,9 +9,9 @@ from seamtap.translate.neutral import Call, Content, Opaque, Result, Said, Setti
 from seamtap.translate.target import Target
 from seamtap.translate.tools import TEXT_ARGUMENT, free_text_tool
 from seamtap.wire.format import content_nodes
-from seamtap.wire.gemini import NO_SIGNATURE
+from seamtap.wire.formats.gemini import NO_SIGNATURE
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
-from seamtap.wire.request import Request
+from seamtap.wire.prompt.prompt import Prompt
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "reasoning_opaque", "thinking_blocks")
 _SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
@@ -146,7 +146,7 @@ class ChatRequests(base.Requests):
             return message | {"role": "system"}
         return _with_reasoning_content(message, target) if message else value
 
-    def needs_rebuilding(self, prompt: Request, target: Target) -> bool:
+    def needs_rebuilding(self, prompt: Prompt, target: Target) -> bool:
         return bool(target.limits.mistral_history)
 
     def _content(self, blocks: list[Content], target: Target) -> str | list[Json]:

@@ -9,10 +9,10 @@ from seamtap.translate.formats.base import Delta, Problem, Stop, present
 from seamtap.translate.neutral import Call, Opaque, Said, Text, Tool
 from seamtap.translate.tools import as_input
 from seamtap.wire.format import new_id
-from seamtap.wire.gemini import NO_SIGNATURE
+from seamtap.wire.formats.gemini import NO_SIGNATURE
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
+from seamtap.wire.model import Failure, Usage
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Failure, Usage
 
 _STOPS = {"stop": "STOP", "calls": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}
 # These are the model's slips and no refusal, so another try may succeed.

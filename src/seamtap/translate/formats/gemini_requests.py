@@ -11,7 +11,7 @@ from seamtap.translate.neutral import Call, Content, Opaque, Result, Said, Setti
 from seamtap.translate.target import Target
 from seamtap.translate.tools import as_input
 from seamtap.wire.format import json_text
-from seamtap.wire.gemini import NO_SIGNATURE
+from seamtap.wire.formats.gemini import NO_SIGNATURE
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
 
 _SAMPLING = {

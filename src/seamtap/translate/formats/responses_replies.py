@@ -13,8 +13,8 @@ from seamtap.translate.neutral import Call, Opaque, Said, Settings, Text, Tool
 from seamtap.translate.tools import free_text
 from seamtap.wire.format import Format, new_id
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.model import Usage
 from seamtap.wire.sse import Event
-from seamtap.wire.view import Usage
 
 _INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter"}
 

@@ -12,9 +12,9 @@ from seamtap.translate.neutral import Call, Content, Media, Opaque, Result, Said
 from seamtap.translate.target import Target
 from seamtap.translate.tools import TEXT_ARGUMENT, as_input, flat_name, free_text_tool
 from seamtap.wire.format import json_text
+from seamtap.wire.formats.openai import role_of
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
-from seamtap.wire.openai import role_of
-from seamtap.wire.request import Request
+from seamtap.wire.prompt.prompt import Prompt
 
 SEARCH_TOOL = "tool_search"
 # The tools that a harness runs, but whose schemas only OpenAI's models know, and the field of each call's input.
@@ -154,7 +154,7 @@ class ResponsesRequests(base.Requests):
     def count_body(self, tokens: int) -> Json:
         return {"object": "response.input_tokens", "input_tokens": tokens}
 
-    def needs_rebuilding(self, prompt: Request, target: Target) -> bool:
+    def needs_rebuilding(self, prompt: Prompt, target: Target) -> bool:
         """Other vendors know only plain functions, and not Codex's namespaces, free-text tools or compaction."""
         if target.has_vendors_model and target.limits.reasoning != "none":
             return False
