@@ -22,6 +22,7 @@ class Attempt:
     sent: HttpRequest
     rule: str | None = None  # that asked for this try
     is_cloaked: bool = False
+    is_translated: bool = False  # it was written anew for its provider, and so is its reply for the harness
     reuses_connection: bool = True
     started: float = 0.0
     answered: float = 0.0  # when its headers came, or it failed

@@ -44,6 +44,8 @@ class ToolCall(TypedDict):
 class RequestEnvelope(Envelope, Request):
     """onRequest"""
 
+    use: NotRequired[str]  # set it to PROVIDER/MODEL to send the call there
+
 
 class ResponseEnvelope(Envelope, Response):
     """onResponse"""

@@ -18,6 +18,7 @@ class Scope:
     cloak: bool | None = None  # --cloak or --no-cloak; None leaves it to the config
     is_launched: bool = False  # it serves one harness that was started with it, and not any that may call
     notices: Notices = field(default_factory=Notices)
+    use: str | None = None  # --use: the PROVIDER/MODEL for each call that no rule sends elsewhere
 
     @property
     def config(self) -> Config:

@@ -6,7 +6,8 @@ from itertools import permutations
 
 from multidict import CIMultiDict
 
-from seamtap.translate import Limits, Provider, Quirks, target_for, translate_request
+from seamtap.config.providers import Limits, Provider, Quirks
+from seamtap.translate import target_for, translate_request
 from seamtap.wire.formats.registry import endpoint_of
 from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.sse import Event, EventParser

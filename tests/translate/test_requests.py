@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from seamtap.translate import PROVIDERS, Quirks, UntranslatableError, target_for, translate_request
+from seamtap.config.providers import PROVIDERS, Quirks
+from seamtap.translate import UntranslatableError, target_for, translate_request
 from seamtap.upstream.target import Upstream
 
 from .support import DIRECTIONS, FORMATS, PNG, Session, Store, blocks_sent, body_of, changes_of, http, said_by, target

@@ -1,6 +1,7 @@
 import pytest
 
-from seamtap.translate import Quirks, UntranslatableError
+from seamtap.config.providers import Quirks
+from seamtap.translate import UntranslatableError
 
 from .support import OWN, SCHEMA, Session, blocks_sent, body_of, changes_of, said_by, target
 

@@ -17,7 +17,7 @@ def merge_settings(outer: dict[str, Any], inner: dict[str, Any]) -> dict[str, An
     """Fills the gaps of a file from the one before it. Rules stay with their own file."""
     merged = outer | {"rules": [], "inheritRules": True} | inner
     merged["privacy"] = merge_privacy(outer.get("privacy", {}), inner.get("privacy", {}))
-    for key in ("prices", "credentials"):
+    for key in ("prices", "credentials", "providers"):
         own = inner.get(key, {})  # first, since the first entry that fits is used
         merged[key] = own | {name: entry for name, entry in outer.get(key, {}).items() if name not in own}
     return merged

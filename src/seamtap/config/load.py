@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # a launch with no project's file need not load hashlib
     from seamtap.config.trust import Trust
 
 # The file of pify was never the base of another, so a project gets from it only what must not be lost.
-_FROM_PIFY = ("privacy", "prices", "credentials", "retention")
+_FROM_PIFY = ("privacy", "prices", "credentials", "providers", "retention")
 
 
 class _Read(NamedTuple):

@@ -1,10 +1,12 @@
 """The keys of a rule."""
 
+import re
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, field
 
-from seamtap.config.section import Dollars, Protocol, Section, Url, Words
+from seamtap.config.section import Dollars, ModelName, Protocol, Section, Url, UrlOrModel, Words
+from seamtap.config.urls import URL_PATTERN
 
 T = TypeVar("T")
 
@@ -22,6 +24,7 @@ class Match(Section, frozen=True):
     purpose: Annotated[
         Literal["turn", "side"] | None, Meta(description="`side` is a harness's own errands, such as titles.")
     ] = None
+    agent: Literal["main", "subagent"] | None = None
 
 
 class Hook(Section, frozen=True):
@@ -59,6 +62,7 @@ class RequestOperation(Hook, frozen=True):
     inject_system: Annotated[Words | None, Meta(description="Text to add to the system prompt.")] = None
     set_model: Words | None = None
     set_target: Url | None = None
+    use: Annotated[ModelName | None, Meta(description="Send the call to PROVIDER/MODEL, in its format.")] = None
     block: Annotated[Words | bool, Meta(description="Refuse the call, with this reason.")] = False
     budget: Budget | None = None
 
@@ -92,8 +96,19 @@ class CannedReply(Section, frozen=True):
 
 class _Recovery(Hook, frozen=True):
     backoff_ms: Annotated[Milliseconds, Meta(description="The first wait; each later one is twice as long.")] = 500
-    fallback: Annotated[Url | None, Meta(description="Where the call goes once the retries are spent.")] = None
+    fallback: Annotated[
+        UrlOrModel | list[ModelName] | None,
+        Meta(description="Where the call goes once the retries are spent: a URL, or models to try in order."),
+    ] = None
     response: CannedReply | None = None
+
+    @property
+    def fallback_url(self) -> str | None:
+        return self.fallback if isinstance(self.fallback, str) and re.match(URL_PATTERN, self.fallback) else None
+
+    @property
+    def fallback_models(self) -> list[str]:
+        return listed(self.fallback) if self.fallback and not self.fallback_url else []
 
 
 class ErrorOperation(_Recovery, frozen=True):
@@ -132,12 +147,19 @@ class Rule(Section, frozen=True):
     @property
     def targets(self) -> list[str]:
         """Where it sends calls, as far as can be told without running its hooks."""
-        fallbacks = [each.fallback for each in (*listed(self.on_error), *listed(self.on_upstream_error))]
+        fallbacks = [each.fallback_url for each in (*listed(self.on_error), *listed(self.on_upstream_error))]
         return list(dict.fromkeys(filter(None, [each.set_target for each in listed(self.on_request)] + fallbacks)))
 
     @property
+    def models(self) -> list[str]:
+        """Each PROVIDER/MODEL that it names."""
+        recoveries = (*listed(self.on_error), *listed(self.on_upstream_error))
+        uses = [each.use for each in listed(self.on_request) if each.use]
+        return list(dict.fromkeys(uses + [name for each in recoveries for name in each.fallback_models]))
+
+    @property
     def routes(self) -> bool:
-        return bool(self.targets) or any(each.set_model for each in listed(self.on_request))
+        return bool(self.targets or self.models) or any(each.set_model for each in listed(self.on_request))
 
     @property
     def operations(self) -> list[Section]:
@@ -150,7 +172,7 @@ class Rule(Section, frozen=True):
 
 
 class Credential(Section, frozen=True):
-    """The key for an origin that a rule sends calls to."""
+    """Where to find an API key."""
 
     env: Annotated[Words, Meta(description="The variable that holds the key.")]
 

@@ -5,8 +5,11 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from seamtap.config.privacy import Privacy
+from seamtap.config.providers import PROVIDERS, Provider
 from seamtap.config.rules import Credential, Rule
 from seamtap.config.section import Dollars, Protocol, Section, Url, Words
+
+ProviderName = Annotated[str, Meta(pattern=r"^[^/:\s]+$", examples=["up"])]
 
 
 class Retention(Section, frozen=True):
@@ -54,9 +57,15 @@ class Config(Section, frozen=True):
         dict[Url, Credential | Literal["forward"]],
         Meta(description="The key for each origin that a rule sends calls to; `forward` passes on the harness's."),
     ] = {}
+    providers: Annotated[dict[ProviderName, Provider], Meta(description="Servers that `use` can name.")] = {}
     privacy: Privacy = field(default_factory=Privacy)
     log_dir: Annotated[Words | None, Meta(description="Also write the event log into this folder.")] = None
     model_filter: Annotated[
         Words | None, Meta(description="The model whose bodies are kept, or `all`. If left out, as `sniff` says.")
     ] = None
     pretty_print: Annotated[bool | None, Meta(description="Indent the event log. If left out, as `sniff` says.")] = None
+
+    def __post_init__(self) -> None:
+        for name, provider in self.providers.items():
+            if name not in PROVIDERS and not (provider.url and provider.format):
+                raise ValueError(f"the provider `{name}` is not built in, so it needs a `url` and a `format`")

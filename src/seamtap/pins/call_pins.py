@@ -91,14 +91,18 @@ class CallPins:
     def pin_reply(self, written: Reply, restored: Reply, given: Reply) -> None:
         if not (self.conversation and self.is_final):
             return
+        is_translated = self._call.last_attempt.is_translated
         if written.stop_reason not in ("length", "error"):
             if self.rule_layer and self.rule_layer.pin_answers(restored.blocks, given.blocks, unchanged_too=False):
                 self.conversation.has_changes = True
-            if self.cloak_layer:
+            if self.cloak_layer and is_translated:  # that layer is in the provider's format
+                own = self._call.read_reply().reply.blocks
+                self.cloak_layer.pin_answers(own, own, unchanged_too=True)
+            elif self.cloak_layer:
                 self.cloak_layer.pin_answers(written.blocks, restored.blocks, unchanged_too=True)
         if self.history:
             self.history.seal(written.blocks)
-        if written.id and self.conversation.request.may_be_continued():
+        if written.id and not is_translated and self.conversation.request.may_be_continued():
             self._remember_state(written.id)
         self.note_missing_results(written, given)
         self._save_with(given)

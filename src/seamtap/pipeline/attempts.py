@@ -10,8 +10,11 @@ from seamtap.call import Attempt, Call
 from seamtap.pipeline.context import CallContext
 from seamtap.pipeline.lookahead import Lookahead
 from seamtap.pipeline.request import prepare_attempt
+from seamtap.pipeline.translation import Translator
+from seamtap.rules.fallback import ModelFallback
 from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.rules.recovery import FailedAttempt, Recovery, Retry
+from seamtap.translate import Answer, UntranslatableError
 from seamtap.upstream.errors import BrokeOffError, StaleConnectionError, UnreachableError
 from seamtap.wire import jsonio
 from seamtap.wire.harness.error_wording import with_advice
@@ -21,32 +24,67 @@ from seamtap.wire.http.messages import HttpReply, without_framing
 Send = Callable[[Call, AsyncExitStack], Awaitable[HttpReply]]
 
 
-async def send_until_answered(context: CallContext, send: Send, closing: AsyncExitStack) -> HttpReply:
-    """Raises BlockedError, or UnreachableError for the last try."""
-    call, recovery, rule = context.call, Recovery(context.rules), None
-    while True:
-        attempt = await prepare_attempt(context)
-        attempt.rule = rule
-        this_try = await closing.enter_async_context(AsyncExitStack())
-        outcome: HttpReply | UnreachableError
+class Sender:
+    """Sends one call. With no translator, as in a replay, `use` changes nothing."""
+
+    def __init__(
+        self,
+        context: CallContext,
+        send: Send,
+        translator: Translator | None,
+        models: ModelFallback,
+        check_budgets: Callable[[CallContext], Awaitable[None]],
+    ) -> None:
+        self._context, self._send, self._translator = context, send, translator
+        self._models, self._check_budgets = models, check_budgets
+
+    async def until_answered(self, closing: AsyncExitStack) -> HttpReply:
+        """Raises whatever stopped the last try."""
+        context, call, recovery = self._context, self._context.call, Recovery(self._context.rules, self._models)
+        context.route = self._models.around_rate_limit() or context.route
+        rule, checked = None, None
+        while True:
+            if context.route is not checked:  # each model has its own price
+                await self._check_budgets(context)
+                checked = context.route
+            this_try = await closing.enter_async_context(AsyncExitStack())
+            outcome, failed = await self._try(rule, this_try)
+            decision = await recovery.after(failed, context.route) if failed else None
+            if decision is None:
+                if isinstance(outcome, Exception):
+                    raise outcome
+                if failed is None and outcome.status < 300:
+                    context.pins.make_final()
+                return _with_advice(context, outcome, failed) if failed else outcome
+            await this_try.aclose()
+            if not isinstance(decision, Retry):
+                call.answered_by_rule = True
+                return call.capture(decision.as_http())
+            context.route, rule = decision.route, decision.rule
+            await asyncio.sleep(decision.wait)
+
+    async def _try(
+        self, rule: str | None, closing: AsyncExitStack
+    ) -> tuple[HttpReply | Exception, FailedAttempt | None]:
+        """Makes one try, and more at once where a refusal teaches what the model takes."""
+        context, call = self._context, self._context.call
         try:
-            outcome, failed = await _check(context, await send_attempt(call, attempt, send, this_try), this_try)
+            while not isinstance(attempt := await prepare_attempt(context, self._translator), Answer):
+                attempt.rule = rule
+                reply = await send_attempt(call, attempt, self._send, closing)
+                if translated := await self._translator.reply(reply, closing) if self._translator else reply:
+                    reply, failed = await _check(context, translated, closing)
+                    call.last_attempt.error = failed.error if failed else None
+                    return reply, failed
+                call.last_attempt.error = "it refused a setting, which the next try leaves out or lowers"
         except UnreachableError as error:
-            outcome, failed = error, FailedAttempt(str(error))
-        call.last_attempt.error = failed.error if failed else None
-        decision = await recovery.after(failed, context.route) if failed else None
-        if decision is None:
-            if isinstance(outcome, UnreachableError):
-                raise outcome
-            if failed is None and outcome.status < 300:
-                context.pins.make_final()
-            return _with_advice(context, outcome, failed) if failed else outcome
-        await this_try.aclose()
-        if not isinstance(decision, Retry):
-            call.answered_by_rule = True
-            return call.capture(decision.as_http())
-        context.route, rule = decision.route, decision.rule
-        await asyncio.sleep(decision.wait)
+            call.last_attempt.error = str(error)
+            return error, FailedAttempt(str(error))
+        except UntranslatableError as error:
+            context.call.notes.append(f"It could not go to {context.route.label}: {error}")
+            return error, FailedAttempt(str(error), 400) if context.route is self._models.route else None
+        call.answered_by_rule = True
+        return call.capture(HttpReply.whole(attempt.status, attempt.headers, attempt.body)), None
 
 
 async def send_attempt(call: Call, attempt: Attempt, send: Send, closing: AsyncExitStack) -> HttpReply:
@@ -81,7 +119,7 @@ async def _check(
 ) -> tuple[HttpReply, FailedAttempt | None]:
     """Reads as much of a reply as it takes to tell whether it failed, if any rule cares."""
     stages, attempt = context.rules.stages, context.call.last_attempt
-    format, may_recover = attempt.upstream.format, bool(stages.on_error or stages.on_upstream_error)
+    format, may_recover = context.route.request.endpoint.format, bool(stages.on_error or stages.on_upstream_error)
     is_model_call = attempt.sent.endpoint.is_model_call
     if not (may_recover and is_model_call if reply.status < 400 else may_recover or context.route.rules):
         return reply, None
@@ -113,7 +151,11 @@ def _with_advice(context: CallContext, reply: HttpReply, failed: FailedAttempt) 
     whole, rules, attempt = failed.reply, context.route.rules, context.call.last_attempt
     if not (whole and rules and 400 <= reply.status < 500) or reply.status == 429 or failed.is_temporary:
         return reply
-    if reply.status in (401, 403):
+    if (provider := attempt.upstream.provider) and (reply.status not in (401, 403) or attempt.upstream.keeps_login):
+        return reply  # it names the model already, and a harness may read its wording
+    if provider:
+        fix = f"Check the key in ${provider.key.env}" if provider.key else 'Give it a "key" under "providers"'
+    elif reply.status in (401, 403):
         fix = 'Give that origin a key under "credentials" in the config'
     else:
         fix = (
@@ -122,4 +164,6 @@ def _with_advice(context: CallContext, reply: HttpReply, failed: FailedAttempt) 
         )
     model = f"{attempt.sent.model} at " if attempt.sent.model else ""
     advice = f"seamtap: {' and '.join(rules)} sent this call to {model}{attempt.upstream.origin}. {fix}."
-    return replace(whole, data=with_advice(attempt.upstream.format, reply.status, whole.data, advice)).as_http()
+    return replace(
+        whole, data=with_advice(context.route.request.endpoint.format, reply.status, whole.data, advice)
+    ).as_http()

@@ -11,6 +11,7 @@ from seamtap.rules.matching import Stages, matches
 from seamtap.rules.routing import Route
 from seamtap.rules.runner import RuleRunner
 from seamtap.store.records import Hidden
+from seamtap.translate.compaction import has_own_compaction
 from seamtap.wire.harness.caller import Caller, identify
 
 _IN_DOUBT = (
@@ -32,22 +33,27 @@ class CallContext:
 
 def may_need_stages(call: Call, pins: Pins) -> bool:
     """Answers without reading the request."""
-    return bool(call.scope.loaded.rules or call.scope.cloaks or call.meets_cloaking_tap or pins.cloaked.may_know_any())
+    scope = call.scope
+    return bool(
+        scope.loaded.rules or scope.use or scope.cloaks or call.meets_cloaking_tap or pins.cloaked.may_know_any()
+    )
 
 
 def context_for(call: Call, run_id: str, hooks: Hooks, all_pins: Pins) -> CallContext | None:
     """Returns None where nothing applies after all. It parses the request and reads pins, so it may block."""
     scope, request = call.scope, call.received
     caller, protocol = identify(request, run_id), request.endpoint.format.protocol
+    agent = "subagent" if caller.agent else "main"
     rules = call.handover.remaining(scope.loaded.rules) if call.handover else scope.loaded.rules
-    stages = Stages(rules, lambda match: matches(match, caller.client, protocol, caller.model, caller.purpose))
+    stages = Stages(rules, lambda match: matches(match, caller.client, protocol, caller.model, caller.purpose, agent))
     pins = CallPins(all_pins, call, caller)
     call.cloaks = _must_cloak(call, caller, run_id, pins, all_pins)
-    if not (stages or call.cloaks or pins.has_changes):
+    if not (stages or scope.use or call.cloaks or pins.has_changes or has_own_compaction(request)):
         return None
     pins.open_rule_layer()
     runner = RuleRunner(scope, stages, hooks, request, caller, call.steps)
-    return CallContext(call, runner, Route(request, call.upstream, call.upstream, pins.state_origin), pins, call.hidden)
+    route = Route(request, call.upstream, call.upstream, caller.model, pins.state_origin)
+    return CallContext(call, runner, route, pins, call.hidden)
 
 
 def _must_cloak(call: Call, caller: Caller, run_id: str, pins: CallPins, all_pins: Pins) -> bool:

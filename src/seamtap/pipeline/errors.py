@@ -6,6 +6,7 @@ from seamtap.privacy.request import NotCloakedError
 from seamtap.rules.outcomes import BlockedError, with_config_problem
 from seamtap.store.database import BusyError
 from seamtap.store.records import Outcome
+from seamtap.translate import UntranslatableError
 from seamtap.upstream.errors import UnreachableError
 from seamtap.wire.harness.caller import client_of
 from seamtap.wire.harness.error_wording import unretried
@@ -49,6 +50,8 @@ def _explain(call: Call, error: Exception) -> tuple[int, Outcome, str]:
             error.config_problem = problem
             is_answered = 200 <= (call.status or 0) < 300
             return refused, "blocked", error.sentence("this reply was" if is_answered else "this call was")
+        case UntranslatableError():
+            return refused, "blocked", f"the request was not sent: {error}"
         case IncompleteRequestError():
             return 400, "aborted", "the request did not arrive whole."
     return 500, "error", report(call, error)

@@ -54,7 +54,7 @@ class ReplyStages:
         self._is_ended, self._context.given = True, reply
         if self._versions:
             written, restored, given = self._versions
-            if given != restored:
+            if given != restored or self._call.last_attempt.is_translated:
                 self._call.delivered = jsonio.dumps(given)
             self._pins.pin_reply(*map(self.format.reply, (written, restored, given)))
         await self._on_end()

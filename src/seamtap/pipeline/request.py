@@ -5,16 +5,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from seamtap.call import Attempt
+from seamtap.call import Attempt, Call
+from seamtap.errors import UserError
 from seamtap.pins.history import History
 from seamtap.pins.step_positions import make_room
 from seamtap.pipeline.context import CallContext
+from seamtap.pipeline.translation import Translator
 from seamtap.privacy.request import Cloaking
+from seamtap.rules.outcomes import BlockedError
 from seamtap.rules.request import RequestStage
 from seamtap.rules.tool_results import Drafts, on_tool_results
 from seamtap.store.records import Rewrite
+from seamtap.translate import Answer, open_compactions
 from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.http.urls import origin_of
+from seamtap.wire.http.vendors import is_same_service
 
 T = TypeVar("T")
 
@@ -44,16 +49,22 @@ async def run_request_rules(context: CallContext) -> None:
     call, route, pins = context.call, context.route, context.pins
     _add_missing_results(context)
     await RequestStage(context.rules, route, pins.conversation, pins.rule_layer).run()
-    if route.state_origin and (origin := origin_of(route.state_origin)) != route.upstream.origin:
+    if call.scope.use and route.upstream.provider is None and route.upstream.url == call.upstream.url:
+        route.use(call.scope.use, call.scope.config, "--use")
+    if route.upstream.provider:
+        if route.state_origin and not is_same_service(route.state_origin, route.upstream.url):
+            cause = f"it continues something that only {origin_of(route.state_origin)} holds"
+            raise BlockedError(f"{cause}. Start a new conversation to use {route.label}.", route.rules[-1])
+    elif route.state_origin and (origin := origin_of(route.state_origin)) != route.upstream.origin:
         route.go_to(route.state_origin, call.scope.config)
         call.notes.append(f"It went to {origin}, which holds the response that it continues.")
     call.body_changed = route.request.body is not call.received.body
 
 
-async def prepare_attempt(context: CallContext) -> Attempt:
-    """Makes what goes to the route's upstream. Raises NotCloakedError or BusyError."""
-    work = partial(_prepare, context)
-    return await (asyncio.to_thread(work) if context.call.cloaks else off_the_loop(context.route.request, work))
+async def prepare_attempt(context: CallContext, translator: Translator | None) -> Attempt | Answer:
+    """Makes what goes to the route's upstream, or else the answer itself. Raises whatever stops it from going."""
+    work, is_heavy = partial(_prepare, context, translator), context.call.cloaks or context.route.upstream.provider
+    return await (asyncio.to_thread(work) if is_heavy else off_the_loop(context.route.request, work))
 
 
 def _add_missing_results(context: CallContext) -> None:
@@ -67,19 +78,37 @@ def _add_missing_results(context: CallContext) -> None:
         context.call.notes.append(f"Added a result for {len(results)} call(s) dropped from the last reply.")
 
 
-def _prepare(context: CallContext) -> Attempt:
-    call, request, upstream = context.call, context.route.request, context.route.upstream
+def _prepare(context: CallContext, translator: Translator | None) -> Attempt | Answer:
+    call, upstream = context.call, context.route.upstream
+    if upstream.provider and not context.route.request.endpoint.has_prompt and not upstream.keeps_login:
+        message = f"seamtap: --use sends only model calls to {upstream.name}, so this request went nowhere."
+        return Answer.of_json(404, call.received.endpoint.format.error_body(404, message))
     if conversation := context.pins.conversation:
         conversation.forget_try()
-    is_widened = False
+    translation = translator.translate() if translator and context.route.request.endpoint.has_prompt else None
+    if isinstance(translation, Answer):
+        return translation
+    request = translation.request if translation else open_compactions(context.route.request)
+    is_translated, is_widened = bool(translation and translation.converts_reply), False
     if call.cloaks:
         request, is_widened = _cloak(context, request)
-    request = _without_invalid_thinking(context, request, is_widened)
+    if is_translated:  # it has only this provider's own reasoning
+        _compare_history(context, context.route.request, is_widened)
+    elif history := _compare_history(context, request, is_widened):
+        request = _without_invalid_thinking(call, request, history)
+    return Attempt(upstream, _with_keys(context, request), is_cloaked=call.cloaks, is_translated=is_translated)
+
+
+def _with_keys(context: CallContext, request: HttpRequest) -> HttpRequest:
+    call, upstream = context.call, context.route.upstream
     if upstream.auth:
-        request, note = upstream.auth.apply(request, upstream.url, call.scope.environ)
+        try:
+            request, note = upstream.auth.apply(request, upstream.url, call.scope.environ)
+        except UserError as error:
+            raise BlockedError(f"{upstream.name}: {error}", context.route.rules[-1]) from None
         if note and note not in call.notes:
             call.notes.append(note)
-    return Attempt(upstream, request, is_cloaked=call.cloaks)
+    return request
 
 
 def _cloak(context: CallContext, request: HttpRequest) -> tuple[HttpRequest, bool]:
@@ -95,19 +124,28 @@ def _cloak(context: CallContext, request: HttpRequest) -> tuple[HttpRequest, boo
         is_explained=bool(call.handover and call.handover.privacy),
     )
     request = cloaking.run(call.steps)
-    context.pins.cloak_layer, context.restoring = cloaking.layer, cloaking.restoring(request)
+    context.pins.cloak_layer, context.restoring = (
+        cloaking.layer,
+        cloaking.restoring(request, call.received.endpoint.format),
+    )
     call.hidden = context.hidden_before + cloaking.hidden
     return request, cloaking.is_widened
 
 
-def _without_invalid_thinking(context: CallContext, request: HttpRequest, is_widened: bool) -> HttpRequest:
-    """Compares the request with the last one, and leaves out the signed thinking that this origin would refuse."""
+def _compare_history(context: CallContext, request: HttpRequest, is_widened: bool) -> History | None:
+    """Compares a request in the harness's format with the last one."""
     call, conversation, origin = context.call, context.pins.conversation, context.route.upstream.origin
     if not (conversation and request.prompt):
-        return request
+        return None
     history = context.pins.history = History(conversation, request.prompt, origin, call.upstream.origin, call.cloaks)
     history.note_as_sent()
+    conversation.has_changes |= context.route.upstream.provider is not None
     call.rewrite = _rewrite(context, history, is_widened)
+    return history
+
+
+def _without_invalid_thinking(call: Call, request: HttpRequest, history: History) -> HttpRequest:
+    """Leaves out the signed thinking that this origin would refuse."""
     prompt, left_out = history.without_void_thinking()
     if left_out:
         call.notes.append(f"Left out {left_out} block(s) of thinking, signed for another history or by another origin.")

@@ -1,7 +1,7 @@
 """Leads a call through its stages.
 
-harness ─▶ onToolResult ─▶ onRequest ─▶ cloak ─▶ auth ─▶ send (onError, onUpstreamError) ─▶ provider
-harness ◀─ onResponse ◀─ onToolCall ◀─ onStreamChunk ◀─ restore ◀────────────────────────────┘
+harness ─▶ onToolResult ─▶ onRequest ─▶ translate ─▶ cloak ─▶ auth ─▶ send (onError, onUpstreamError) ─▶ provider
+harness ◀─ onResponse ◀─ onToolCall ◀─ onStreamChunk ◀─ restore ◀─ translate ◀────────────────────────────┘
                                  afterwards, off the path: record, onComplete
 """
 
@@ -10,21 +10,23 @@ import time
 from contextlib import AsyncExitStack
 from functools import partial
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 from seamtap.call import Attempt, Call
 from seamtap.pins.call_pins import Pins
-from seamtap.pipeline.attempts import Send, send_attempt, send_until_answered
+from seamtap.pipeline.attempts import Send, Sender, send_attempt
 from seamtap.pipeline.complete import CompleteHooks
 from seamtap.pipeline.context import CallContext, context_for, may_need_stages
 from seamtap.pipeline.delivery import deliver
 from seamtap.pipeline.reply import ReplyStages
 from seamtap.pipeline.request import off_the_loop, run_request_rules, run_tool_result_hooks
 from seamtap.pipeline.side_replies import restore_side_reply
+from seamtap.pipeline.translation import Targets, Translator
 from seamtap.pipeline.untouched import UntouchedCalls
 from seamtap.privacy.request import warm_up
 from seamtap.record.recorder import Recorder
 from seamtap.rules.budget import check_budgets, has_budget
+from seamtap.rules.fallback import ModelFallback
 from seamtap.rules.hooks.transports import Hooks
 from seamtap.rules.tool_results import Drafts
 from seamtap.scope import Scope
@@ -32,11 +34,13 @@ from seamtap.wire.http.messages import HttpReply
 
 
 class Pipeline:
-    """Serves the calls of one scope. With no recorder, as in a replay, it skips budgets and onComplete."""
+    """Serves the calls of one scope. With no recorder, as in a replay, it skips budgets, translation and onComplete."""
 
     def __init__(self, run_id: str, hooks: Hooks, pins: Pins, recorder: Recorder | None) -> None:
         self._run_id, self._hooks, self._pins, self._recorder = run_id, hooks, pins, recorder
         self._drafts: Drafts = TTLCache(64, 300)
+        self._targets: Targets = LRUCache(256)
+        self._in_use: LRUCache[str, str] = LRUCache(256)  # the fallback that answers for each first choice
         self._untouched = UntouchedCalls(run_id, pins)
         self._complete = recorder and CompleteHooks(recorder)
 
@@ -59,10 +63,11 @@ class Pipeline:
             closing.callback(self._complete.start, context)
         draft = await run_tool_result_hooks(context, self._drafts)
         await run_request_rules(context)
-        if self._recorder and has_budget(context.rules):
-            await self._recorder.caught_up()
-            await asyncio.to_thread(check_budgets, context.rules, context.route)
-        reply = await send_until_answered(context, send, closing)
+        translator = Translator(context, self._targets) if self._recorder else None
+        models = ModelFallback(context.rules, self._pins.store, context.route)
+        reply = await Sender(context, send, translator, models, self._check_budgets).until_answered(closing)
+        if context.pins.is_final:
+            self._announce_switch(context, models)
         if context.pins.is_final or reply.status in (400, 413, 422):  # the harness will not send this request again
             self._drafts.pop(draft, None)
         reply = await restore_side_reply(reply, context.restoring, context.call.steps)
@@ -78,6 +83,7 @@ class Pipeline:
     def prepare_for(self, scope: Scope) -> None:
         """Loads the hooks and detectors of a new config, so that its first call need not wait."""
         self._drafts.clear()
+        self._targets.clear()
         self._hooks.preload(scope.loaded.rules)
         if scope.cloaks:
             warm_up(scope.config.privacy)
@@ -88,6 +94,22 @@ class Pipeline:
             await self._complete.drain()
         await self._hooks.close()
         await self._untouched.pin_now()
+
+    async def _check_budgets(self, context: CallContext) -> None:
+        if self._recorder and has_budget(context.rules):
+            await self._recorder.caught_up()
+            await asyncio.to_thread(check_budgets, context.rules, context.route)
+
+    def _announce_switch(self, context: CallContext, models: ModelFallback) -> None:
+        """Tells the user when calls begin to go to a fallback model, and when they return."""
+        first, now, say = models.first_choice.label, context.route.label, context.call.scope.notices.say
+        if context.route is models.route:
+            context.call.notes.append(f"It went to {now}, since {first} {models.reason}.")
+            if self._in_use.get(first) != now:
+                self._in_use[first] = now
+                say(f"{first} {models.reason}, so calls go to {now}.")
+        elif now == first and self._in_use.pop(first, ""):
+            say(f"calls go to {first} again.")
 
     async def _before_the_end(self, context: CallContext) -> None:
         """The harness's next call may reach another instance at once, and must find this one's pins and its cost."""

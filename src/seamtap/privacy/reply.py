@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from seamtap.config.privacy import Privacy
 from seamtap.store.records import Step, milliseconds
 from seamtap.wire import jsonio
+from seamtap.wire.format import Format
 from seamtap.wire.harness.tool_actions import strings_in
 from seamtap.wire.http.restorable import may_return_placeholders
 from seamtap.wire.jsonio import Json
@@ -24,13 +25,18 @@ if TYPE_CHECKING:
 
 class Restoring:
     def __init__(
-        self, cloaker: "Cloaker", privacy: Privacy, sent: "SentRequest", on_restore: Callable[[set[str]], None]
+        self,
+        cloaker: "Cloaker",
+        privacy: Privacy,
+        sent: "SentRequest",
+        format: Format,
+        on_restore: Callable[[set[str]], None],
     ) -> None:
         from seamtap.privacy.destinations import Destinations
         from seamtap.privacy.restore import Restorer
 
         self._privacy = privacy
-        self._format = sent.request.endpoint.format
+        self._format = format
         self.reads_side_reply = may_return_placeholders(sent.request)
         sent_only = not (self.reads_side_reply or sent.leans_on_state())
         self._restorer = Restorer(cloaker, sent.placeholders, sent_only=sent_only, on_restore=on_restore)

@@ -27,6 +27,7 @@ from seamtap.privacy.url_and_headers import items_of, with_items
 from seamtap.store.database import BusyError
 from seamtap.store.records import Hidden, Step, milliseconds
 from seamtap.wire import jsonio
+from seamtap.wire.format import Format
 from seamtap.wire.harness.tool_actions import source_of
 from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.http.restorable import why_unrestorable
@@ -148,9 +149,9 @@ class Cloaking:
             make_room(steps if is_first_try else [step], *self._around_note)
         return request
 
-    def restoring(self, sent: HttpRequest) -> Restoring:
+    def restoring(self, sent: HttpRequest, reply_format: Format) -> Restoring:
         on_restore = partial(self._cloaker.mark_restored, project=self._project, session=self._session)
-        return Restoring(self._cloaker, self._privacy, SentRequest(sent, self.layer), on_restore)
+        return Restoring(self._cloaker, self._privacy, SentRequest(sent, self.layer), reply_format, on_restore)
 
     def _cloak(self) -> HttpRequest:
         request = self._request

@@ -89,19 +89,23 @@ class RecordBuilder:
             cloaked=attempt.is_cloaked,
             hidden=call.hidden,
             rewrote_history=call.rewrite.sentence if call.rewrite else None,
+            harness_format=call.received.endpoint.format.name if attempt.is_translated else None,
+            harness_path=mask.text(call.received.path.partition("?")[0]) if attempt.is_translated else None,
             rewrite_cause=call.rewrite.cause if call.rewrite else None,
         )
         row = self._row(call, request, captured)
         if row.is_model_call and not call.answered_by_rule:
             self._price(row, request, attempt.provider_url or url, captured, loaded)
-        original = call.received.prompt if call.body_changed else None
+        original = call.received.prompt if call.body_changed or attempt.is_translated else None
         bodies = Bodies(exchange, request.prompt or request.plain, captured.body, original, call.delivered)
         return Record(row, self._private.study(bodies, call, row), call.scope)
 
     def _stored(self, call: Call, attempt: Attempt) -> StoredAttempt:
         start, duration = attempt.started - call.started, max(0, attempt.answered - attempt.started)
         url, error = self._mask.text(attempt.url), attempt.error and self._mask.text(attempt.error)
-        return StoredAttempt(url, milliseconds(start), milliseconds(duration), attempt.status, error, attempt.rule)
+        return StoredAttempt(
+            url, milliseconds(start), milliseconds(duration), attempt.status, error, attempt.rule, attempt.upstream.name
+        )
 
     def _readable_request(self, call: Call) -> HttpRequest:
         """Bytes that cannot be read cannot be masked, so they are not stored."""
@@ -116,7 +120,7 @@ class RecordBuilder:
     def _row(self, call: Call, request: HttpRequest, captured: CapturedReply) -> CallRow:
         received = request if call.last_attempt.sent is call.received else call.received
         caller, reply, format = identify(received, self._run_id), captured.reply, request.endpoint.format
-        outcome, sent_model = _outcome(call, captured), request.model
+        outcome, sent_model, upstream = _outcome(call, captured), request.model, call.last_attempt.upstream
         session, agent, client, model, asked_model = (
             text and self._mask.text(text)
             for text in (
@@ -136,12 +140,12 @@ class RecordBuilder:
             agent=agent,
             client=client,
             purpose=caller.purpose,
-            protocol=format.protocol,
+            protocol=received.endpoint.format.protocol,
             format=format.name,
             method=request.method,
             path=self._mask.text(request.path.partition("?")[0]),
             is_model_call=request.endpoint.is_model_call,
-            subscription=caller.subscription,
+            subscription=caller.subscription and (upstream.provider is None or upstream.keeps_login),
             model=model,
             status=call.status,
             outcome=outcome,

@@ -39,7 +39,7 @@ def check_budgets(rules: RuleRunner, route: Route) -> None:
             reason = _over(budget, matched.file, amount) if spent >= budget.usd else None
             if reason is None and cost_of(Usage(1, 1), None) is None:
                 reason = (
-                    f"the model {route.request.model or ''!r} has no price, so the budget cannot count it. "
+                    f"the model {route.model or ''!r} has no price, so the budget cannot count it. "
                     'Give it one under "prices" in the config.'
                 )
             rules.step(matched, "budget", "blocked" if reason else "unchanged", reason or f"{amount} spent")
@@ -69,7 +69,7 @@ def _cost_of(file: ConfigFile, rules: RuleRunner, route: Route, usage: Usage, mo
     """At the standard rate of the model, or where it has none, of the model that this request goes to."""
     costs = (
         PriceList(config.prices).cost(usage, name, route.upstream.url_for(route.request), time.time())
-        for name in filter(None, (model, route.request.model))
+        for name in filter(None, (model, route.model))
         for config in (file.config, rules.scope.config)
     )
     return next((cost for cost in costs if cost is not None), None)

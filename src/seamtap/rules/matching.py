@@ -26,11 +26,12 @@ class MatchedOperation(Generic[T]):
     may_route: bool = True
 
 
-def matches(match: Match, client: str | None, protocol: str, model: str | None, purpose: str) -> bool:
+def matches(match: Match, client: str | None, protocol: str, model: str | None, purpose: str, agent: str) -> bool:
     return (
         (match.client is None or _client(match.client) == _client(client or ""))
         and match.protocol in (None, protocol)
         and match.purpose in (None, purpose)
+        and match.agent in (None, agent)
         and (match.model is None or fnmatchcase((model or "").lower(), match.model.lower()))
     )
 

@@ -14,19 +14,18 @@ import msgspec
 
 from seamtap.config.rules import ErrorOperation, UpstreamErrorOperation
 from seamtap.config.urls import without_credentials
+from seamtap.rules.fallback import ModelFallback, Operation
 from seamtap.rules.hooks.envelopes import WholeReply, made_reply, read_target, reply_fields, request_fields
-from seamtap.rules.matching import MatchedOperation
 from seamtap.rules.outcomes import HookError
 from seamtap.rules.routing import Route
 from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.wire import jsonio
 from seamtap.wire.http.credentials import credential_parameters
 from seamtap.wire.http.messages import Headers
+from seamtap.wire.http.rate_limits import reset_time
 
 PATIENCE = 50.0  # seconds from the first try; Gemini CLI gives up on headers after 60
 _USUAL_RETRIES, _MOST_HOOK_RETRIES = 3, 10
-
-_Operation = MatchedOperation[ErrorOperation] | MatchedOperation[UpstreamErrorOperation]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +65,8 @@ class Retry:
 
 
 class Recovery:
-    def __init__(self, rules: RuleRunner) -> None:
-        self._rules = rules
+    def __init__(self, rules: RuleRunner, models: ModelFallback) -> None:
+        self._rules, self._models = rules, models
         self._deadline = time.monotonic() + PATIENCE
         self._attempt = 0
         self._uses: Counter[tuple[int, str]] = Counter()
@@ -76,6 +75,10 @@ class Recovery:
         """None passes the failure on. Raises BlockedError."""
         self._attempt += 1
         stages = self._rules.stages
+        if route is self._models.route:  # however a model of a list fails, the next one is tried
+            self._describe(failed, route)
+            if fallback := self._models.next():
+                return Retry(fallback, fallback.rules[0])
         if failed.status is not None:
             return await self._first_decision(stages.on_upstream_error, failed, route)
         decision = await self._first_decision(stages.on_error, failed, route)
@@ -86,7 +89,7 @@ class Recovery:
         return decision
 
     async def _first_decision(
-        self, operations: Sequence[_Operation], failed: FailedAttempt, route: Route
+        self, operations: Sequence[Operation], failed: FailedAttempt, route: Route
     ) -> Retry | WholeReply | None:
         for matched in operations:
             operation = matched.operation
@@ -95,13 +98,13 @@ class Recovery:
             if decision := (
                 await self._ask(matched, failed, route)
                 or self._retry(matched, failed, route)
-                or self._fall_back(matched, route)
+                or self._fall_back(matched, failed, route)
                 or self._respond(matched)
             ):
                 return decision
         return None
 
-    async def _ask(self, matched: _Operation, failed: FailedAttempt, route: Route) -> Retry | WholeReply | None:
+    async def _ask(self, matched: Operation, failed: FailedAttempt, route: Route) -> Retry | WholeReply | None:
         if not matched.operation.address or self._use(matched, "hook") > _MOST_HOOK_RETRIES:
             return None
         shown = without_credentials(route.upstream.url)
@@ -129,7 +132,7 @@ class Recovery:
             return self._after_wait(matched, route, _asked_wait(failed, route) or 0)
         return self._elsewhere(matched, route, wanted)
 
-    def _retry(self, matched: _Operation, failed: FailedAttempt, route: Route) -> Retry | None:
+    def _retry(self, matched: Operation, failed: FailedAttempt, route: Route) -> Retry | None:
         operation = matched.operation
         if isinstance(operation, ErrorOperation):
             most = operation.retry
@@ -149,21 +152,30 @@ class Recovery:
             self._rules.step(matched, "retry", "changed", f"after {retry.wait * 1000:.0f} ms")
         return retry
 
-    def _after_wait(self, matched: _Operation, route: Route, wait: float) -> Retry | None:
+    def _after_wait(self, matched: Operation, route: Route, wait: float) -> Retry | None:
         if time.monotonic() + wait > self._deadline:
             self._rules.step(matched, "retry", "skipped", f"the harness would not wait {wait:.0f} s more")
             return None
         return Retry(route, matched.rule, wait)
 
-    def _fall_back(self, matched: _Operation, route: Route) -> Retry | None:
-        target = matched.operation.fallback
+    def _fall_back(self, matched: Operation, failed: FailedAttempt, route: Route) -> Retry | None:
+        if matched.operation.fallback_models:
+            fallback = self._models.begin(matched, self._describe(failed, route))
+            return Retry(fallback, matched.rule) if fallback else None
+        target = matched.operation.fallback_url
         return self._elsewhere(matched, route, target) if target and self._use(matched, "fallback") == 1 else None
 
-    def _elsewhere(self, matched: _Operation, route: Route, target: str) -> Retry | None:
+    def _describe(self, failed: FailedAttempt, route: Route) -> str:
+        """Says how a model failed, and remembers a rate limit."""
+        if failed.status != 429:
+            return f"answered {failed.status}" if failed.status else "cannot be reached"
+        resets = failed.reply and reset_time(failed.reply.headers.items(), jsonio.as_object(failed.reply.body))
+        wait = _asked_wait(failed, route)
+        return self._models.note_rate_limit(route, resets - time.time() if resets and wait is None else wait)
+
+    def _elsewhere(self, matched: Operation, route: Route, target: str) -> Retry | None:
         """With the request as it was before any rule chose its target, model or key."""
-        model, own = self._rules.received.model, route.harness_upstream
-        request = route.request.with_model(model) if model else route.request
-        fresh = Route(request, own, own, route.state_origin, [matched.rule], matched.file)
+        fresh = route.afresh(matched)
         objection = route.objection_to_rule(matched) or fresh.objection_to(target)
         self._rules.step(
             matched, "fallback", "skipped" if objection else "changed", objection or without_credentials(target)
@@ -171,7 +183,7 @@ class Recovery:
         fresh.go_to(target, matched.file.config)
         return None if objection else Retry(fresh, matched.rule)
 
-    def _respond(self, matched: _Operation) -> WholeReply | None:
+    def _respond(self, matched: Operation) -> WholeReply | None:
         if matched.operation.response is None:
             return None
         try:
@@ -182,7 +194,7 @@ class Recovery:
         self._rules.step(matched, "response", "changed", f"status {reply.status}")
         return reply
 
-    def _use(self, matched: _Operation, means: str) -> int:
+    def _use(self, matched: Operation, means: str) -> int:
         self._uses[id(matched), means] += 1
         return self._uses[id(matched), means]
 
@@ -197,5 +209,5 @@ def _asked_wait(failed: FailedAttempt, route: Route) -> float | None:
     with suppress(ValueError, OverflowError):
         date = parsedate_to_datetime(headers.get("retry-after", ""))
         return max(0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())  # asctime names no zone
-    failure = route.upstream.format.failure(jsonio.as_object(failed.reply.body)) if failed.reply else None
+    failure = route.request.endpoint.format.failure(jsonio.as_object(failed.reply.body)) if failed.reply else None
     return failure.wait if failure else None

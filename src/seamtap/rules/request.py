@@ -55,6 +55,8 @@ class RequestStage:
                 self._inject(1 if to_come else None)
             if operation.set_target:
                 self._set_target(matched, operation.set_target)
+            if operation.use:
+                self._use(matched, operation.use)
             if operation.set_model:
                 self._set_model(matched, operation.set_model)
             if operation.address:
@@ -90,6 +92,16 @@ class RequestStage:
         self._route.reroute(matched, target, self._route.request)
         self._rules.step(matched, "setTarget", "changed", without_credentials(target))
 
+    def _use(self, matched: MatchedOperation[RequestOperation], name: str) -> None:
+        if not self._route.request.endpoint.has_prompt:
+            return
+        if objection := self._route.objection_to_rule(matched):
+            self._rules.step(matched, "use", "skipped", objection)
+            return
+        self._route.use(name, matched.file.config, matched.rule)
+        self._route.chosen_by = matched.file
+        self._rules.step(matched, "use", "changed", name)
+
     def _set_model(self, matched: MatchedOperation[RequestOperation], model: str) -> None:
         if objection := self._route.objection_to_rule(matched):
             self._rules.step(matched, "setModel", "skipped", objection)
@@ -106,13 +118,15 @@ class RequestStage:
         answer = await self._rules.ask(matched, step, request_fields(route), partial(read_request, route=route))
         if answer is None:
             return
-        request, keys, target = answer
+        request, keys, target, use = answer
         step.parts = self._changed_parts(before.prompt, request.prompt)
         objection = route.objection_to_rule(matched) if target or request.model != before.model else None
         if objection := objection or route.objection_to(target or route.upstream.url):
             self._rules.step(matched, "target", "skipped", objection)
             request, keys, target = request.with_model(before.model) if before.model else request, Headers(), None
         route.reroute(matched, target, request)
+        if use:
+            self._use(matched, use)
         route.add_hook_keys(keys)
 
     def _changed_parts(self, before: Prompt | None, after: Prompt | None) -> list[int]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from seamtap.config.loaded import LoadedConfig
+from seamtap.config.loaded import LoadedConfig, LoadedRule
+from seamtap.config.providers import key_of, resolve
 from seamtap.config.rules import Credential, Match, Rule
 from seamtap.errors import UserError
 from seamtap.rules.hooks.transports import Hooks, label_of
@@ -35,6 +36,7 @@ async def review(scope: Scope, untrusted: set[Path]) -> list[Finding]:
     try:
         for index, each in enumerate(loaded.rules):
             findings += [Finding(index, text) for text in _objections(each.rule) if each.may_route]
+            findings += [Finding(index, text, is_fault=True) for text in _unusable_models(each, scope)]
             for matched in Stages([each]).hooks():
                 hook = f"{matched.stage} {label_of(matched.operation)}"
                 if each.file.path in untrusted:
@@ -55,6 +57,19 @@ def _missing_keys(scope: Scope) -> Iterator[str]:
         for origin, entry in file.config.credentials.items():
             if isinstance(entry, Credential) and not scope.environ.get(entry.env):
                 yield f"credentials: ${entry.env} is not set, so {origin} would get no key"
+    for name in scope.config.providers:
+        try:
+            key_of(resolve(f"{name}/any", scope.config.providers)[0], scope.environ)
+        except UserError as error:
+            yield f"providers: {name}: {error}"
+
+
+def _unusable_models(loaded: LoadedRule, scope: Scope) -> Iterator[str]:
+    for name in loaded.rule.models if loaded.may_route else ():
+        try:
+            key_of(resolve(name, loaded.file.config.providers)[0], scope.environ)
+        except UserError as error:
+            yield f"{name}: {error}"
 
 
 def _unmatched(loaded: LoadedConfig) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ from seamtap.wire.prompt.prompt import Part, Prompt
 T = TypeVar("T")
 
 _COLUMNS = CallRow.__struct_fields__
+_AGENT = "iif(agent IS NULL, 'main', 'subagent')"
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM calls"
 
 
@@ -75,6 +76,7 @@ class CallKind(NamedTuple):
     protocol: str
     asked_model: str | None
     purpose: str
+    agent: str  # `main` or `subagent`
 
 
 class Spent(NamedTuple):
@@ -124,19 +126,20 @@ class CallReader:
         where, values = replace(only, model_calls_only=True).where()
         count = "CAST(total(json_extract(unpriced_tokens, '$[{}]')) FILTER (WHERE json_valid(unpriced_tokens)) AS INT)"
         query = f"""
-            SELECT client, protocol, asked_model, purpose, model, total(cost_usd),
+            SELECT client, protocol, asked_model, purpose, {_AGENT}, model, total(cost_usd),
                    total(coalesce(user_cost_usd, cost_usd)), count(*) FILTER (WHERE cost_basis != 'reported'),
                    count(unpriced_tokens), {", ".join(map(count.format, range(4)))}
-            FROM calls WHERE {where} GROUP BY 1, 2, 3, 4, 5
+            FROM calls WHERE {where} GROUP BY 1, 2, 3, 4, 5, 6
         """
         return [
-            Spent(_kind(row[:4]), row[4] and str(row[4]), row[5], row[6], row[7], row[8], Usage(*row[9:]))
+            Spent(_kind(row[:5]), row[5] and str(row[5]), row[6], row[7], row[8], row[9], Usage(*row[10:]))
             for row in self.db.execute(query, values)
         ]
 
     def callers(self, project: str | None = None) -> list[CallKind]:
         """Each kind of call that is recorded, in one project or in all."""
-        query = "SELECT DISTINCT client, protocol, asked_model, purpose FROM calls WHERE ?1 IS NULL OR project = ?1"
+        columns = f"client, protocol, asked_model, purpose, {_AGENT}"
+        query = f"SELECT DISTINCT {columns} FROM calls WHERE ?1 IS NULL OR project = ?1"
         return [_kind(row) for row in self.db.execute(query, (project,))]
 
     def last_seq(self) -> int:
@@ -168,8 +171,9 @@ class CallReader:
     def bodies(self, call: CallRow) -> StoredBodies | None:
         """None once retention has removed them. What is damaged is left out, with a note."""
         manifest, exchange, response = self.manifest(call.seq), self.exchange(call), self.response(call)
-        request = manifest and self._request(call, manifest)
-        original = manifest and manifest.original and self._request(call, manifest.original)
+        harness_format = (exchange and exchange.harness_format) or call.format
+        request = manifest and self._request(call.format, manifest)
+        original = manifest and manifest.original and self._request(harness_format, manifest.original)
         if not self.db.execute("SELECT 1 FROM bodies WHERE call = ?", (call.seq,)).fetchone():
             return None  # asked last, since it may be pruned while it is being read
         kept = exchange or Exchange(url=call.path, request_headers=[])
@@ -205,7 +209,7 @@ class CallReader:
         row = self.db.execute(f"SELECT {column} FROM bodies WHERE call = ?", (seq,)).fetchone()
         return row[0] if row else None
 
-    def _request(self, call: CallRow, manifest: Manifest) -> Prompt | bytes | None:
+    def _request(self, format_name: str, manifest: Manifest) -> Prompt | bytes | None:
         ids, last = manifest.part_ids(), self._last_parts
         parts = [last.get(part_id) or self.part(part_id) for part_id in ids]
         self._last_parts = dict(zip(ids, parts, strict=True))
@@ -214,7 +218,7 @@ class CallReader:
         first, *rest = (part or b"" for part in parts)
         if manifest.fields is None:
             return first
-        format = FORMATS[call.format]
+        format = FORMATS[format_name]
         heads = [Part(field, raw) for field, raw in zip(manifest.fields, rest, strict=False)]
         history = [Part(format.history_field, raw, True) for raw in rest[len(heads) :]]
         try:

@@ -88,12 +88,13 @@ class StoredAttempt(msgspec.Struct, omit_defaults=True):
     status: int | None = None
     error: str | None = None
     rule: str | None = None  # that asked for this try; None for the first
+    model: str | None = None  # PROVIDER/MODEL, where `use` or a fallback named one
 
 
 class Step(msgspec.Struct, omit_defaults=True):
     """One operation of a rule, or cloaking, and what came of it."""
 
-    stage: str  # as the config spells it, or `cloak` or `restore`
+    stage: str  # as the config spells it, or `translate`, `cloak` or `restore`
     rule: str
     operation: str  # such as `setModel` or `python ./hooks.py:trim`
     result: Literal["changed", "unchanged", "blocked", "failed", "skipped"]
@@ -102,6 +103,7 @@ class Step(msgspec.Struct, omit_defaults=True):
     parts: list[int] = []  # the places, in the request as it was sent, of the parts that it changed in this call
     restored_in: list[str] = []  # of `restore`: the files and commands that got a secret's real value, never a value
     is_hook: bool = False
+    changes: list[str] = []  # of `translate`: what was dropped, lowered, renamed or added
 
 
 class Hidden(msgspec.Struct):
@@ -137,6 +139,8 @@ class Exchange(msgspec.Struct, kw_only=True, omit_defaults=True):
     hidden: list[Hidden] = []
     filtered: bool = False  # the model filter left out the request and the reply
     rewrote_history: str | None = None  # the sentence of its `Rewrite`
+    harness_format: str | None = None  # of `original` and `delivered`, where the call was translated
+    harness_path: str | None = None  # without its query, where the call was translated
     rewrite_cause: RewriteCause | None = None
 
     def __post_init__(self) -> None:

@@ -27,30 +27,25 @@ To find your way: `formats/` reads each format into `neutral` and writes it back
 request, and `fit` adjusts one that keeps its format; `stream` makes the reply; `catalog` holds the data.
 """
 
-from seamtap.translate.catalog import PROVIDERS, target_for
+from seamtap.translate.catalog import target_for
 from seamtap.translate.compaction import open_compactions
 from seamtap.translate.neutral import Change, UntranslatableError
 from seamtap.translate.refusals import Lesson
 from seamtap.translate.saved import ReasoningStore
 from seamtap.translate.stream import StreamTranslator
-from seamtap.translate.target import Limits, Provider, Quirks, Target, overlay
+from seamtap.translate.target import Target
 from seamtap.translate.translation import Answer, Translation, translate_request
 
 __all__ = [
-    "PROVIDERS",
     "Answer",
     "Change",
     "Lesson",
-    "Limits",
-    "Provider",
-    "Quirks",
     "ReasoningStore",
     "StreamTranslator",
     "Target",
     "Translation",
     "UntranslatableError",
     "open_compactions",
-    "overlay",
     "target_for",
     "translate_request",
 ]

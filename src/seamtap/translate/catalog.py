@@ -1,33 +1,12 @@
-"""The built-in providers, and what is known of models by their names."""
+"""What is known of models by their names."""
 
 import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from seamtap.translate.target import WIRE_FORMATS, Limits, Provider, Quirks, Target, overlay
+from seamtap.config.providers import Limits, Provider, overlay
+from seamtap.translate.target import WIRE_FORMATS, Target
 from seamtap.wire.http.urls import is_loopback
-
-_LOCAL = Quirks(max_tokens_field="max_tokens", documents=False, top_k=True)
-PROVIDERS: dict[str, Provider] = {
-    "anthropic": Provider("https://api.anthropic.com", "anthropic", "ANTHROPIC_API_KEY"),
-    "openai": Provider("https://api.openai.com", "responses", "OPENAI_API_KEY"),
-    "gemini": Provider("https://generativelanguage.googleapis.com", "gemini", "GEMINI_API_KEY"),
-    "openrouter": Provider(
-        "https://openrouter.ai/api/v1",
-        "chat",
-        "OPENROUTER_API_KEY",
-        Quirks(max_tokens_field="max_tokens", reasoning_field="reasoning", cache_markers=True, top_k=True),
-    ),
-    "deepseek": Provider(
-        "https://api.deepseek.com",
-        "chat",
-        "DEEPSEEK_API_KEY",
-        Quirks(max_tokens_field="max_tokens", reasoning_field="thinking", documents=False, json_schema=False),
-    ),
-    "ollama": Provider("http://127.0.0.1:11434", "chat", None, overlay(_LOCAL, Quirks(top_k=False))),
-    "lmstudio": Provider("http://127.0.0.1:1234", "chat", None, _LOCAL),
-    "llamacpp": Provider("http://127.0.0.1:8080", "chat", None, _LOCAL),
-}
 
 # Every row that matches counts, the later over the earlier. A family's first row describes its newest models.
 _MODELS: list[tuple[str, Limits]] = [
@@ -74,6 +53,7 @@ _GEMINI_WINDOW = 1_048_576  # genai-prices has none for the Pro models
 
 def target_for(provider: Provider, model: str) -> Target:
     """Describes a model at a provider. The first call imports genai-prices, which takes about 0.2 s."""
+    assert provider.url and provider.format, "as `config.providers.resolve` gives it"
     name = model.lower()
     own = [limits for glob, limits in provider.models.items() if fnmatchcase(name, glob.lower())]
     exact = [limits for glob, limits in provider.models.items() if glob.lower() == name]

@@ -34,11 +34,14 @@ def summary_in(item: Json) -> str:
     return _INTRODUCTION + content.removeprefix(_MARK)
 
 
+def has_own_compaction(request: HttpRequest) -> bool:
+    is_responses = request.endpoint.format.name == "openai-responses"
+    return is_responses and request.prompt is not None and _MARK.encode() in request.plain
+
+
 def open_compactions(request: HttpRequest) -> HttpRequest:
     """Replaces each compaction item of seamtap's with its summary. A request without one is returned as it is."""
-    if request.endpoint.format.name != "openai-responses" or not request.endpoint.has_prompt:
-        return request
-    if _MARK.encode() not in request.plain or (prompt := request.prompt) is None:
+    if not has_own_compaction(request) or (prompt := request.prompt) is None:
         return request
     parts = [_opened(part) if part.listed and _MARK.encode() in bytes(part.raw) else part for part in prompt.parts]
     is_same = all(new is old for new, old in zip(parts, prompt.parts, strict=True))

@@ -5,10 +5,10 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
+from seamtap.config.providers import Effort
 from seamtap.errors import UserError
 from seamtap.wire.jsonio import Json
 
-Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 

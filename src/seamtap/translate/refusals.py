@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from seamtap.config.providers import Limits, Quirks, overlay
 from seamtap.translate.formats.base import Problem
 from seamtap.translate.neutral import EFFORTS, Settings
-from seamtap.translate.target import Limits, Quirks, Target, overlay
+from seamtap.translate.target import Target
 from seamtap.wire import jsonio
 from seamtap.wire.jsonio import as_object, as_text
 from seamtap.wire.model import Failure

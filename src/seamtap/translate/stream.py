@@ -52,10 +52,10 @@ class StreamTranslator:
         self._half_characters = {False: "", True: ""}
         self._message: int | None = None
         self._quiet = 0
-        self._has_started = self._has_words = self._is_whole = self._has_ended = False
+        self._has_started = self._has_words = self._is_whole = self.has_ended = False
 
     def feed(self, event: Event) -> list[Event]:
-        if self._has_ended:
+        if self.has_ended:
             return []
         format = self._target.format
         events = self._start()
@@ -74,11 +74,11 @@ class StreamTranslator:
     def keep_alive(self) -> list[Event]:
         """Gives what to send while the provider is silent."""
         self._quiet = 0
-        return [] if self._has_ended else [*self._start(), self._writer.keep_alive()]
+        return [] if self.has_ended else [*self._start(), self._writer.keep_alive()]
 
     def close(self) -> list[Event]:
         """Ends the harness's stream: with an error, if the provider's was cut short."""
-        if self._has_ended:
+        if self.has_ended:
             return []
         if not self._is_whole:
             return self._start() + self._fail(Failure("The stream ended before the reply was complete.", 502))
@@ -99,9 +99,9 @@ class StreamTranslator:
         if self._rebuilt.compacts and isinstance(self._writer, ResponsesWriter):
             if not text.strip() or reply.stop_reason in _STOPS:
                 return events + self._fail(Failure("The model wrote no whole summary, so nothing was compacted.", 502))
-            self._has_ended = True
+            self.has_ended = True
             return events + self._writer.compacted(text, usage)
-        self._has_ended = True
+        self.has_ended = True
         said = self._with_harness_ids(said, is_cut=reply.stop_reason in _STOPS)
         calls = [(each, self._rebuilt.toolbox.tool_named(each.name)) for each in said if isinstance(each, Call)]
         if calls or text.strip():
@@ -113,7 +113,7 @@ class StreamTranslator:
         return [] if had_started else self._writer.start()
 
     def _fail(self, failure: Failure) -> list[Event]:
-        self._has_ended, self.problem = True, self._as_problem(failure)
+        self.has_ended, self.problem = True, self._as_problem(failure)
         return self._writer.fail(self.problem)
 
     def _show(self, delta: Delta) -> list[Event]:

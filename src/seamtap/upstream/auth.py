@@ -1,8 +1,9 @@
-"""Decides which API key a request carries, where a rule has sent it elsewhere. It runs last, on every try."""
+"""Decides which API key a request carries, where it does not go as the harness sent it. It runs last."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from seamtap.config.providers import STAND_IN_KEY, Provider, key_of
 from seamtap.config.rules import Credential
 from seamtap.wire.formats.registry import CHATGPT_ACCOUNT
 from seamtap.wire.http.credentials import credential_parameters, is_credential, with_parameters
@@ -56,6 +57,36 @@ class Auth:
             is_dropped = True
             note = f"The call went to {origin} with no key, since ${entry.env} holds none. Set it, and start again."
         return request.with_address(path=with_parameters(path, kept), headers=headers), note if is_dropped else None
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderAuth:
+    """For a provider that `use` names. A request that is made for it has no key of the harness's."""
+
+    provider: Provider
+    login: Headers | None = None  # the harness's, where the provider is the harness's own upstream
+    hook_keys: Headers = field(default_factory=Headers)
+
+    def apply(self, request: HttpRequest, url: str, environ: Mapping[str, str]) -> tuple[HttpRequest, str | None]:
+        """Raises UserError where the provider's variable holds no key."""
+        headers = request.headers.copy()
+        headers.update(self.keys(request.endpoint.format.key_header, environ))
+        return request.with_address(headers=headers), None
+
+    def keys(self, header: str, environ: Mapping[str, str]) -> Headers:
+        if self.hook_keys or self.login is not None:
+            return self.hook_keys or self.login or Headers()
+        key = key_of(self.provider, environ)
+        return Headers({header: f"Bearer {key}" if header == "authorization" else key} if key else {})
+
+
+def login_of(request: HttpRequest) -> Headers | None:
+    """Returns the headers with which a harness logs in, or None where it has no login."""
+    login = Headers(
+        each for each in request.headers.items() if is_credential(each[0]) or each[0].lower() == CHATGPT_ACCOUNT
+    )
+    keys = [*login.values(), *credential_parameters(request.path)[1].values()]
+    return login if keys and not any(STAND_IN_KEY in key for key in keys) else None
 
 
 def _key_header(request: HttpRequest, url: str) -> str:

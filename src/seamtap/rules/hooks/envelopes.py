@@ -57,11 +57,12 @@ class RequestAnswer(NamedTuple):
     request: HttpRequest
     keys: Headers  # that it set
     target: str | None  # None for the one that it was given
+    use: str | None  # PROVIDER/MODEL
 
 
 def read_request(answer: Any, route: Route) -> RequestAnswer | None:
     given = route.request
-    answer = _object(answer, "target", "method", "url", "headers", "body")
+    answer = _object(answer, "target", "method", "url", "headers", "body", "use")
     request, keys = given, Headers()
     if "body" in answer and answer["body"] != (old := _body_of(given)):
         request = _with_body(request, answer["body"], old)
@@ -79,7 +80,9 @@ def read_request(answer: Any, route: Route) -> RequestAnswer | None:
             raise HookError("its `method` is no method, or its `url` no percent-encoded path that starts with /")
         endpoint = endpoint_of(method, url.partition("?")[0], request.headers, given.endpoint.format.protocol)
         request = replace(request, method=method, path=with_parameters(url, parameters), endpoint=endpoint)
-    return None if request is given and not (keys or target) else RequestAnswer(request, keys, target)
+    if not isinstance(use := answer.get("use"), str | None) or (use and "/" not in use):
+        raise HookError("its `use` is not PROVIDER/MODEL")
+    return None if request is given and not (keys or target or use) else RequestAnswer(request, keys, target, use)
 
 
 def read_reply(answer: Any, given: WholeReply) -> WholeReply | None:

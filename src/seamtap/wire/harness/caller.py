@@ -43,6 +43,8 @@ def identify(request: HttpRequest, default_session: str) -> Caller:
     agent = headers.get("x-claude-code-agent-id")
     if "x-openai-subagent" in headers:
         agent = headers.get("thread-id") or headers["x-openai-subagent"]
+    if "x-parent-session-id" in headers:  # opencode gives each subagent a session of its own
+        agent = _session(request) or "subagent"
     subscription = (
         CHATGPT_ACCOUNT in headers
         or headers.get("authorization", "").startswith("Bearer sk-ant-oat")

@@ -1,5 +1,8 @@
 """What is known of the vendors' own origins: the formats that each speaks, and the keys that are its own."""
 
+import re
+from urllib.parse import urlsplit
+
 from seamtap.wire.format import Format
 from seamtap.wire.http.urls import origin_of
 
@@ -29,6 +32,14 @@ def formats_spoken_at(target: str) -> tuple[str, ...] | None:
     if origin_of(target) == _GEMINI and "/openai" in target:
         return ("openai-chat",)
     return _FORMATS.get(origin_of(target))
+
+
+def is_same_service(one: str, other: str) -> bool:
+    """Whether two URLs lead to one vendor's models. Subscribers reach them at another origin than API keys do."""
+    origins = {origin_of(one), origin_of(other)}
+    if len(origins) == 1:  # a gateway may have several services, each under a path
+        return len({re.sub(r"(/v\d[a-z\d]*)?/*$", "", urlsplit(url).path) for url in (one, other)}) == 1
+    return origins in ({_OPENAI, _CHATGPT}, {_GEMINI, _CODE_ASSIST})
 
 
 def speaks(target: str, format: Format) -> bool:
