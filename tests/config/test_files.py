@@ -9,8 +9,8 @@ from typing import Literal
 import jsonschema
 import pytest
 
+from seamtap.cli.config import current_config
 from seamtap.config.json_schema import SCHEMA_FILE, json_schema
-from seamtap.config.load import load_config
 from seamtap.config.mistakes import find_mistake
 from seamtap.config.schema import Config, Section
 from seamtap.config.source import MAX_BYTES, MAX_DEPTH, Source
@@ -42,25 +42,25 @@ def seamtap(*args, stdin=subprocess.DEVNULL):
 
 def refusal(path=None):
     with pytest.raises(UserError) as raised:
-        load_config(path, ask=False)
+        current_config(path, ask=False)
     return str(raised.value)
 
 
 def test_search_order(save):
-    assert (load_config().config, load_config().path) == (Config(), None)
+    assert (current_config().config, current_config().path) == (Config(), None)
     for port, name in enumerate(
         [".pify/pify.json", ".seamtap/seamtap.json", "project/pify.json", "project/seamtap.json"]
     ):
         path = save(f"{{port: {port}}}", name)
         if name.startswith("project"):
             assert seamtap("trust").returncode == 0
-        assert (load_config().config.port, load_config().path) == (port, path)
-    assert load_config(save("{port: 9}")).config.port == 9
+        assert (current_config().config.port, current_config().path) == (port, path)
+    assert current_config(save("{port: 9}")).config.port == 9
 
 
 def test_the_own_file_fills_in_top_level_keys(save):
     own = save('{port: 1, target: "http://own.example", retention: {days: 5, maxGb: 9}}', ".seamtap/seamtap.json")
-    loaded = load_config(save("{target: null, retention: {days: 7}}"))
+    loaded = current_config(save("{target: null, retention: {days: 7}}"))
     assert (loaded.config.port, loaded.config.target, loaded.files[0].path) == (1, None, own)
     assert (loaded.config.retention.days, loaded.config.retention.max_gb) == (7, 2)
     save("{prot: 1}", ".seamtap/seamtap.json")
@@ -71,11 +71,11 @@ def test_the_own_file_fills_in_top_level_keys(save):
 @pytest.mark.parametrize("start", ["", "\ufeff"])
 def test_files_as_people_save_them(save, start, line_end):
     text = '// it\'s {mine\n{\n\tport: 1, /* "x": [ */\n  \'target\': "http://a.example//b",\n}\n'
-    assert load_config(save(start + text.replace("\n", line_end))).config == Config(
+    assert current_config(save(start + text.replace("\n", line_end))).config == Config(
         port=1, target="http://a.example//b"
     )
     assert ":3:2: prot:" in refusal(save(start + text.replace("port", "prot").replace("\n", line_end)))
-    assert load_config(save(f"{start}// nothing yet{line_end}")).config == Config()
+    assert current_config(save(f"{start}// nothing yet{line_end}")).config == Config()
 
 
 @pytest.mark.parametrize(
@@ -167,10 +167,10 @@ def test_trust_is_for_one_content_at_one_path(save, tmp_path, monkeypatch):
     path = save("{port: 1}", "project/seamtap.json")
     assert "`seamtap trust`" in refusal()
     assert "not trusted" in seamtap("check").stdout
-    assert load_config(path).config.port == 1
+    assert current_config(path).config.port == 1
     assert "`seamtap trust`" in refusal()
     assert seamtap("trust").returncode == 0
-    assert load_config(ask=False).config.port == 1
+    assert current_config(ask=False).config.port == 1
     assert "not trusted" not in seamtap("check").stdout
 
     (tmp_path / "clone").mkdir()
@@ -185,7 +185,7 @@ def test_trust_is_for_one_content_at_one_path(save, tmp_path, monkeypatch):
 
 def test_the_own_file_needs_no_trust_in_its_own_folder(save, monkeypatch):
     monkeypatch.chdir(save("{port: 1}", ".seamtap/seamtap.json").parent)
-    assert load_config(ask=False).config.port == 1
+    assert current_config(ask=False).config.port == 1
     assert "Nothing to trust" in seamtap("trust").stderr
 
 
@@ -195,7 +195,7 @@ def test_a_terminal_is_asked(save, answer, trusted):
     save("{port: 1}", "project/seamtap.json")
     ours, theirs = os.openpty()
     os.write(ours, answer)
-    script = "from seamtap.config.load import load_config; load_config()"
+    script = "from seamtap.cli.config import current_config; current_config()"
     status = subprocess.run([sys.executable, "-c", script], stdin=theirs, stderr=theirs).returncode
     os.close(theirs)
     os.close(ours)

@@ -48,7 +48,7 @@ def test_every_way_into_a_repository_finds_its_file(seamtap, git, tmp_path):
     from seamtap.config.load import load_config
 
     for folder in (*(root / each for each in inside), *(tmp_path / each for each in outside)):
-        loaded = load_config(ask=False, folder=folder, environ=seamtap.env)
+        loaded = load_config(folder=folder, environ=seamtap.env)
         assert (loaded.project, loaded.config.privacy.enabled) == (root, True), folder
 
 

@@ -41,7 +41,7 @@ def test_it_is_refused_under_serve(harness):
     try_to_uninstall(harness)
     rig.run(harness.name, *harness.one_shot("Hello"))
     assert "shell of a tapped agent" in said(rig)
-    assert "nothing of seamtap's" in rig.seamtap("uninstall", "pi").stderr  # the user's own terminal
+    assert "seamtap is not installed" in rig.seamtap("uninstall", "pi").stderr  # the user's own terminal
 
 
 def test_it_is_refused_under_run_and_each_call_through_serve_is_recorded_once(harness):
@@ -60,7 +60,7 @@ def test_an_agent_that_is_not_tapped_is_not_refused(claude):
     claude.rig.serve()
     try_to_uninstall(claude)
     claude.rig.run("claude", *claude.one_shot("Hello"))
-    assert "nothing of seamtap's" in said(claude.rig)
+    assert "seamtap is not installed" in said(claude.rig)
 
 
 def test_it_is_refused_under_an_installed_pi(pi):

@@ -19,7 +19,7 @@ start here:
   seamtap run claude    record a session of Claude Code (or codex, or any program)
   seamtap log           list its calls
 
-`seamtap COMMAND --help` has the options of each command."""
+`seamtap COMMAND --help` lists the options of each command."""
 
 
 def main() -> NoReturn:
@@ -53,7 +53,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
     def command(name: str, summary: str, **options: Any) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", **options)
-        added.set_defaults(module=name)
+        added.set_defaults(module=name, name=name)
         return added
 
     run = command(
@@ -69,11 +69,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
         "command",
         nargs=argparse.REMAINDER,
         metavar="HARNESS",
-        help="claude, codex, pi, gemini, opencode or any other program; all that follows is passed to it",
+        help="claude, codex, pi, gemini, opencode or any other program; later arguments are passed to it",
     )
 
     serve = command("serve", "listen on a port and record calls (the default)")
-    _add_target(serve, "the vendor of each call's format")
+    _add_target(serve, "the official API for each call's format")
     serve.add_argument("--port", type=_port, metavar="N", help="the port (default: 8787; 0 picks a free one)")
     _add_config(serve)
     _add_cloak(serve)
@@ -83,73 +83,79 @@ def parse(argv: list[str]) -> argparse.Namespace:
     log = command("log", "list the recorded calls, oldest first")
     _add_session(log, "only this session")
     log.add_argument("--model", type=_name, metavar="GLOB", help="only models that match, such as 'claude-*'")
-    log.add_argument("--grep", type=_name, metavar="TEXT", help="only calls that brought this text, in any case")
+    log.add_argument("--grep", type=_name, metavar="TEXT", help="only calls that added this text (case-insensitive)")
     log.add_argument("-n", "--limit", type=_count, metavar="N", help="the last N (default: 50; with --json, all)")
-    log.add_argument("-f", "--follow", action="store_true", help="go on printing calls as they end")
-    log.add_argument("--json", action="store_true", help="print one JSON object a call")
+    log.add_argument("-f", "--follow", action="store_true", help="keep printing calls as they finish")
+    log.add_argument("--json", action="store_true", help="print one JSON object per call")
 
     show = command("show", "print one call as a conversation")
     show.add_argument(
-        "call", nargs="?", type=_name, default="last", metavar="CALL", help="an id, its start, or `last` (default)"
+        "call", nargs="?", type=_name, default="last", metavar="CALL", help="an id, an id prefix, or `last` (default)"
     )
     body = show.add_mutually_exclusive_group()
     body.add_argument("--request", action="store_true", help="print the request's JSON")
     body.add_argument("--response", action="store_true", help="print the reply's JSON")
 
-    summary = command("summary", "add up tokens and cost", aliases=["stats"])
+    summary = command("summary", "show total token usage and cost", aliases=["stats"])
     _add_session(summary, "only this session")
     summary.add_argument("--since", metavar="WHEN", help="such as today, 12h, 7d or 2027-01-31")
-    summary.add_argument("--by", choices=("model", "day", "project", "session", "agent", "tool"), help="one row each")
-    summary.add_argument("--json", action="store_true", help="print the figures as JSON")
+    summary.add_argument(
+        "--by", choices=("model", "day", "project", "session", "agent", "tool"), help="group the totals"
+    )
+    summary.add_argument("--json", action="store_true", help="print JSON")
 
-    context = command("context", "tell what fills a call's context, and what carrying it has cost")
+    context = command("context", "break down a call's context window by tokens and cost")
     context.add_argument("call", nargs="?", type=_name, default="last", metavar="CALL", help="default: `last`")
-    context.add_argument("--json", action="store_true", help="print the figures as JSON")
+    context.add_argument("--json", action="store_true", help="print JSON")
 
-    misses = command("misses", "list the cache misses, each with its cause and its price")
+    misses = command("misses", "list prompt cache misses, with their cause and cost")
     _add_session(misses, "this session (default: `last`)")
-    misses.add_argument("--json", action="store_true", help="print one JSON object a miss")
+    misses.add_argument("--json", action="store_true", help="print one JSON object per miss")
 
-    diff = command("diff", "tell what changed between two calls")
+    diff = command("diff", "show what changed between two requests")
     diff.add_argument("call", nargs="?", type=_name, default="last", metavar="CALL", help="default: `last`")
     diff.add_argument("other", nargs="?", type=_name, metavar="CALL", help="default: the one before it")
 
-    view = command("view", "browse the record, live")
+    view = command("view", "browse recorded calls in a live web UI")
     view.add_argument("--port", type=_port, default=0, metavar="N", help="the port (default: a free one)")
-    view.add_argument("--no-open", action="store_true", help="print the link, and open no browser")
+    view.add_argument("--no-open", action="store_true", help="print the link without opening a browser")
 
-    export = command("export", "print the record in another format")
+    export = command("export", "export recorded calls as JSON lines, HAR, Markdown, HTML or CSV")
     _add_session(export, "only this session")
     export.add_argument("--format", required=True, choices=("events", "har", "markdown", "html", "csv"))
 
-    sniff = command("sniff", "choose the model and the layout of the event log")
+    sniff = command("sniff", "set the event log's model filter and formatting")
     sniff.add_argument("words", nargs="*", metavar="WORD", help="[MODEL|all] [pretty] | pretty | summary | help")
 
-    replay = command("replay", "run a recorded session through other rules, with no provider")
-    replay.add_argument("session", type=_name, metavar="SESSION", help="its id, the start of it, or `last`")
+    replay = command("replay", "test rules on a recorded session, without calling a provider")
+    replay.add_argument("session", type=_name, metavar="SESSION", help="an id, an id prefix, or `last`")
     replay.add_argument("--config", type=Path, required=True, metavar="FILE", help="the rules to try")
 
-    _add_cloak_actions(command("cloak", "see and set what is kept from the provider"))
+    _add_cloak_actions(command("cloak", "manage the secrets and personal data hidden from the provider"))
 
-    install = command("install", "load seamtap in every start of pi")
+    install = command("install", "install seamtap's extension in pi")
     install.add_argument("harness", choices=("pi",))
-    install.add_argument("--no-cloak", action="store_true", help="record only")
-    install.add_argument("--print-path", action="store_true", help="print the extension's path, and install nothing")
-    command("uninstall", "undo `seamtap install`").add_argument("harness", choices=("pi",))
+    install.add_argument("--no-cloak", action="store_true", help="record calls without cloaking")
+    install.add_argument("--print-path", action="store_true", help="print the extension's path without installing")
+    uninstall = command("uninstall", "undo `seamtap install`")
+    uninstall.add_argument("harness", choices=("pi",))
+    uninstall.set_defaults(module="install")
 
-    _add_cloak(command("attach", "be the tap of the pi that starts it; its extension runs this"))
+    _add_cloak(command("attach", "run the proxy for pi's extension (internal)"))
 
-    prune = command("prune", "delete old bodies, or one session")
-    _add_session(prune, "delete this session, figures included")
+    prune = command("prune", "delete old request and reply bodies, or one session")
+    _add_session(prune, "delete this session, with its token counts and costs")
     _add_config(prune)
 
-    check = command("check", "look for mistakes in a config file")
-    check.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: the file that a start would use")
+    check = command("check", "validate a config file and test its hooks")
+    check.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="default: the files that apply in this directory"
+    )
     check.add_argument("--schema", action="store_true", help="print the config's JSON Schema, for editors")
 
-    command("trust", "allow the config file in this folder")
+    command("trust", "trust this project's config files and hooks")
 
-    completion = command("completion", "print the script that completes commands in your shell")
+    completion = command("completion", "print a shell completion script")
     completion.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
     completion.set_defaults(parser=parser)
 
@@ -193,31 +199,31 @@ def _add_config(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_cloak(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cloak", action=argparse.BooleanOptionalAction, help="keep secrets from the provider")
+    parser.add_argument("--cloak", action=argparse.BooleanOptionalAction, help="hide secrets from the provider")
 
 
 def _add_cloak_actions(cloak: argparse.ArgumentParser) -> None:
     actions = cloak.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
-    _add_config(actions.add_parser("status", help="tell whether cloaking is on, and what it looks for"))
+    _add_config(actions.add_parser("status", help="show whether cloaking is on, and what it detects"))
     listing = actions.add_parser("list", help="list the placeholders, with why each value was hidden")
     _add_session(listing, "only this session")
-    listing.add_argument("--json", action="store_true", help="print one JSON object a placeholder")
+    listing.add_argument("--json", action="store_true", help="print one JSON object per placeholder")
     listing.add_argument("--reveal", action="store_true", help="print the values too, on a terminal only")
     allow = actions.add_parser("allow", help="stop hiding the values behind these placeholders")
     allow.add_argument("placeholders", nargs="+", metavar="PLACEHOLDER", help="as `seamtap cloak list` prints it")
     scan = actions.add_parser("scan", help="list what would be hidden in files, folders or stdin")
     scan.add_argument("files", nargs="*", type=Path, metavar="PATH")
-    scan.add_argument("--json", action="store_true", help="print one JSON object a finding")
+    scan.add_argument("--json", action="store_true", help="print one JSON object per finding")
     _add_config(scan)
-    add = actions.add_parser("add", help="always hide the values in stdin, one a line, or in a .env file")
+    add = actions.add_parser("add", help="always hide the values from stdin (one per line) or a .env file")
     add.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a .env, INI or TOML file, or any other")
-    forget = actions.add_parser("forget", help="take the values in stdin, one a line, out of the vault")
+    forget = actions.add_parser("forget", help="remove the values on stdin (one per line) from the vault")
     forget.add_argument("--all", action="store_true", help="empty the vault")
-    _add_config(actions.add_parser("verify", help="prove with a made-up secret that cloaking works"))
+    _add_config(actions.add_parser("verify", help="test cloaking with a fake secret"))
 
 
 def _add_session(parser: argparse.ArgumentParser, effect: str) -> None:
-    parser.add_argument("--session", type=_name, metavar="ID", help=f"{effect}: its id, the start of it, or `last`")
+    parser.add_argument("--session", type=_name, metavar="ID", help=f"{effect}: an id, an id prefix, or `last`")
 
 
 def _url(text: str) -> str:

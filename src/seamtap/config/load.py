@@ -33,20 +33,12 @@ class _Read(NamedTuple):
 
 
 def load_config(
-    explicit: Path | None = None,
-    *,
-    ask: bool = True,
-    folder: Path | None = None,
-    environ: Mapping[str, str] = os.environ,
+    explicit: Path | None = None, *, folder: Path, environ: Mapping[str, str] = os.environ, ask: bool = False
 ) -> LoadedConfig:
-    """Returns the config in force in a folder. With `ask` off, an untrusted file is an error even on a terminal."""
+    """Returns the config in force in a folder. Raises UserError if a file is broken or untrusted."""
     loaded = read_config(Search(explicit, folder, environ))
     for trust in loaded.awaiting_trust():
-        from seamtap.config.trust_question import user_trusts
-
-        if not (ask and user_trusts(trust)):
-            raise trust.refusal()
-        trust.give()
+        raise trust.refusal()
     return loaded
 
 

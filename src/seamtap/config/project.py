@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seamtap.config.repository import Checkout, find_checkout
-from seamtap.errors import UserError
 from seamtap.home import home_folder
 
 FILE_NAMES = ("seamtap.json", "pify.json")
@@ -33,8 +32,8 @@ class Location(NamedTuple):
         return paths
 
 
-def project_of(folder: Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:
-    """Returns the project of a folder, by default the working directory.
+def project_of(folder: Path, environ: Mapping[str, str] = os.environ) -> Path:
+    """Returns the project of a folder.
 
     That is the repository's main root, for all of its subfolders, submodules and worktrees. Outside a repository it
     is the nearest folder with a config file, or else the folder itself.
@@ -42,8 +41,8 @@ def project_of(folder: Path | None = None, environ: Mapping[str, str] = os.envir
     return locate(folder, environ).project
 
 
-def locate(folder: Path | None, environ: Mapping[str, str]) -> Location:
-    typed, home = folder or _working_directory(environ), _resolved(home_folder(environ))
+def locate(typed: Path, environ: Mapping[str, str]) -> Location:
+    home = _resolved(home_folder(environ))
     folders = _with_parents(_resolved(typed), home)
     if checkout := find_checkout(folders):
         return Location(folders[: folders.index(checkout.root) + 1], checkout)
@@ -64,16 +63,6 @@ def _with_parents(folder: Path, home: Path) -> list[Path]:
     """Stops below home, where a repository of dotfiles would make all else one project."""
     folders = [folder, *folder.parents]
     return folders[: folders.index(home) or 1] if home in folders else folders
-
-
-def _working_directory(environ: Mapping[str, str]) -> Path:
-    """As the user's shell spells it, with its links."""
-    try:
-        real = Path.cwd()
-    except OSError:
-        raise UserError("The working directory no longer exists. Change to one that does.") from None
-    typed = Path(environ.get("PWD", ""))
-    return typed if typed.is_absolute() and _resolved(typed) == real else real
 
 
 def _resolved(path: Path) -> Path:

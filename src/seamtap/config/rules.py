@@ -20,7 +20,7 @@ class Match(Section, frozen=True):
     protocol: Protocol | None = None
     model: Annotated[Words | None, Meta(description="A glob, such as gpt-4*.")] = None
     purpose: Annotated[
-        Literal["turn", "side"] | None, Meta(description="`side` is a harness's own errands, such as titles.")
+        Literal["turn", "side"] | None, Meta(description="`side` is a harness's background calls, such as titles.")
     ] = None
 
 
@@ -66,7 +66,7 @@ class RequestOperation(Hook, frozen=True):
 class ResponseHook(Hook, frozen=True):
     """Your own code, given the whole reply."""
 
-    buffer_stream: Annotated[bool, Meta(description="If false, streamed replies pass this hook by.")] = True
+    buffer_stream: Annotated[bool, Meta(description="If false, streamed replies skip this hook.")] = True
 
 
 class Replace(Section, frozen=True):
@@ -83,7 +83,7 @@ class ChunkOperation(Section, frozen=True):
 
 
 class CannedReply(Section, frozen=True):
-    """A reply in the provider's stead."""
+    """A fixed reply to send instead of the provider's."""
 
     status: Annotated[int, Meta(ge=200, le=599)] = 200
     headers: dict[str, str] = {}
@@ -92,7 +92,7 @@ class CannedReply(Section, frozen=True):
 
 class _Recovery(Hook, frozen=True):
     backoff_ms: Annotated[Milliseconds, Meta(description="The first wait; each later one is twice as long.")] = 500
-    fallback: Annotated[Url | None, Meta(description="Where the call goes once the retries are spent.")] = None
+    fallback: Annotated[Url | None, Meta(description="Where the call goes when the retries are used up.")] = None
     response: CannedReply | None = None
 
 
@@ -131,7 +131,7 @@ class Rule(Section, frozen=True):
 
     @property
     def targets(self) -> list[str]:
-        """Where it sends calls, as far as can be told without running its hooks."""
+        """Lists where it sends calls, as far as is known without running its hooks."""
         fallbacks = [each.fallback for each in (*listed(self.on_error), *listed(self.on_upstream_error))]
         return list(dict.fromkeys(filter(None, [each.set_target for each in listed(self.on_request)] + fallbacks)))
 

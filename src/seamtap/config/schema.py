@@ -10,14 +10,14 @@ from seamtap.config.section import Dollars, Protocol, Section, Url, Words
 
 
 class Retention(Section, frozen=True):
-    """How long requests and replies are kept. Each call's figures stay. A project's is for its own calls alone."""
+    """How long requests and replies are kept. Token counts and costs stay. A project's covers only its own calls."""
 
     days: Annotated[float, Meta(ge=0, le=100_000, description="Delete bodies older than this.")] = 30
     max_gb: Annotated[float, Meta(ge=0, le=1_000_000, description="Delete the oldest bodies beyond this size.")] = 2
 
 
 class Price(Section, frozen=True):
-    """What a model costs, in dollars a million tokens."""
+    """What a model costs, in dollars per million tokens."""
 
     input: Dollars
     output: Dollars
@@ -26,7 +26,7 @@ class Price(Section, frozen=True):
     cache_write_1h: Annotated[Dollars | None, Meta(description="If left out, the price of cacheWrite.")] = field(
         default=None, name="cacheWrite1h"
     )
-    web_search: Annotated[Dollars | None, Meta(description="Dollars a thousand searches by the provider.")] = None
+    web_search: Annotated[Dollars | None, Meta(description="Dollars per thousand searches by the provider.")] = None
 
 
 class Config(Section, frozen=True):
@@ -44,7 +44,7 @@ class Config(Section, frozen=True):
     ] = None
     retention: Retention = Retention()
     prices: Annotated[
-        dict[str, Price], Meta(description="Prices by model name or glob. They win over the built-in ones.")
+        dict[str, Price], Meta(description="Prices by model name or glob. They override the built-in ones.")
     ] = {}
     rules: list[Rule] = []
     inherit_rules: Annotated[

@@ -21,7 +21,7 @@ class Place(NamedTuple):
 
 
 class Search:
-    def __init__(self, explicit: Path | None, folder: Path | None, environ: Mapping[str, str]) -> None:
+    def __init__(self, explicit: Path | None, folder: Path, environ: Mapping[str, str]) -> None:
         self.environ = environ
         self.location: Location = locate(folder, environ)
         self.project = self.location.project
@@ -29,7 +29,7 @@ class Search:
         self.trusted = state / "trusted"
         own = state / "seamtap.json"
         if explicit:
-            named = explicit.expanduser().absolute()
+            named = folder / explicit
             self.places = [Place("user", () if same_place(named, own) else (own,)), Place("named", (named,))]
             return
         users = (own, home_folder(environ) / ".pify/pify.json")

@@ -58,15 +58,6 @@ class Trust:
                 write_private(self.marks.own, self.digest.encode())
         return mark is not None
 
-    def give(self) -> None:
-        from seamtap.config.trusted_copies import save_copies
-
-        try:
-            save_copies(self)
-            write_private(self.marks.own, self.digest.encode())
-        except OSError as error:
-            raise UserError(f"Cannot save the trust in {self.marks.own.parent}: {error.strerror}.") from None
-
     def trusted_code(self, hook: Hook) -> dict[Path, str] | None:
         """Returns the hashes of a hook's files as they are on disk now, or None if the user has not trusted those."""
         known = self.of_hooks[hook.address]

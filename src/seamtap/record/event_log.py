@@ -11,7 +11,7 @@ from seamtap.errors import UserError
 from seamtap.home import home_folder
 from seamtap.notices import Notices
 from seamtap.report.events import call_events, encode_event, session_shutdown, session_start
-from seamtap.report.sniff import Sniffing, saved_settings
+from seamtap.report.sniff import Sniffing, sniff_settings
 from seamtap.scope import Scope
 from seamtap.store.logfiles import append_to_log
 from seamtap.store.reader import read_calls
@@ -61,7 +61,7 @@ class EventLog:
 def sniffing(scope: Scope) -> Sniffing:
     """Reads what `seamtap sniff` has saved, which the config overrides."""
     try:
-        return saved_settings().under(scope.config)
+        return sniff_settings(scope)
     except (UserError, OSError) as error:
         scope.notices.say_once("sniff", str(error))
         return Sniffing().under(scope.config)

@@ -11,10 +11,11 @@ import msgspec
 from seamtap.config.schema import Config
 from seamtap.config.source import Source
 from seamtap.errors import UserError
-from seamtap.home import state_dir, write_private
+from seamtap.home import home_folder, state_dir, write_private
 from seamtap.prices import undated
 from seamtap.report.summary import summarize
 from seamtap.report.units import COST_MARKS, UNKNOWN, count
+from seamtap.scope import Scope
 from seamtap.store.reader import Filter, read_calls
 from seamtap.store.records import CallRow
 
@@ -38,23 +39,25 @@ class Sniffing(msgspec.Struct, frozen=True, rename="camel"):
         names += [undated(name) for name in names]
         return wanted == "all" or any(name == wanted or fnmatchcase(name, wanted) for name in names)
 
-    def under(self, config: Config | None) -> "Sniffing":
-        if config is None:
-            return self
+    def under(self, config: Config) -> "Sniffing":
         pretty = self.pretty_print if config.pretty_print is None else config.pretty_print
         return Sniffing(config.model_filter or self.model_filter, pretty)
 
 
-def saved_settings() -> Sniffing:
-    """What `sniff` saved, or else what pi-http-sniff did."""
-    for path in (_own_file(), Path(os.path.expanduser("~/.pi/pi-http-sniff.json"))):
+def sniff_settings(scope: Scope) -> Sniffing:
+    return _saved(scope).under(scope.config)
+
+
+def _saved(scope: Scope) -> Sniffing:
+    """Reads what `sniff` saved, or else what pi-http-sniff did."""
+    for path in (_own_file(), home_folder(scope.environ) / ".pi/pi-http-sniff.json"):
         if os.path.isfile(path):
             status = path.stat()
             return _read(path, (status.st_mtime_ns, status.st_size, status.st_ino))
     return Sniffing()
 
 
-@lru_cache(maxsize=1)  # the recorder asks before each write
+@lru_cache(maxsize=16)  # the recorder asks before each write
 def _read(path: Path, version: object) -> Sniffing:
     try:
         saved = msgspec.convert(Source(path).parse(), Sniffing)
@@ -63,17 +66,15 @@ def _read(path: Path, version: object) -> Sniffing:
     return Sniffing(saved.model_filter or "all", saved.pretty_print)
 
 
-def sniff(
-    words: Sequence[str], session: str | None, config: Config | None = None, command: str = "seamtap sniff"
-) -> str:
+def sniff(words: Sequence[str], session: str | None, scope: Scope, command: str = "seamtap sniff") -> str:
     """Do as the words say, and tell the result. Without a session, `summary` is the latest one's. Raises UserError."""
     match list(words):
         case [] | ["help"]:
-            return f"{USAGE.format(command=command)}\n{_describe(saved_settings().under(config))}"
+            return f"{USAGE.format(command=command)}\n{_describe(sniff_settings(scope))}"
         case ["summary" | "stats"]:
-            return _summary(session, saved_settings().under(config))
+            return _summary(session, sniff_settings(scope))
         case ["pretty"]:
-            old = saved_settings()
+            old = _saved(scope)
             new = Sniffing(old.model_filter, not old.pretty_print)
         case [model] | [model, "pretty"] if model not in _WORDS and model.isprintable() and model.strip():
             new = Sniffing(model, len(words) == 2)
@@ -88,8 +89,8 @@ def sniff(
         lines.append("Calls to other models keep their tokens and cost, and no bodies.")
     if new.pretty_print:
         lines.append("Pretty logs are larger, and no longer one event a line.")
-    if new.under(config) != new:
-        lines.append(f"But modelFilter and prettyPrint in the config win. {_describe(new.under(config))}")
+    if new.under(scope.config) != new:
+        lines.append(f"But modelFilter and prettyPrint in the config win. {_describe(new.under(scope.config))}")
     return "\n".join(lines)
 
 

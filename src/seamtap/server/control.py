@@ -168,8 +168,8 @@ class Control:
         from seamtap.report.sniff import sniff
 
         await self._recorder.caught_up()
-        config = self._mount.scope.config
-        return {"text": await asyncio.to_thread(sniff, asked.text.split(), asked.session, config, "/httpsniff")}
+        scope = self._mount.scope
+        return {"text": await asyncio.to_thread(sniff, asked.text.split(), asked.session, scope, "/httpsniff")}
 
     async def _privacy(self, asked: Question) -> Answer:
         from seamtap.privacy.status import status_text

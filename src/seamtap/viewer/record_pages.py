@@ -1,5 +1,6 @@
 """The pages about the whole record: its sessions, its usage, and search."""
 
+import os
 import time
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from seamtap.store.reader import CallReader, Filter
 from seamtap.store.records import path_text
 from seamtap.viewer.pages import Answer, Follow, Query, link, page, redirect
 from seamtap.viewer.session_pages import find
+from seamtap.workdir import working_directory
 
 _SESSIONS, _HITS, _GROUPS = 40, 25, 100
 _SEARCH_SECONDS = 0.05  # then the page shows what there is, and asks for more
@@ -46,7 +48,7 @@ def pulse(reader: CallReader, query: Query) -> Answer:
 def next_session(reader: CallReader, query: Query) -> Answer:
     """Wait for a model call from this folder after `since`, and lead to its session: a new one rather than an old."""
     version, since = reader.last_seq(), query.number("since") or 0
-    here = recorded.sessions(reader, project=path_text(project_of()))
+    here = recorded.sessions(reader, project=path_text(project_of(working_directory(), os.environ)))
     active = [each for each in here if each.ended >= since and each.calls]
     if active:
         return redirect(link("session", id=max(active, key=lambda each: each.started >= since).id))

@@ -5,8 +5,8 @@ import json
 import os
 import sys
 
+from seamtap.cli.config import current_config
 from seamtap.cli.output.terminal import notice
-from seamtap.config.load import load_config
 from seamtap.launch.agent_shell import cloak_choice
 from seamtap.launch.nested import point_other_harnesses
 from seamtap.launch.plan import Plan
@@ -14,7 +14,7 @@ from seamtap.server.listen import listen
 
 
 def run(args: argparse.Namespace) -> int:
-    loaded = load_config(ask=False)
+    loaded = current_config(ask=False)
     cloak = cloak_choice("attach", args.cloak, loaded)
     sockets = listen(0)
     port = sockets[0].getsockname()[1]

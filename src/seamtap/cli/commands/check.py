@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+from seamtap.cli.config import current_search
 from seamtap.cli.output.config_files import print_files
 from seamtap.cli.output.terminal import one_line, paint, plain
 from seamtap.config.json_schema import SCHEMA_FILE
@@ -42,17 +43,17 @@ def run(args: argparse.Namespace) -> int:
 
 def _search_for(file: Path | None) -> Search:
     """A file that a start would find anyway is checked as that start would use it."""
-    search = Search(None, None, os.environ)
+    search = current_search()
     if file is None:
         return search
     found = filter(None, (search.file_at(place, []) for place in search.places if place.kind == "project"))
     is_found = any(same_place(path, file.expanduser().absolute()) for path in found)
-    return search if is_found else Search(file, None, os.environ)
+    return search if is_found else current_search(file)
 
 
 def _is_in_project(file: Path) -> bool:
     """Whether it is a project's file that another takes precedence over, or a link to one."""
-    places = Search(None, None, os.environ).places
+    places = current_search().places
     candidates = (path for place in places if place.kind == "project" for path in place.candidates)
     return os.path.realpath(file) in map(os.path.realpath, candidates)
 
@@ -75,7 +76,7 @@ def _print_review(loaded: LoadedConfig, untrusted: set[Path]) -> int:
 
 
 def _print_changes(trust: Trust) -> None:
-    from seamtap.config.trusted_copies import changes
+    from seamtap.cli.trusted_copies import changes
 
     for line in (trust.warning(), *changes(trust)):
         print(plain(line))

@@ -5,12 +5,13 @@ import io
 import sys
 from collections.abc import Iterator
 
-from seamtap.cli.output.record import NOTHING_RECORDED, chosen_session, config_if_usable
+from seamtap.cli.commands.sniff import lenient_scope
+from seamtap.cli.output.record import NOTHING_RECORDED, chosen_session
 from seamtap.cli.output.terminal import notice, plain
 from seamtap.report.export import events, spreadsheet
 from seamtap.report.har import har
 from seamtap.report.markdown import markdown
-from seamtap.report.sniff import saved_settings
+from seamtap.report.sniff import sniff_settings
 from seamtap.store.reader import CallReader, Filter, read_calls
 
 
@@ -33,5 +34,5 @@ def run(args: argparse.Namespace) -> int:
 
 def _export(format: str, reader: CallReader, only: Filter) -> Iterator[str]:
     if format == "events":
-        return events(reader, only, saved_settings().under(config_if_usable()).pretty_print)
+        return events(reader, only, sniff_settings(lenient_scope()).pretty_print)
     return {"har": har, "markdown": markdown, "csv": spreadsheet}[format](reader, only)

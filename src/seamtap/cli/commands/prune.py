@@ -2,8 +2,8 @@
 
 import argparse
 
+from seamtap.cli.config import current_config
 from seamtap.cli.output.terminal import one_line
-from seamtap.config.load import load_config
 from seamtap.launch.agent_shell import refuse_in_agent_shell
 from seamtap.report.units import plural
 from seamtap.store.prune import prune, prune_session
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
         pruned = prune_session(session)
         done = f"Deleted session {one_line(session)} and its {plural(pruned.calls, 'call')}"
     else:
-        loaded = load_config(args.config)
+        loaded = current_config(args.config)
         retention, project = loaded.config.retention, path_text(loaded.project) if loaded.project else None
         users, group = user_retention(loaded), retention_group_of(loaded)
         if loaded.explicit:  # it stands in for the user's own, this once

@@ -6,9 +6,9 @@ import os
 from collections import Counter
 from itertools import zip_longest
 
+from seamtap.cli.config import current_config
 from seamtap.cli.output.record import NOTHING_RECORDED
 from seamtap.cli.output.terminal import notice, one_line, paint, plain
-from seamtap.config.load import load_config
 from seamtap.errors import UserError
 from seamtap.notices import Notices
 from seamtap.pipeline.replay import Replayed, replay
@@ -26,7 +26,7 @@ _MOST_LINES = 12
 
 
 def run(args: argparse.Namespace) -> int:
-    scope = Scope(load_config(args.config), os.environ, cloak=False, notices=Notices(notice))
+    scope = Scope(current_config(args.config), os.environ, cloak=False, notices=Notices(notice))
     with read_calls() as reader:
         if not reader.last_seq():
             raise UserError(NOTHING_RECORDED)

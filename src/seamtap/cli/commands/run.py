@@ -6,8 +6,8 @@ import sys
 from contextlib import redirect_stderr, suppress
 from socket import socket
 
+from seamtap.cli.config import current_config
 from seamtap.cli.output.terminal import notice
-from seamtap.config.load import load_config
 from seamtap.errors import UserError
 from seamtap.launch.agent_shell import cloak_choice
 from seamtap.launch.harnesses.recipes import filled_in
@@ -22,7 +22,7 @@ _MAY_BE_CLOAKED = (
 
 
 def run(args: argparse.Namespace) -> int:
-    loaded = load_config(args.config)
+    loaded = current_config(args.config)
     cloak = cloak_choice("run", args.cloak, loaded)
     sockets = listen(0)
     port = sockets[0].getsockname()[1]

@@ -7,8 +7,8 @@ import signal
 import socket
 from collections.abc import Callable
 
+from seamtap.cli.config import current_config
 from seamtap.cli.output.terminal import notice
-from seamtap.config.load import load_config
 from seamtap.config.urls import without_credentials
 from seamtap.launch.agent_shell import refuse_in_agent_shell
 from seamtap.notices import Notices
@@ -22,7 +22,7 @@ from seamtap.server.running_taps import listed
 def run(args: argparse.Namespace) -> int:
     if args.cloak is False:
         refuse_in_agent_shell("serve --no-cloak")
-    loaded = load_config(args.config)
+    loaded = current_config(args.config)
     config = loaded.config
     target = args.target or config.target
     sockets = listen(config.port if args.port is None else args.port)

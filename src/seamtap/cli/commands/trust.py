@@ -1,19 +1,18 @@
 """`seamtap trust`: allow the project's config files, and the files that their hooks name, as they stand."""
 
 import argparse
-import os
 
+from seamtap.cli.config import current_search
 from seamtap.cli.output.terminal import notice, plain
+from seamtap.cli.trusted_copies import changes, save_trust
 from seamtap.config.load import read_config
-from seamtap.config.search import Search
-from seamtap.config.trusted_copies import changes
 from seamtap.errors import UserError
 from seamtap.launch.agent_shell import refuse_in_agent_shell
 
 
 def run(args: argparse.Namespace) -> int:
     refuse_in_agent_shell("trust")
-    loaded = read_config(Search(None, None, os.environ))
+    loaded = read_config(current_search())
     for each in loaded.notices:
         notice(each)
     if not loaded.has_project_file:
@@ -21,6 +20,6 @@ def run(args: argparse.Namespace) -> int:
     for trust in filter(None, (file.trust for file in loaded.files)):
         for line in changes(trust):
             print(plain(line))
-        trust.give()
+        save_trust(trust)
         print(plain(f"Trusted {trust.source.path}, until it{' or a file of its hooks' * bool(trust.files)} changes."))
     return 0

@@ -1,14 +1,8 @@
 """What the commands that read the record have in common."""
 
-from typing import TYPE_CHECKING
-
-from seamtap.cli.output.terminal import notice
 from seamtap.errors import UserError
 from seamtap.store.reader import CallReader, Filter, StoredBodies
 from seamtap.store.records import CallRow
-
-if TYPE_CHECKING:
-    from seamtap.config.schema import Config
 
 NOTHING_RECORDED = (
     "nothing is recorded yet. Record a session with `seamtap run claude`\n"
@@ -46,14 +40,3 @@ def stored_prompt(reader: CallReader, call: CallRow) -> StoredBodies:
         why = why_no_bodies(bodies) or notes or "Its request is no conversation; `seamtap show` prints it."
         raise UserError(f"cannot read call {call.id}. {why}")
     return bodies
-
-
-def config_if_usable() -> "Config | None":
-    """For a command that only takes a setting or two from it."""
-    from seamtap.config.load import load_config
-
-    try:
-        return load_config(ask=False).config
-    except UserError as error:
-        notice(f"going on without the config: {error}")
-        return None

@@ -2,8 +2,8 @@
 
 import argparse
 
+from seamtap.cli.config import current_config
 from seamtap.cli.output.terminal import notice, paint, plain
-from seamtap.config.load import load_config
 from seamtap.config.loaded import LoadedConfig
 from seamtap.config.privacy import Privacy
 
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
         from seamtap.cli.commands.cloak.values import allow, forget
 
         return allow(args.placeholders) if args.action == "allow" else forget(args.all)
-    loaded = load_config(args.config)
+    loaded = current_config(args.config)
     privacy = loaded.config.privacy
     if args.action == "scan":
         from seamtap.cli.commands.cloak.scan import scan

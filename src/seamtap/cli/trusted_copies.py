@@ -6,17 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from seamtap.config.hook_files import MAX_FILES
+from seamtap.config.trust import Trust
 from seamtap.errors import UserError
 from seamtap.home import write_private
 from seamtap.store.crypto import load_keys
-
-if TYPE_CHECKING:
-    from seamtap.config.trust import Trust
 
 _MAX_COPY, _MAX_LINES, _MAX_LINE = 256 * 1024, 200, 500
 # Narrow on purpose, so that no command can hide in what is left out.
@@ -28,13 +26,17 @@ class _Copy(NamedTuple):
     content: bytes | None  # None for what is not shown
 
 
-def save_copies(trust: "Trust") -> None:
-    with suppress(UserError):  # with no key, the next question only says less
-        sealed = load_keys("trust").seal(msgspec.msgpack.encode(_copies(trust)))
-        write_private(_copy_of(trust.marks.own), sealed)
+def save_trust(trust: Trust) -> None:
+    """Marks this version as trusted, and keeps a copy of it."""
+    try:
+        with suppress(UserError):  # with no key, the next question only says less
+            write_private(_copy_of(trust.marks.own), load_keys("trust").seal(msgspec.msgpack.encode(_copies(trust))))
+        write_private(trust.marks.own, trust.digest.encode())
+    except OSError as error:
+        raise UserError(f"Cannot save the trust in {trust.marks.own.parent}: {error.strerror}.") from None
 
 
-def changes(trust: "Trust") -> Iterator[str]:
+def changes(trust: Trust) -> Iterator[str]:
     """Yields lines that say what is to be trusted: the files, and how each differs from its trusted version."""
     before, now = _saved_copies(trust), _copies(trust)
     if any(len(each.digests) >= MAX_FILES for each in trust.of_hooks.values()):
@@ -63,7 +65,7 @@ def _difference(old: bytes | None, new: bytes | None) -> list[str]:
     return shown or ["(only in its line endings or byte-order mark)"]
 
 
-def _copies(trust: "Trust") -> dict[bytes, _Copy]:
+def _copies(trust: Trust) -> dict[bytes, _Copy]:
     source = trust.source
     copies = {source.path: _Copy(sha256(source.content).hexdigest(), source.content)}
     copies |= {path: _Copy(digest, _content(path, trust.root)) for path, digest in trust.files.items()}
@@ -78,7 +80,7 @@ def _content(path: Path, root: Path) -> bytes | None:
     return None
 
 
-def _saved_copies(trust: "Trust") -> dict[bytes, _Copy] | None:
+def _saved_copies(trust: Trust) -> dict[bytes, _Copy] | None:
     for mark in trust.marks.existing():
         with suppress(OSError, UserError, msgspec.DecodeError):
             sealed = _copy_of(mark).read_bytes()
