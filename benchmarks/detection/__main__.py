@@ -4,14 +4,15 @@ import argparse
 import os
 import platform
 from collections import Counter
+from functools import partial
+from itertools import product
 from pathlib import Path
 
-from benchmarks.detection import personal, planted, speed
-from benchmarks.detection.corpus import STANDARD_LIBRARY, texts_under
+from benchmarks.detection import applications, false_hits, personal, planted, speed
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect import Detector
 
-_PARTS = ("secrets", "personal", "source", "speed")
+_PARTS = ("secrets", "personal", "applications", "speed")
 
 
 def print_secrets(detector: Detector) -> None:
@@ -38,16 +39,24 @@ def print_personal(detector: Detector, path: Path) -> None:
         print(f"{kind:28}{score.labelled:9}{score.recall:9.3f}{score.precision:11.3f}")
 
 
-def print_source(detector: Detector, roots: list[Path]) -> None:
-    print(f"\n{'Real source':28}{'MB':>9}{'hits':>9}{'a MB':>11}  not counted")
-    for root in roots:
-        size, hits = 0, Counter[str]()
-        for _, text in texts_under(root):
-            size += len(text)
-            keys = detector.find([text], vendor_tokens_only=True)[0] if "PRIVATE KEY-----" in text else []
-            hits.update("key" if finding in keys else finding.kind for finding in detector.find([text])[0])
-        aside = f"{hits.pop('email', 0)} email addresses, {hits.pop('key', 0)} lines of private keys"
-        print(f"{root.name:28}{size / 1e6:9.1f}{hits.total():9}{hits.total() / max(size, 1) * 1e6:11.2f}  {aside}")
+def print_false_hits(names: list[str], peer: Path | None, show: bool) -> None:
+    searches = {"seamtap": false_hits.hidden_by_seamtap}
+    searches["seamtap, no file names"] = partial(false_hits.hidden_by_seamtap, with_source=False)
+    if peer:
+        searches["llm-redact-proxy"] = partial(false_hits.hidden_by_llm_redact, python=peer)
+    print(f"\n{'Real applications':44}{'MB':>9}{'hidden':>9}{'false':>9}{'a MB':>9}")
+    for name, view in product(names, (false_hits.read, false_hits.grepped)):
+        size, hidden, false = 0.0, Counter[str](), Counter[str]()
+        for application in applications.SETS[name]:
+            texts = view(applications.files_of(application))
+            size += sum(len(text.value) for text in texts) / 1e6
+            for who, place in ((who, place) for who, search in searches.items() for place in search(texts)):
+                hidden[who], false[who] = hidden[who] + 1, false[who] + place.is_false
+                if show and place.is_false:
+                    print(f"  {who}: {false_hits.digest(place.value)} {place.value!r} in {place.line!r}")
+        for who in searches:
+            label = f"{name}, {view.__name__}: {who}"
+            print(f"{label:44}{size:9.1f}{hidden[who]:9}{false[who]:9}{false[who] / size:9.2f}", flush=True)
 
 
 def print_speed(detector: Detector) -> None:
@@ -60,9 +69,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.detection", description="Measure the detectors.")
     parser.add_argument("--only", choices=_PARTS, action="append", help="only this part; may be repeated")
     parser.add_argument("--personal", type=Path, metavar="FILE", help="labelled sentences, one JSON object a line")
-    parser.add_argument("--source", type=Path, action="append", default=[], metavar="PATH", help="more real source")
+    parser.add_argument("--set", choices=applications.SETS, action="append", help="only these applications")
+    parser.add_argument("--peer", type=Path, metavar="PYTHON", help="a Python that has llm-redact-proxy")
+    parser.add_argument("--show", action="store_true", help="print each false hit")
     args = parser.parse_args()
-    if missing := [path for path in (args.personal, *args.source) if path and not path.exists()]:
+    if missing := [path for path in (args.personal, args.peer) if path and not path.exists()]:
         parser.error(f"{missing[0]} does not exist")
     parts = args.only or _PARTS
     detector = Detector(Privacy())
@@ -72,8 +83,8 @@ def main() -> None:
         print_secrets(detector)
     if "personal" in parts and args.personal:
         print_personal(detector, args.personal)
-    if "source" in parts:
-        print_source(detector, [STANDARD_LIBRARY, *args.source])
+    if "applications" in parts:
+        print_false_hits(args.set or list(applications.SETS), args.peer, args.show)
     if "speed" in parts:
         print_speed(detector)
 

@@ -1,25 +1,28 @@
-"""Prints the detectors' everyday.txt: the words that the most files of source have.
+"""Prints the detectors' everyday.txt: the words that the most applications have, without their inflected forms.
 
-python -m benchmarks.detection.everyday_words node_modules > src/seamtap/privacy/detect/everyday.txt
+python -m benchmarks.detection.everyday_words > everyday.txt && mv everyday.txt src/seamtap/privacy/detect/
 """
 
 import re
-import sys
 import textwrap
 from collections import Counter
-from pathlib import Path
 
-from benchmarks.detection.corpus import STANDARD_LIBRARY, texts_under
+from benchmarks.detection.applications import SETS, files_of
+from seamtap.privacy.detect.words import inflected
 
-_COUNT = 4000
+_COUNT = 3700
 
 
 def main() -> None:
-    files_with: Counter[str] = Counter()
-    for root in (STANDARD_LIBRARY, *map(Path, sys.argv[1:])):
-        for _, text in texts_under(root):
-            files_with.update({word.lower() for word in re.findall(r"\b[A-Za-z][a-z]{3,15}\b", text)})
-    print(textwrap.fill(" ".join(sorted(word for word, _ in files_with.most_common(_COUNT))), 120))
+    users: Counter[str] = Counter()
+    for application in (*SETS["tuning"], *SETS["held_out"]):
+        words = (
+            word for text in files_of(application).values() for word in re.findall(r"\b[A-Za-z][a-z]{3,15}\b", text)
+        )
+        users.update(sorted({word.lower() for word in words}))
+    common = [word for word, _ in users.most_common(2 * _COUNT)]
+    derived = {form for word in common[:_COUNT] for form in inflected(word) if form != word}
+    print(textwrap.fill(" ".join(sorted([word for word in common if word not in derived][:_COUNT])), 120))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import re2
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.detect.helpers import in_runs
+from seamtap.privacy.detect.parallel import in_runs
 from seamtap.privacy.spellings import Form, encodable, parts, spellings
 from seamtap.privacy.utf16 import wide_stretches
 from seamtap.store.vault import MOST_OWNERS, Entry

@@ -14,10 +14,10 @@ from seamtap.privacy.detect.custom import Custom
 from seamtap.privacy.detect.decoding import Decoded
 from seamtap.privacy.detect.emails import find_emails
 from seamtap.privacy.detect.files import CREDENTIAL_FILES
-from seamtap.privacy.detect.helpers import in_slices
 from seamtap.privacy.detect.lines import Lines
 from seamtap.privacy.detect.machines import find_addresses, find_users
 from seamtap.privacy.detect.nearby import find_nearby
+from seamtap.privacy.detect.parallel import in_slices
 from seamtap.privacy.detect.phones import find_phones
 from seamtap.privacy.detect.phrases import Phrases
 from seamtap.privacy.detect.private_keys import find_private_keys
@@ -26,7 +26,7 @@ from seamtap.privacy.detect.sentences import SENTENCES
 from seamtap.privacy.detect.syntax import SAMPLE_PATH
 from seamtap.privacy.detect.tables import find_in_tables
 from seamtap.privacy.detect.urls import URL_PHRASES, find_url_credentials
-from seamtap.privacy.detect.values import Shape, shape_of
+from seamtap.privacy.detect.values import Shape, plain, shape_of
 from seamtap.privacy.detect.vendors import find_vendor_tokens
 
 _PHRASES = Phrases(
@@ -98,8 +98,8 @@ def _secrets(lines: Lines, vendor_tokens_only: bool) -> Iterator[Finding]:
     for start, end, reason in [*hits, *find_nearby(lines, sorted(hit[0] for hit in by_form + hits))]:
         if start >= (line := lines.at(start)).start:  # what a tool put before the line is never a secret
             value, only_here = lines.data[start:end], False
-            if (shape := shape_of(value)) < Shape.RANDOM:
-                is_a_name = (lines.text_at(start), value) in names() or value in re.split(rb"[/_.]", line.path)
+            if (shape := shape_of(plain(value))) < Shape.RANDOM:
+                is_a_name = (lines.text_at(start), value.rstrip(b"=")) in names() or plain(value) in line.path
                 only_here = is_a_name or bool(shape < Shape.INVENTED and SAMPLE_PATH.search(line.path))
             yield Finding(start, end, "secret", reason, only_here)
 

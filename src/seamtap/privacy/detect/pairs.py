@@ -32,19 +32,24 @@ _SPACED = re.compile(rb"[^\s$<{]\S* (?=[^\s=/#]*[A-Z\d!@?])[\w!?@*. -]+(?<! )") 
 
 
 class Pair:
-    """A name, with the line before it and the joint after it."""
+    """A name, with the line before it and the separator after it."""
 
-    def __init__(self, line: Line, start: int, joint: re.Match[bytes]) -> None:
-        self.line, self.data, self.lead, self.name = line, line.data, line.lead(start), line.data[start : joint.start()]
-        self.joint, self.how, self.at = joint[0], joint.lastgroup, joint.end()
+    def __init__(self, line: Line, start: int, separator: re.Match[bytes]) -> None:
+        self.line, self.data, self.lead, self.name = (
+            line,
+            line.data,
+            line.lead(start),
+            line.data[start : separator.start()],
+        )
+        self.separator, self.how, self.at = separator[0], separator.lastgroup, separator.end()
         self.starts_line = _STARTS_LINE.fullmatch(self.lead) is not None
         self.is_option = self.name.startswith(b"--") or (self.name.startswith(b"-") and self.lead.endswith(b" "))
-        self._is_variable = self.joint == b"=" and self.name.isupper()  # as in a shell or a .env file
+        self._is_variable = self.separator == b"=" and self.name.isupper()  # as in a shell or a .env file
 
     def least_shape(self, literal: Literal, by_name: Shape) -> Shape | None:
         """None if nothing here can be the name's value."""
         value, rest = self.data[literal.start : literal.end], line_after(self.data, literal.end + literal.quoted)
-        if not self._is_joined(value):
+        if not self._is_tied(value):
             return None
         if (self.name == b"pass" and literal.quoted) or (self.name == b"PWD" and self.lead.endswith(b";")):
             by_name = Shape.WORDS if self.how == "sign" else by_name  # no keyword here, and no working directory
@@ -74,8 +79,8 @@ class Pair:
             return None
         return None if self.line.is_code(start) or self.line.is_message(start, rest) else (start, start + len(rest))
 
-    def _is_joined(self, value: bytes) -> bool:
-        """Some joints mean something only after some names, or in some places."""
+    def _is_tied(self, value: bytes) -> bool:
+        """Some separators mean something only after some names, or in some places."""
         in_query = self.lead.endswith((b"?", b"&", b"; "))
         if self.name.decode("latin-1") in QUERY_NAMES:
             return self.lead.endswith((b"?", b"&"))
@@ -89,18 +94,20 @@ class Pair:
 
     def _least_if_quoted(self, value: bytes, rest: bytes) -> Shape | None:
         lead, word = self.lead, value.decode("latin-1")
-        if self._is_in_a_string() and self.joint[:1] not in b"\"'\\" and _BETWEEN_STRINGS.search(value):
+        if self._is_in_a_string() and self.separator[:1] not in b"\"'\\" and _BETWEEN_STRINGS.search(value):
             return None  # in `"password=" + word + "&"`, the quote after the sign closes a string
-        if self.joint == b" = " and lead.endswith(b", ") and b"(" not in lead and b"=" not in lead:
+        if self.separator == b" = " and lead.endswith(b", ") and b"(" not in lead and b"=" not in lead:
             return None  # in `user, password = "ann", "…"`, the first value is not this name's
         if _GOES_ON.match(rest):
             return Shape.RANDOM
-        if self.joint.endswith(b"[") or (self.how == "call" and rest.startswith(b",")):
+        if self.separator.endswith(b"[") or (self.how == "call" and rest.startswith(b",")):
             return Shape.INVENTED  # one of several
         if self.how == "argument":  # a list of names has the same look as `getenv("PASSWORD", "…")`
-            if not (lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in self.joint):
+            if not (
+                lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in self.separator
+            ):
                 return Shape.RANDOM if value.isalnum() else Shape.LONG_RANDOM if self.name.isupper() else None
-            if _NAMES_A_SECRET.search(value) or b"_" in value or self.joint == b", ":
+            if _NAMES_A_SECRET.search(value) or b"_" in value or self.separator == b", ":
                 return Shape.INVENTED
             return Shape.WORDS if self.name.isupper() and is_odd_word(value) else Shape.MIXED
         if b" " in value:
@@ -109,12 +116,12 @@ class Pair:
         if self.how == "space" and not (is_directive or _DIRECTIVE.search(lead[-40:])):
             return Shape.INVENTED
         is_a_word = (word not in DEFAULTS and is_code_or_word(word)) or _NAMES_A_SECRET.search(value)
-        is_plain = is_a_word and (self.how != "sign" or b"=>" in self.joint or self.line.is_code(self.at))
+        is_plain = is_a_word and (self.how != "sign" or b"=>" in self.separator or self.line.is_code(self.at))
         return Shape.INVENTED if is_plain or lead.endswith((b"? '", b'? "', b"? ")) else Shape.WORDS
 
     def _least_if_bare(self, value: bytes, rest: bytes) -> Shape | None:
         is_alone = self.starts_line and _ENDS_LINE.match(rest.removeprefix(b",")) is not None
-        is_tight, is_odd = self.joint == b"=", is_odd_word(value) and not value.isupper()
+        is_tight, is_odd = self.separator == b"=", is_odd_word(value) and not value.isupper()
         call = _CALL.match(value if is_alone else value + rest)
         if call and call.end("callee") < len(value) <= call.end() and not is_secret(call["callee"], Shape.RANDOM):
             return None
@@ -131,14 +138,14 @@ class Pair:
             if self.line.syntax is Syntax.CODE or not is_alone:  # only a here-document can hold a bare secret
                 return Shape.RANDOM if value.isalnum() and len(value) >= 12 and self.how == "sign" else None
             return Shape.INVENTED
-        if self.joint == b":" and not is_alone:  # as in a path, a list or a template
+        if self.separator == b":" and not is_alone:  # as in a path, a list or a template
             return Shape.INVENTED
         if self.how == "space":
             if not (is_alone or _DIRECTIVE.search(self.lead[-40:])):
                 return None if self.name.isalpha() or self.lead.endswith(b"/") else Shape.LONG_RANDOM
             is_prose = self.name.istitle() or self.line.is_comment(self.at) or not _ENDS_LINE.match(rest)
             return Shape.INVENTED if is_prose else Shape.WORDS if is_odd else Shape.MIXED
-        if self.how == "cell" or (self.how == "block" and self.joint.lstrip(b": ")[:1] not in b"|>"):
+        if self.how == "cell" or (self.how == "block" and self.separator.lstrip(b": ")[:1] not in b"|>"):
             return Shape.INVENTED
         if self.how == "paired" or is_alone:  # a comma after it is a program's
             return Shape.INVENTED if rest.startswith((b",", b";")) and self.how == "sign" else Shape.WORDS

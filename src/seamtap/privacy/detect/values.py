@@ -1,6 +1,8 @@
 """Whether a value is a secret, given how strongly its context says so."""
 
 import re
+from base64 import b64decode
+from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
 
@@ -176,9 +178,17 @@ def _could_be_a_word(piece: str) -> bool:
     return vowels * (5 if len(piece) > 11 else 8) >= len(piece) and not _UNSPEAKABLE.search(piece)
 
 
+def plain(value: bytes) -> bytes:
+    """The text that a value holds in base64, or else the value."""
+    with suppress(ValueError):
+        return text[0] if (text := re.match(rb"[ -~]{4,}(?=\n?\Z)", b64decode(value, validate=True))) else value
+    return value
+
+
 def looks_random(value: str) -> bool:
     """Whether the value is so unlike any word or name that it, or a long piece of it, means the same anywhere."""
-    return shape_of(value.encode("utf-8", "replace")) >= Shape.RANDOM
+    data = plain(value.encode("utf-8", "replace"))
+    return shape_of(data) >= Shape.RANDOM and not (len(data) < 32 and re.search(rb"(?i)123456|abcdef|abc123", data))
 
 
 def is_code_or_word(value: str) -> bool:

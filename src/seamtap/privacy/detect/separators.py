@@ -19,7 +19,7 @@ _SETS = rb"val|fill|type|send_?[kK]eys|set\w*+|default\w*+"
 _SIGN = rb"(?:=>(?=[\s\"'\\])|:=|\?=|<-|->|:(?!:)|=|\xef\xbc\x9a)"
 _FALLBACK = rb"(?:\|\|=?|\?\?=?|\?:|//|or|[=!]==?|\| ?default\(|\)?\.(?:unwrap_or|orElse|getOrElse|equals)\(|\{)"
 
-_JOINTS = {
+_SEPARATORS = {
     # name: DB_PASSWORD, then value: …
     "paired": (
         _CLOSE + rb"(?:,|:| \{|: \{)?(?:" + _ABOUT_LINE + rb"){0,4}(?:" + _NEXT_LINE + rb"|[ \t]*+)(?:type=\S++ )?"
@@ -53,4 +53,4 @@ _JOINTS = {
 }
 
 # The name of the group that matched says which it is.
-JOINT = re.compile(b"|".join(b"(?P<%s>%s)" % (name.encode(), joint) for name, joint in _JOINTS.items()))
+SEPARATOR = re.compile(b"|".join(b"(?P<%s>%s)" % (name.encode(), separator) for name, separator in _SEPARATORS.items()))

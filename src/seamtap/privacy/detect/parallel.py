@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _RUN, _WORTH_THREADS = 128 * 1024, 256 * 1024
-_helpers = ThreadPoolExecutor(2, "detectors")
+_threads = ThreadPoolExecutor(2, "detectors")
 
 
 def in_runs(search: Callable[[Sequence[str]], Iterable[T]], texts: Sequence[str]) -> list[T]:
@@ -16,7 +16,7 @@ def in_runs(search: Callable[[Sequence[str]], Iterable[T]], texts: Sequence[str]
 
 
 def in_slices(search: Callable[[slice], Iterable[T]], texts: Sequence[str]) -> list[T]:
-    each_of = _helpers.map if sum(map(len, texts)) > _WORTH_THREADS else map
+    each_of = _threads.map if sum(map(len, texts)) > _WORTH_THREADS else map
     return [result for results in each_of(search, _runs(texts)) for result in results]
 
 
