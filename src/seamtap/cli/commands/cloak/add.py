@@ -28,7 +28,7 @@ from seamtap.store.vault import Entry
 _SETTING = re.compile(r"\d{1,5}|true|false|yes|no|on|off|null|none|localhost|127\.0\.0\.1|0\.0\.0\.0", re.IGNORECASE)
 _NAME = re.compile(r"[A-Z_]+\d*(?:_[A-Z\d]+)*|[a-z]+\d?(?:[-_.][a-z]+\d?)+")  # as opposed to the start of a password
 _ASSIGNMENT = re.compile(r"\s*(?:export\s+)?([A-Za-z_][\w.-]*)\s*=(?!=*\s*$)|\s*([A-Z]+(?:_[A-Z\d]+)*)\s*=\s*$")
-_COMMENT_OR_SECTION = re.compile(r"\s*(?:[#;]|\[.*\]\s*(?:[#;].*)?$)")
+_COMMENT_OR_SECTION = re.compile(r"\s*(?:[#;]|```|\[.*\]\s*(?:[#;].*)?$)")
 _STRUCTURED = re.compile(r"""\s*(?:[{}\[\],]+\s*$|[{\[]+\s*"|<[\w?/!].*>|---|- |["']?[\w.-]+["']?:(?:\s|$))|.*[,;\t]""")
 _DOCUMENTS = (".json", ".jsonc", ".yaml", ".yml", ".csv", ".tsv", ".xml", ".pem")
 
