@@ -1,5 +1,6 @@
 """Seeing what is hidden, and correcting it."""
 
+import base64
 import json
 import os
 import pty
@@ -64,6 +65,12 @@ def test_allow_takes_effect_in_a_running_session_until_the_value_is_added(seamta
     seamtap.run("cloak", "add", input=file)
     agent.ask(tap, "And now?")
     assert file.split("'")[1][:8] not in provider.seen[-1].plain.decode()
+
+
+def test_an_allowed_value_is_not_hidden_as_the_base64_of_its_decoded_form(seamtap, provider):
+    tap, text = seamtap.serve(provider.url, "--cloak"), "API_TOKEN=" + base64.b64encode(password(15).encode()).decode()
+    seamtap.run("cloak", "allow", *PLACEHOLDER.findall(run_tool(Chat(), tap, provider, "env", text)))
+    assert run_tool(Chat(), tap, provider, "printenv", text) == text
 
 
 def test_allow_refuses_what_is_no_placeholder_without_repeating_it(seamtap):

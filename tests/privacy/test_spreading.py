@@ -19,7 +19,7 @@ from seamtap.privacy.known import KnownValues
 from seamtap.privacy.text import Text
 from seamtap.store.crypto import load_keys, vault_path
 from seamtap.store.database import connect
-from seamtap.store.vault import MIGRATIONS, Entry
+from seamtap.store.vault import MIGRATIONS, Entry, Vault
 
 from .planted import PLACEHOLDER, letters, password, vendor_token
 
@@ -175,6 +175,14 @@ def test_a_large_vault_is_not_read_at_start(tmp_path, monkeypatch):
     with closing(sqlite3.connect(vault_path())) as db:
         assert db.execute("SELECT count(*) FROM entries").fetchone() == (2000,)
     assert all(b"harbour" not in (tmp_path / name).read_bytes() for name in os.listdir(tmp_path))
+
+
+def test_a_long_secret_is_not_stored_again_with_each_of_its_pieces(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEAMTAP_HOME", str(tmp_path))
+    user, secret = User(False), "+".join(letters(30) for _ in range(1000))
+    Vault().add([secret])
+    assert user.sends(f"It is {secret}") == "It is " + "+".join("#" * 1000)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 10**7
 
 
 VALUES = st.text("abXY09 -_@!'\"%\\éж日", min_size=3, max_size=14)

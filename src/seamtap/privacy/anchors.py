@@ -17,6 +17,7 @@ from seamtap.store.vault import Anchors, Entry
 _SIZE = 2_097_143  # bytes, and a prime. At 50,000 email addresses, 1 in 150 of a text's anchors passes by chance
 _BITS = [1 << high | 1 << low for high in range(8) for low in range(high)]  # an anchor sets two bits of one byte
 _OF_EVERY_TEXT = 0  # for a spelling that has neither eight bytes nor an ASCII word
+_MOST_OPTIONS = 200
 _STEP = 1 << 16
 _TO_WORDS = bytes(byte if chr(byte) in ascii_letters + digits else 32 for byte in range(256))
 _ESCAPE = re.compile(ESCAPE.encode())
@@ -51,7 +52,8 @@ class AnchorFilter:
         """Prefers unused anchors, so that few values share each."""
         chosen: set[int] = set()
         for text, form in forms.items():
-            words = (data := text.encode()).split()
+            data = text.encode()
+            words = [word[-_MOST_OPTIONS:] for word in data.split() if len(word) >= RUN][:_MOST_OPTIONS]
             options = [int.from_bytes(word[at : at + RUN]) for word in words for at in range(len(word) - RUN + 1)]
             if not options and form is Form.WORD:
                 words = sorted(data.translate(_TO_WORDS).split(), key=len, reverse=True)

@@ -30,6 +30,15 @@ class Cloaked(NamedTuple):
     notices: list[str]
 
 
+class _Piece(NamedTuple):
+    """A stretch of text that gets one placeholder."""
+
+    start: int
+    end: int
+    value: str
+    entry: Entry
+
+
 class Cloaker:
     """Blocking, and safe for several threads and projects."""
 
@@ -66,9 +75,14 @@ class Cloaker:
         self, placeholders: Collection[str], project: str | None = None, session: str | None = None
     ) -> None:
         """Keeps searching for the values that a reply got back, since they can now turn up without their context."""
-        originals = [each for each in map(self.original, placeholders) if each and each.kind != LOOKALIKE_KIND]
-        entries = [self._known.entry(whole) or Entry(whole, kind) for _, kind, whole in originals]
-        self._known.learn(restored(each, Caller(project, session)) for each in entries if not each.allowed)
+        entries: dict[str, Entry] = {}
+        for name in placeholders:
+            with self._vault.reading() as vault:
+                original = vault.original(name)
+                if original and original.kind != LOOKALIKE_KIND:
+                    entry = vault.entry_of(name) or Entry(original.value, original.kind)
+                    entries[entry.value] = entry
+        self._known.learn(restored(each, Caller(project, session)) for each in entries.values() if not each.allowed)
         self._known.save_soon()
 
     def cloak(self, texts: Sequence[Text], project: str | None = None, session: str | None = None) -> Cloaked:
@@ -86,41 +100,40 @@ class Cloaker:
         day = today()
         entries = {each.entry.value: each.entry for found in private for each in found}
         self._known.learn((each._replace(used=day) for each in entries.values() if 0 < each.used < day), may_save=True)
-        names = self._names(original for spans in hidden for *_, original in spans)
+        names = self._names(piece for spans in hidden for piece in spans)
         if epoch not in ("", self._known.state().epoch):  # the user forgot something meanwhile
             return self.cloak(texts, project, session)
-        self._known.count((names[original.value] for spans in hidden for *_, original in spans), session)
+        self._known.count((names[piece.value] for spans in hidden for piece in spans), session)
         self._known.save_soon()
         cloaked = [
-            replaced(text.value, ((start, end, names[original.value]) for start, end, original in spans))
+            replaced(text.value, ((start, end, names[value]) for start, end, value, _ in spans))
             for text, spans in zip(texts, hidden, strict=True)
         ]
         return Cloaked(cloaked, counts, notices)
 
-    def _to_hide(self, text: Text, found: list[Match], alike: list[tuple[int, int]]) -> list[tuple[int, int, Original]]:
+    def _to_hide(self, text: Text, found: list[Match], alike: list[tuple[int, int]]) -> list[_Piece]:
         # A file that holds a placeholder must come back holding it. Elsewhere, one of ours means its value.
         found = found + [
             Match(start, end, _LOOKALIKE)
             for start, end in alike
             if text.place == "tool_result" or not self.original(text.value[start:end])
         ]
-        return [
-            (start, end, Original(piece, match.entry.kind, match.entry.value or piece))
-            for match in joined(found)
-            for start, end, piece in _pieces(text.value, match)
-        ]
+        return [_Piece(*each, match.entry) for match in joined(found) for each in _pieces(text.value, match)]
 
-    def _names(self, originals: Iterable[Original]) -> dict[str, str]:
-        names, unnamed = dict[str, str](), dict[str, Original]()
-        for each in originals:
-            if each.value not in names and each.value not in unnamed:
-                with self._vault.reading() as vault:  # for one value at a time, since replies are restored meanwhile
-                    name = vault.placeholder(each.value)
-                if name:
-                    names[each.value] = name
-                else:
-                    unnamed[each.value] = each
-        return names | self._known.save(unnamed.values()) if unnamed else names
+    def _names(self, hidden: Iterable[_Piece]) -> dict[str, str]:
+        """Returns the placeholder of each value, and stores those that are new."""
+        entries: dict[str, Entry] = {}
+        for piece in hidden:
+            entries.setdefault(piece.value, piece.entry)
+        names, unnamed = dict[str, str](), dict[Original, str]()
+        for value, entry in entries.items():
+            with self._vault.reading() as vault:  # for one value at a time, since replies are restored meanwhile
+                name = vault.placeholder(value)
+            if name:
+                names[value] = name
+            else:
+                unnamed[Original(value, entry.kind)] = entry.value or value
+        return names | self._known.save(unnamed) if unnamed else names
 
 
 cloaker_for = once_for_each(Cloaker)

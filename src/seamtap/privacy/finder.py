@@ -56,7 +56,8 @@ class Finder:
         own, alike = self.learn(texts, detected, caller, may_save=may_save)
 
         def is_wanted(entry: Entry) -> bool:
-            return entry.kind not in self._unwanted and is_searched(entry, caller) and not self._is_allowed(entry)
+            is_on = entry.kind not in self._unwanted and is_searched(entry, caller)
+            return is_on and not self._is_allowed(entry.value, self._vaults[:-1])
 
         private, values = [], [text.value for text in texts]
         known = [vault.find(values, is_wanted) for vault in self._vaults]
@@ -75,7 +76,7 @@ class Finder:
         for start, end, kind, reason, only_here in findings:
             for left, right in _without(start, end, alike):
                 entry = learnt(without_utf16_gaps(text.value[left:right]), kind, caller, reason, source, only_here)
-                if not self._is_allowed(entry, look_up=True):
+                if not self._is_allowed(entry.value, self._vaults):
                     matches.append(Match(left, right, entry))
         return matches
 
@@ -90,16 +91,13 @@ class Finder:
 
     def _counts(self, match: Match, text: Text) -> bool:
         """A word that equals a known value is no reason to rewrite a protocol's setting or a tool's name."""
-        entry = match.entry
-        if text.value[match.start : match.end] in self._allowed:
+        entry, written = match.entry, text.value[match.start : match.end]
+        if (written != entry.value or entry.kind == "term") and self._is_allowed(written, self._vaults):
             return False
-        if entry.kind == "term":
-            return not self._is_allowed(entry, look_up=True)
-        return text.place != "setting" or " " in text.value or not is_word(entry.value)
+        return entry.kind == "term" or text.place != "setting" or " " in text.value or not is_word(entry.value)
 
-    def _is_allowed(self, entry: Entry, look_up: bool = False) -> bool:
-        vaults = self._vaults if look_up else self._vaults[:-1]
-        return entry.value in self._allowed or any((old := each.entry(entry.value)) and old.allowed for each in vaults)
+    def _is_allowed(self, value: str, vaults: Sequence[VaultSearch]) -> bool:
+        return value in self._allowed or any((entry := each.entry(value)) and entry.allowed for each in vaults)
 
 
 def _identity(privacy: Privacy) -> tuple[object, ...]:

@@ -16,6 +16,7 @@ from seamtap.store.vault import Entry
 
 RUN = 8  # characters of a random value that give it away
 _SHORTEST_PIECE = 6
+_LONGEST_IN_PARTS = 8000  # each character costs an anchor, and the longest private keys have 6,400
 _PLAIN = re.compile(r"[A-Za-z0-9_.\-]*")
 _PIECE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt\\])|([\w\-.+/=]+)")
 _UNICODE_ESCAPES = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+")
@@ -47,7 +48,7 @@ def parts(entry: Entry) -> dict[str, Form]:
     """Returns the parts that give a secret away. Many secrets may share one, as tokens share their header."""
     found = dict[str, Form]()
     for meaning in _meanings(entry.value) if entry.kind == "secret" else ():
-        meaning = _HOST.sub(" ", meaning)
+        meaning = _HOST.sub(" ", meaning[:_LONGEST_IN_PARTS])
         found |= {text: _form(text, is_distinctive(text, "secret")) for text in _pieces(meaning)}
         found |= dict.fromkeys(_runs(meaning), Form.ANYWHERE)
     return found

@@ -23,7 +23,7 @@ def upgrade(vault: Writing) -> Iterator[Entry]:
     wholes = {piece: value for value in secrets for piece in _OLD_SECRET_PIECE.findall(value)}
     for name, text in texts.items():
         whole = text if text in kinds else wholes.get(text, text)
-        vault.put_placeholder(name, Original(text, name[len("PII_") : name.rindex("_")].lower(), whole))
+        vault.put_placeholder(name, Original(text, name[len("PII_") : name.rindex("_")].lower()), whole)
     for value in by_hand:
         yield from with_decoded(Entry.by_hand(value), Caller())
     for value, kind in kinds.items():

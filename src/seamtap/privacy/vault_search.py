@@ -7,7 +7,7 @@ and are read again only for a text that has one of those.
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +21,7 @@ from seamtap.privacy.anchors import AnchorFilter
 from seamtap.privacy.known import KnownValues, Match
 from seamtap.privacy.placeholders import placeholder
 from seamtap.privacy.upgrade import upgrade
-from seamtap.store.vault import Entry, Original, State, Vault, Writing
+from seamtap.store.vault import Entry, State, Vault, Wholes, Writing
 
 T = TypeVar("T")
 
@@ -119,7 +119,7 @@ class VaultSearch:
     def has_unsaved(self) -> bool:
         return bool(self._unsaved)
 
-    def save(self, unnamed: Collection[Original] = ()) -> dict[str, str]:
+    def save(self, unnamed: Wholes | None = None) -> dict[str, str]:
         """Writes what was learnt and counted, and returns a placeholder for each of the values. Raises BusyError."""
         if not (unnamed or self._unsaved or self._uses):
             return {}
@@ -130,7 +130,7 @@ class VaultSearch:
                 self._uses.clear()
             _merge(vault, entries if is_current else [])
             vault.count_uses(uses)
-            names = vault.name(unnamed, placeholder)
+            names = vault.name(unnamed or {}, placeholder)
         with self._lock:
             for entry in entries:
                 if self._unsaved.get(entry.value) is entry:

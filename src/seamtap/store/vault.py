@@ -44,7 +44,13 @@ MIGRATIONS = [
     CREATE INDEX entries_by_version ON entries (version, size);
     CREATE TABLE anchors (hash INTEGER NOT NULL, entry INTEGER NOT NULL, PRIMARY KEY (hash, entry)) WITHOUT ROWID;
     CREATE TABLE anchor_filter (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
-    CREATE TABLE placeholders (name TEXT NOT NULL UNIQUE, digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+    CREATE TABLE placeholders (
+        name TEXT NOT NULL UNIQUE,
+        digest BLOB NOT NULL UNIQUE,
+        entry_digest BLOB NOT NULL,
+        data BLOB NOT NULL
+    );
+    CREATE INDEX placeholders_by_entry ON placeholders (entry_digest);
     CREATE TABLE uses (
         placeholder TEXT NOT NULL REFERENCES placeholders (name) ON DELETE CASCADE,
         session TEXT NOT NULL,
@@ -101,7 +107,9 @@ class Original(NamedTuple):
 
     value: str
     kind: str
-    whole: str  # the entry's value, of which this may be a piece or another spelling
+
+
+Wholes = Mapping[Original, str]  # for each, the entry's value, of which it may be a piece or another spelling
 
 
 class Anchors(NamedTuple):
@@ -154,6 +162,9 @@ class Reading:
         row = self._db.execute("SELECT data FROM placeholders WHERE name = ?", (placeholder,)).fetchone()
         return Original(*self._unsealed(row[0])) if row else None
 
+    def entry_of(self, placeholder: str) -> Entry | None:
+        return next(self._entries("digest = (SELECT entry_digest FROM placeholders WHERE name = ?)", placeholder), None)
+
     def placeholders(self, session: str | None = None) -> Iterator[tuple[str, Original, int]]:
         """Yields each, oldest first, with how often it was put in. With a session, only those that it used."""
         query = (
@@ -193,19 +204,18 @@ class Writing(Reading):
             if (entry := old.merged(new) if old else new) != old:
                 self._put(entry, version)
 
-    def name(self, originals: Iterable[Original], namer: Namer) -> dict[str, str]:
+    def name(self, originals: Wholes, namer: Namer) -> dict[str, str]:
         """Returns the placeholder of each value, and makes those that are missing."""
-        names = {}
-        for each in originals:
+        names, digests = {}, {whole: self._digest(whole) for whole in set(originals.values())}
+        for each, whole in originals.items():
             if not (name := self.placeholder(each.value)):
                 tries = (namer(each.kind, self._keys.hash(b"%d %b" % (n, jsonio.dumps(each.value)))) for n in count())
-                self.put_placeholder(name := next(free for free in tries if not self.original(free)), each)
+                self._put_name(name := next(free for free in tries if not self.original(free)), each, digests[whole])
             names[each.value] = name
         return names
 
-    def put_placeholder(self, name: str, original: Original) -> None:
-        row = name, self._digest(original.value), self._sealed(original)
-        self._db.execute("INSERT OR IGNORE INTO placeholders VALUES (?, ?, ?)", row)
+    def put_placeholder(self, name: str, original: Original, whole: str) -> None:
+        self._put_name(name, original, self._digest(whole))
 
     def count_uses(self, uses: Mapping[tuple[str, str], int]) -> None:
         """Adds to the count of each placeholder and session."""
@@ -238,13 +248,12 @@ class Writing(Reading):
 
     def forget(self, values: Collection[str]) -> None:
         """Deletes these values, with their pieces and other spellings."""
-        state = self.state()
-        self._db.executemany("DELETE FROM entries WHERE digest = ?", [(self._digest(value),) for value in values])
+        state, digests = self.state(), [(self._digest(value),) for value in values]
+        self._db.executemany("DELETE FROM entries WHERE digest = ?", digests)
         self._db.execute("DELETE FROM anchors WHERE entry NOT IN (SELECT id FROM entries)")
         for entry in [each for each in self.entries_since(0) if any(value in each.source for value in values)]:
             self._put(entry._replace(source=""), state.version + 1)
-        names = [(name,) for name, each, _ in self.placeholders() if each.whole in values or each.value in values]
-        self._db.executemany("DELETE FROM placeholders WHERE name = ?", names)
+        self._db.executemany("DELETE FROM placeholders WHERE digest = ?1 OR entry_digest = ?1", digests)
         self._db.execute("UPDATE epoch SET name = hex(randomblob(8))")
 
     def forget_all(self) -> None:
@@ -257,6 +266,10 @@ class Writing(Reading):
         pages = self._db.execute("SELECT data FROM pages ORDER BY id").fetchall()
         self._db.execute("DELETE FROM pages")
         return [self._unsealed(sealed) for (sealed,) in pages]
+
+    def _put_name(self, name: str, original: Original, entry_digest: bytes) -> None:
+        row = name, self._digest(original.value), entry_digest, self._sealed(original)
+        self._db.execute("INSERT OR IGNORE INTO placeholders VALUES (?, ?, ?, ?)", row)
 
     def _put(self, entry: Entry, version: int) -> None:
         self._db.execute(

@@ -56,10 +56,10 @@ def list_placeholders(session: str | None, as_json: bool, reveal: bool) -> int:
 
 
 def _rows(vault: Reading, session: str | None) -> Iterator[_Row]:
-    for name, (value, kind, whole), times in vault.placeholders(session):
-        entry = vault.entry(whole) or Entry(whole, kind)
+    for name, (value, kind), times in vault.placeholders(session):
+        entry = vault.entry_of(name) or Entry(value, kind)
         reason = "looks like a placeholder" if kind == LOOKALIKE_KIND else entry.reason or "not recorded"
-        reason += "" if value == whole else " (a part or other form)"
+        reason += "" if value == entry.value else " (a part or other form)"
         yield _Row(name, kind, times, reach_of(entry), reason, entry.source, value, entry.projects)
 
 

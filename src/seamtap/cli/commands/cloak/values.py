@@ -16,11 +16,11 @@ def allow(placeholders: list[str]) -> int:
     refuse_in_agent_shell("cloak allow")
     known = VaultSearch(vault_path())
     originals = [_original(known, as_issued(name), number) for number, name in enumerate(placeholders, 1)]
-    entries = {each.whole: Entry(each.whole, each.kind, allowed=True) for each in originals}
+    entries = {entry.value: Entry(entry.value, entry.kind, allowed=True) for _, entry in originals}
     known.learn(entries.values())
     known.save()
     print(f"Allowed {len(entries)} value(s). New messages show them from the next call on, in running sessions too.")
-    if parts := sum(each.value != each.whole for each in originals):
+    if parts := sum(each.value != entry.value for each, entry in originals):
         notice(f"{parts} of the placeholders stood for a piece or another spelling, and the whole value is allowed.")
     return 0
 
@@ -47,14 +47,14 @@ def forget(everything: bool) -> int:
     return 0
 
 
-def _original(known: VaultSearch, name: str, number: int) -> Original:
+def _original(known: VaultSearch, name: str, number: int) -> tuple[Original, Entry]:
     """Its errors do not repeat the argument, which may be a value."""
-    original = None
+    original = entry = None
     if known.catch_up().epoch and name.isascii():
         with known.vault.reading() as vault:
-            original = vault.original(name)
+            original, entry = vault.original(name), vault.entry_of(name)
     if original is None:
         raise UserError(f"argument {number} is no placeholder in the vault. `seamtap cloak list` prints them.")
     if original.kind == LOOKALIKE_KIND:
         raise UserError(f"{name} stands for text that looks like a placeholder, which must always be replaced.")
-    return original
+    return original, entry or Entry(original.value, original.kind)
