@@ -18,9 +18,10 @@ from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.rules.outcomes import BlockedError
 from seamtap.upstream.errors import BrokeOffError
 from seamtap.wire import jsonio
-from seamtap.wire.encoding import MAX_BODY, Decoder, known_encodings
+from seamtap.wire.encoding import MAX_BODY
+from seamtap.wire.framing import SSE, EventReader, Framing, decode_stream
 from seamtap.wire.http.messages import HttpReply, without_framing
-from seamtap.wire.sse import Event, EventParser
+from seamtap.wire.sse import Event
 from seamtap.wire.stream.blank_text import BlankText
 from seamtap.wire.stream.live_text import LiveText
 from seamtap.wire.stream.malformed import is_misshapen, is_stand_in, well_formed
@@ -52,7 +53,8 @@ async def deliver(reply: HttpReply, stages: ReplyStages, closing: AsyncExitStack
     if whole is None:
         stages.could_not_read()
         return ahead.again()
-    edited = await (_edit_array(whole, stages) if is_answer and jsonio.as_objects(whole.body) else stages.edit(whole))
+    stream = decode_stream(whole.data) if is_answer else None
+    edited = await (_edit_whole_stream(whole, *stream, stages) if stream else stages.edit(whole))
     await stages.end(edited)
     return ahead.again() if edited is received else edited.as_http()
 
@@ -74,24 +76,25 @@ async def _cut() -> AsyncIterator[bytes]:
     raise BrokeOffError
 
 
-async def _edit_array(whole: WholeReply, stages: ReplyStages) -> WholeReply:
-    """Gemini streams a JSON array unless it is asked for events."""
-    format, events = stages.format, [Event.of(data) for data in jsonio.as_objects(whole.body)]
+async def _edit_whole_stream(
+    whole: WholeReply, framing: Framing, events: list[Event], stages: ReplyStages
+) -> WholeReply:
+    """Runs the stages on a stream that was read to its end, and writes it again in the same framing."""
+    format = stages.format
     assembled = whole.with_body(format.assemble(events))
     edited = await stages.edit(assembled, streamed=True)
     if edited is assembled and format.has_one_reading(events, assembled.body):
         return whole
     if not format.is_reply(edited.body):
         return edited
-    return edited.with_body([event.data for event in format.stream(edited.body)])
+    return replace(edited, data=framing.encode(format.stream(edited.body)))
 
 
 class _Stream:
     def __init__(self, reply: HttpReply, stages: ReplyStages, closing: AsyncExitStack) -> None:
-        self._reply, self._way_back, self._closing = reply, stages, closing
+        self._reply, self._stages, self._closing = reply, stages, closing
         self._format = stages.format
-        self._decoder = Decoder(known_encodings(reply.headers.get("content-encoding", "")))
-        self._parser = EventParser()
+        self._reader = EventReader(reply.headers.get("content-encoding", ""))
         self._text = LiveText(self._format, stages.text_filter) if stages.changes_text else None
         self._blank = BlankText(self._format) if stages.replaces_text and self._format.refuses_blank_text else None
         self._must_read = stages.must_read(streamed=True)
@@ -117,7 +120,7 @@ class _Stream:
                 if edited := self._finishing.result():
                     status, headers = edited.status, edited.headers
                 if edited and not self._is_reply(edited):
-                    await self._way_back.end(edited)
+                    await self._stages.end(edited)
                     headers = headers.copy()
                     headers["content-type"] = "application/json"
                     return replace(edited, headers=headers).as_http()
@@ -135,11 +138,11 @@ class _Stream:
         try:
             edited = await finishing
         except BlockedError as block:
-            yield self._send(self._format.refusal_events(self._way_back.refusal(block), self._sent))
+            yield self._send(self._format.refusal_events(self._stages.refusal(block), self._sent))
             return
         rest = self._send(self._rest(edited))
         if edited:
-            await self._way_back.end(edited)
+            await self._stages.end(edited)
         if rest:
             yield rest
         async for _ in self._reply.chunks:  # to its end, so that the connection serves again
@@ -169,7 +172,7 @@ class _Stream:
         if is_sending or not is_due:
             return None
         if is_progress:
-            return self._way_back.progress_event
+            return self._stages.progress_event
         # The provider's own ping or comment, since harnesses differ in which of those they count.
         own = (event for event in events if not (is_stand_in(event) or event.name == "error"))
         return next(own, self._format.keep_alive)
@@ -177,7 +180,7 @@ class _Stream:
     def _parse(self, chunk: bytes | None) -> list[Event]:
         format = self._format
         try:
-            events = self._parser.close() if chunk is None else self._parser.feed(self._decoder.feed(chunk))
+            events = self._reader.read(chunk)
         except jsonio.UnreadableError:
             raise BrokeOffError from None
         if self._must_read:
@@ -205,7 +208,7 @@ class _Stream:
         return []
 
     def _must_wait(self, event: Event) -> bool:
-        return self._format.is_final(event) or (self._way_back.holds_calls and self._format.has_tool_call(event.data))
+        return self._format.is_final(event) or (self._stages.holds_calls and self._format.has_tool_call(event.data))
 
     async def _finish(self) -> WholeReply | None:
         """The reply after every stage, or None where the provider gave none that they can work on."""
@@ -231,14 +234,14 @@ class _Stream:
         self._unedited = whole.body
         ticking = asyncio.create_task(self._keep_alive_for_hooks())
         try:
-            return await self._way_back.edit(whole, streamed=True)
+            return await self._stages.edit(whole, streamed=True)
         finally:
             ticking.cancel()
 
     async def _keep_alive_for_hooks(self) -> None:
         while True:
             await asyncio.sleep(_HOOK_KEEP_ALIVE_EVERY)
-            self._keep_alives.put_nowait(self._way_back.progress_event)
+            self._keep_alives.put_nowait(self._stages.progress_event)
 
     def _rest(self, edited: WholeReply | None) -> list[Event]:
         format, held = self._format, self._held
@@ -271,4 +274,4 @@ class _Stream:
 
     def _send(self, events: list[Event]) -> bytes:
         self._sent += events
-        return b"".join(event.raw for event in events)
+        return SSE.encode(events)

@@ -10,10 +10,11 @@ from seamtap.rules.hooks.envelopes import WholeReply
 from seamtap.upstream.errors import BrokeOffError
 from seamtap.wire.encoding import MAX_BODY, Decoder, decode, known_encodings
 from seamtap.wire.format import Format
+from seamtap.wire.framing import EventReader
 from seamtap.wire.http.messages import HttpReply, without_framing
 from seamtap.wire.jsonio import UnreadableError
 from seamtap.wire.model import Failure
-from seamtap.wire.sse import EventParser, is_event_stream
+from seamtap.wire.sse import is_event_stream
 
 T = TypeVar("T")
 
@@ -67,12 +68,11 @@ class Lookahead:
 
     async def failure_before_content(self, format: Format, closing: AsyncExitStack) -> Failure | None:
         """Reads a stream up to its first content. Where it finds no error, see `broke_off` and `ended_empty`."""
-        decoder, parser = Decoder(self._encoding), EventParser()
-        deadline, chunk = asyncio.get_running_loop().time() + _LONGEST_LOOK, b"".join(self._read)
-        is_over = False
+        reader, deadline = EventReader(self._encoding), asyncio.get_running_loop().time() + _LONGEST_LOOK
+        chunk: bytes | None = b"".join(self._read)
         while True:
             try:
-                events = parser.close() if is_over else parser.feed(decoder.feed(chunk))
+                events = reader.read(chunk)
             except UnreadableError:
                 return None
             for event in events:
@@ -81,7 +81,7 @@ class Lookahead:
                 if format.is_final(event):
                     self.ended_empty = not event.data
                     return None
-            if is_over:
+            if chunk is None:
                 self.ended_empty = not self.broke_off
                 return None
             # A read that is cancelled would end the stream, so one that takes too long is left running.
@@ -89,7 +89,7 @@ class Lookahead:
             await asyncio.wait([self._pending], timeout=deadline - asyncio.get_running_loop().time())
             if not self._pending.done():
                 return None
-            is_over = not (chunk := self._pending.result())
+            chunk = self._pending.result() or None
 
     async def _next(self) -> bytes:
         try:

@@ -47,7 +47,7 @@ def cause_of(reader: CallReader, miss: Miss) -> Cause:
 def _lifetime(call: CallRow, bodies: StoredBodies | None) -> int:
     """What the request asked for. Failing that, the model's own, by the kind of write that was billed."""
     with suppress(jsonio.UnreadableError):
-        if bodies and bodies.prompt and (asked := bodies.prompt.format.cache_lifetime(bodies.prompt)):
+        if bodies and bodies.prompt and (asked := bodies.prompt.cache_lifetime()):
             return asked
     usage = jsonio.as_object(jsonio.loads_or_text((call.usage or "").encode()))
     return extended_lifetime(call.model) if usage.get("cache_write_1h") else usual_lifetime(call.model)

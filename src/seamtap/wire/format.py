@@ -1,21 +1,17 @@
-"""What seamtap asks of a format. A new format subclasses this in a file of its own and joins `formats.FORMATS`."""
+"""What seamtap asks of a format. A new format subclasses this in a file of its own and joins `registry.FORMATS`."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from seamtap.wire import jsonio
 from seamtap.wire.failures import read_failure
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
 from seamtap.wire.model import Block, Failure, Message, Reply, ToolCall, Usage
 from seamtap.wire.sse import Event
-
-if TYPE_CHECKING:
-    from seamtap.wire.prompt.prompt import Prompt
 
 _STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand", "unspecified", "traffic_type_unspecified")
 
@@ -32,6 +28,19 @@ class TextSlot(NamedTuple):
     @property
     def text(self) -> str:
         return as_text(self.holder.get(self.key))
+
+
+class SystemPromptEditor(Protocol):
+    """What a format needs of a `Prompt`, which is itself built on formats."""
+
+    def head(self, name: str) -> Any: ...
+    def held_state(self) -> str | None: ...
+    def opening_instructions(self) -> list[Any]: ...
+    def with_head(self, name: str, value: Any) -> Self: ...
+    def with_opening_instruction(self, value: Any, *, replaces_last: bool = False) -> Self: ...
+
+
+P = TypeVar("P", bound=SystemPromptEditor)
 
 
 class Format(ABC):
@@ -73,20 +82,6 @@ class Format(ABC):
     def state_id(self, state: Any) -> str | None:
         """Of the value in one of `state_fields`."""
         return str(as_object(state).get("id", state))
-
-    def cache_lifetime(self, request: "Prompt") -> int | None:
-        """Finds the seconds for which the request asks the provider to cache its prompt."""
-        asked = [
-            as_object(request.get("cache_control")).get("ttl"),
-            as_object(request.get("prompt_cache_options")).get("ttl"),
-            request.get("prompt_cache_retention"),
-        ]
-        if not any(asked) and not request.get("cache_control"):
-            blocks = (block for part in reversed(request.parts) for block in reversed(request.message(part).blocks))
-            markers = (as_object(block.node).get("cache_control") for block in blocks)
-            asked = [as_object(next(filter(None, markers), None)).get("ttl")]
-        found = next(filter(None, (re.fullmatch(r"([0-9]{1,4})([mh])", as_text(each)) for each in asked)), None)
-        return int(found[1]) * (60 if found[2] == "m" else 3600) if found else None
 
     @abstractmethod
     def message(self, field: str, value: Any) -> Message:
@@ -165,7 +160,7 @@ class Format(ABC):
     def with_call(self, block: Block, name: str, input: Any) -> Block: ...
 
     @abstractmethod
-    def with_instruction(self, request: "Prompt", text: str) -> "Prompt":
+    def with_instruction(self, request: P, text: str) -> P:
         """Add to the end of the system prompt."""
 
     def with_model_in_path(self, path: str, model: str) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from seamtap.wire.format import (
     Format,
     Joiner,
+    P,
     TextSlot,
     content_like,
     content_nodes,
@@ -23,7 +24,6 @@ from seamtap.wire.format import (
 from seamtap.wire.formats.anthropic_usage import read_usage, serving_model, updated_usage
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.model import Block, Message, Reply, Role, StopReason, ToolCall, Usage
-from seamtap.wire.prompt.prompt import Prompt
 from seamtap.wire.sse import Event
 
 _STOP_REASONS: dict[str, StopReason] = {
@@ -209,7 +209,7 @@ class Anthropic(Format):
     def with_call(self, block: Block, name: str, input: Any) -> Block:
         return _block(block.node | {"name": name, "input": input})
 
-    def with_instruction(self, request: Prompt, text: str) -> Prompt:
+    def with_instruction(self, request: P, text: str) -> P:
         # A block of its own, with no cache marker: Claude Code's first must stay alone, and four markers is the limit.
         return request.with_head("system", content_nodes(request.head("system")) + content_nodes(text))
 

@@ -5,10 +5,10 @@ from collections import Counter
 from operator import itemgetter
 from typing import Any
 
-from seamtap.wire import jsonio
 from seamtap.wire.failures import read_failure
 from seamtap.wire.format import (
     Joiner,
+    P,
     TextSlot,
     call_with_arguments,
     content_like,
@@ -26,7 +26,6 @@ from seamtap.wire.formats.gemini import NO_SIGNATURE
 from seamtap.wire.formats.openai import OpenAI, content_block, read_usage, role_of, write_usage
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.model import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
-from seamtap.wire.prompt.prompt import Prompt
 from seamtap.wire.sse import Event
 
 _FAILED = ("error", "network_error", "insufficient_system_resource")
@@ -222,13 +221,11 @@ class Chat(OpenAI):
         tool = tool | {"name": name, field: input if isinstance(input, str) else json_text(input)}
         return _tool_call(block.node | {kind: tool})
 
-    def with_instruction(self, request: Prompt, text: str) -> Prompt:
-        places = request.opening_instructions()
-        if not places:
-            return request.with_message(places.start, {"role": "system", "content": text})
+    def with_instruction(self, request: P, text: str) -> P:
+        if not (opening := request.opening_instructions()):
+            return request.with_opening_instruction({"role": "system", "content": text})
         # The templates of many local models take only one system message.
-        last = jsonio.loads(request.parts[places[-1]].raw)
-        return request.with_message(places[-1], _with_more_text(last, text), replacing=1)
+        return request.with_opening_instruction(_with_more_text(opening[-1], text), replaces_last=True)
 
     def answers(self, body: Json) -> list[Any]:
         return [as_object(choice.get("message")) for choice in as_objects(body.get("choices"))]

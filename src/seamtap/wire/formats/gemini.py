@@ -8,6 +8,7 @@ from urllib.parse import quote
 from seamtap.wire.format import (
     Format,
     Joiner,
+    P,
     TextSlot,
     json_text,
     new_id,
@@ -17,7 +18,6 @@ from seamtap.wire.format import (
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text, loads_or_text
 from seamtap.wire.model import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
-from seamtap.wire.prompt.prompt import Prompt
 from seamtap.wire.sse import Event
 
 # Google's word for a call that has no signature of its own. Without it, the first call of a message is refused.
@@ -162,7 +162,7 @@ class Gemini(Format):
         key = next(key for key in _CALL_KEYS if isinstance(block.node.get(key), dict))
         return _block(block.node | {key: block.node[key] | {"name": name, "args": input}})
 
-    def with_instruction(self, request: Prompt, text: str) -> Prompt:
+    def with_instruction(self, request: P, text: str) -> P:
         if request.held_state():
             return request  # the API refuses a system prompt beside cached content
         name = "system_instruction" if request.head("system_instruction") else "systemInstruction"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from seamtap.wire.format import (
     Joiner,
+    P,
     TextSlot,
     call_with_arguments,
     content_like,
@@ -35,7 +36,6 @@ from seamtap.wire.formats.responses_calls import (
 )
 from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
 from seamtap.wire.model import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
-from seamtap.wire.prompt.prompt import Prompt
 from seamtap.wire.sse import Event
 
 # Each final event, with the status that it implies. xAI and the ChatGPT backend may end with the last.
@@ -219,12 +219,12 @@ class Responses(OpenAI):
         named = {"name": name} if "name" in block.node else {}
         return _item(block.node | named | {input_field(block.node): given}).blocks[0]
 
-    def with_instruction(self, request: Prompt, text: str) -> Prompt:
-        old, places = as_text(request.head("instructions")), request.opening_instructions()
-        if old or not places or request.held_state():
+    def with_instruction(self, request: P, text: str) -> P:
+        old = as_text(request.head("instructions"))
+        if old or not request.opening_instructions() or request.held_state():
             return request.with_head("instructions", f"{old}\n\n{text}" if old else text)
         message = {"type": "message", "role": "developer", "content": content_nodes(text, "input_text")}
-        return request.with_message(places.stop, message)
+        return request.with_opening_instruction(message)
 
     def answers(self, body: Json) -> list[Any]:
         return as_objects(body.get("output"))

@@ -5,10 +5,12 @@ from itertools import accumulate
 
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import Decoder
+from seamtap.wire.format import Format
 from seamtap.wire.formats.registry import Endpoint
-from seamtap.wire.jsonio import UnreadableError, as_objects
+from seamtap.wire.framing import SSE, decode_stream
+from seamtap.wire.jsonio import UnreadableError
 from seamtap.wire.model import Failure, Reply
-from seamtap.wire.sse import Event, EventParser, is_event_stream
+from seamtap.wire.sse import Event
 
 Chunk = tuple[float, bytes]  # when it came, and its bytes
 
@@ -37,15 +39,11 @@ def read_chunks(
     captured.body = b"".join([chunk for _, chunk in plain])
     if not captured.body:
         return captured
-    if endpoint.is_model_call and is_event_stream(content_type, captured.body[:64]):
-        parser = EventParser()
-        events = parser.feed(captured.body) + parser.close()
-        if any(event.data for event in events):
-            return _read_events(endpoint, events, plain, captured, was_cut)
-    body = jsonio.loads_or_text(captured.body)
-    if endpoint.is_model_call and as_objects(body):  # Gemini streams a JSON array unless asked for events
-        return _read_events(endpoint, [Event.of(data) for data in as_objects(body)], plain[:1], captured, was_cut)
-    if isinstance(body, dict):
+    if endpoint.is_model_call and (stream := decode_stream(captured.body, content_type)):
+        framing, events = stream
+        # Only server-sent events keep their own bytes, which tell in what chunk each one came.
+        return _read_events(format, events, plain if framing is SSE else plain[:1], captured, was_cut)
+    if isinstance(body := jsonio.loads_or_text(captured.body), dict):
         captured.failure = format.failure(body)
         if endpoint.is_model_call and (not captured.failure or format.is_reply(body)):
             captured.reply, captured.first_token_at = format.reply(body), plain[0][0]
@@ -53,9 +51,8 @@ def read_chunks(
 
 
 def _read_events(
-    endpoint: Endpoint, events: list[Event], chunks: list[Chunk], captured: CapturedReply, was_cut: bool
+    format: Format, events: list[Event], chunks: list[Chunk], captured: CapturedReply, was_cut: bool
 ) -> CapturedReply:
-    format = endpoint.format
     body = format.assemble(events)
     captured.body, captured.streamed, captured.reply = jsonio.dumps(body), True, format.reply(body)
     captured.finished = any(map(format.is_final, reversed(events))) if was_cut else format.is_complete(events)

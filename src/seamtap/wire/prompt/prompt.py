@@ -5,15 +5,17 @@ only on the parts that it has not seen before.
 """
 
 import dataclasses
+import re
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import takewhile
 from typing import Any
 
 from propcache.api import cached_property
 
 from seamtap.wire import jsonio
 from seamtap.wire.format import Format
-from seamtap.wire.jsonio import Raw
+from seamtap.wire.jsonio import Raw, as_object, as_text
 from seamtap.wire.model import Message
 
 _GAP = b"\0"  # no JSON holds this
@@ -65,7 +67,7 @@ class Prompt:
         return None if raw is None else jsonio.loads(jsonio.valid_utf8(raw))
 
     def model(self, path: str) -> str | None:
-        return self.format.model_in_path(path) or jsonio.as_text(self.get("model")) or None
+        return self.format.model_in_path(path) or as_text(self.get("model")) or None
 
     def message(self, part: Part) -> Message:
         return self.format.message(part.field, jsonio.loads(part.raw))
@@ -104,12 +106,14 @@ class Prompt:
             return replace(self, outer=self.outer | {name: jsonio.dumps(value)})
         return replace(self, fields=self.fields | {name: jsonio.dumps(value)})
 
-    def opening_instructions(self) -> range:
-        """The places of the system messages with which the history opens."""
-        start = end = sum(not part.listed for part in self.parts)
-        while end < len(self.parts) and self.message(self.parts[end]).role == "system":
-            end += 1
-        return range(start, end)
+    def opening_instructions(self) -> list[Any]:
+        """Returns the system messages with which the history opens."""
+        history = (part for part in self.parts if part.listed)
+        return [jsonio.loads(part.raw) for part in takewhile(lambda part: self.message(part).role == "system", history)]
+
+    def with_opening_instruction(self, value: Any, *, replaces_last: bool = False) -> "Prompt":
+        end = sum(not part.listed for part in self.parts) + len(self.opening_instructions())
+        return self.with_message(end - replaces_last, value, replaces_last)
 
     def with_message(self, place: int, value: Any, replacing: int = 0) -> "Prompt":
         part = Part(self.format.history_field, jsonio.dumps(value), True)
@@ -135,6 +139,17 @@ class Prompt:
 
     def may_be_continued(self) -> bool:
         return self.format.keeping_field is None or bool(self.get(self.format.keeping_field))
+
+    def cache_lifetime(self) -> int | None:
+        """Finds the seconds for which the request asks the provider to cache it."""
+        asked = [as_object(self.get(name)).get("ttl") for name in ("cache_control", "prompt_cache_options")]
+        asked.append(self.get("prompt_cache_retention"))
+        if not any(asked) and not self.get("cache_control"):
+            blocks = (block for part in reversed(self.parts) for block in reversed(self.message(part).blocks))
+            markers = (as_object(block.node).get("cache_control") for block in blocks)
+            asked = [as_object(next(filter(None, markers), None)).get("ttl")]
+        found = next(filter(None, (re.fullmatch(r"([0-9]{1,4})([mh])", as_text(each)) for each in asked)), None)
+        return int(found[1]) * (60 if found[2] == "m" else 3600) if found else None
 
     def unhashed_size(self) -> int:
         """The bytes of the parts that nothing has looked at yet."""
