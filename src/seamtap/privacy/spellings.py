@@ -56,7 +56,8 @@ def parts(entry: Entry) -> dict[str, Form]:
 
 def with_decoded(entry: Entry, caller: Caller) -> list[Entry]:
     """Returns the entry, and one for each decoded form of a secret, which spreads as far as it is distinctive."""
-    values = decoded(entry.value) if entry.kind == "secret" else []
+    spreads = entry.everywhere or entry.projects or entry.sessions  # else its file also uses it as a name
+    values = decoded(entry.value) if entry.kind == "secret" and spreads else []
     return [entry, *(learnt(value, "secret", caller, "the decoded form of a secret", entry.source) for value in values)]
 
 
