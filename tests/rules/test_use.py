@@ -117,7 +117,9 @@ def test_an_unknown_models_limit_is_learnt_once(tap_using, up):
     assert [seen.json["max_tokens"] for seen in up.seen] == [999, 500, 500]
 
 
-@pytest.mark.parametrize(("use", "env", "words"), [("nowhere/m", KEYS, "no provider 'nowhere'"), ("up/m", {}, "$UP_KEY")])
+@pytest.mark.parametrize(
+    ("use", "env", "words"), [("nowhere/m", KEYS, "no provider 'nowhere'"), ("up/m", {}, "$UP_KEY")]
+)
 def test_a_provider_that_is_unknown_or_has_no_key_is_named(seamtap, tap_using, up, provider, use, env, words):
     got = logged_in(Chat()).ask(tap_using({"onRequest": {"use": use}}, env=env), "Hi.")
     assert (got.status, words in got.error, provider.seen + up.seen) == (400, True, [])

@@ -3,12 +3,10 @@
 A reply is translated before anything else works on it, so restoring and hooks see the harness's own tools.
 """
 
-from contextlib import AsyncExitStack
-from seamtap.wire.format import Format
-from seamtap.wire.model import Failure
 import re
 import time
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -22,7 +20,9 @@ from seamtap.upstream.errors import BrokeOffError, UnreachableError
 from seamtap.upstream.target import Upstream
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import Decoder, known_encodings
+from seamtap.wire.format import Format
 from seamtap.wire.http.messages import HttpReply, without_framing
+from seamtap.wire.model import Failure
 from seamtap.wire.sse import Event, EventParser
 
 _KEEP_ALIVE_GAP = 1.0
