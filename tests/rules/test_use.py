@@ -49,7 +49,7 @@ def logged_in(agent):
 def test_hooks_see_the_harnesses_format_and_cloaking_covers_the_providers(seamtap, tap_using, up, provider, format):
     password = f"Xk7{time.time_ns():x}Q"
     hooks = "def look(e): note([e['protocol'], e['calls'][0]['input']])"
-    rule = {"onRequest": {"use": "up/some/model"}, "onToolCall": python("look")}
+    rule = {"onRequest": {"use": "up/some-model"}, "onToolCall": python("look")}
     tap = tap_using(rule, format=format, hooks=hooks, privacy={"enabled": True})
 
     def script(seen):
@@ -62,7 +62,7 @@ def test_hooks_see_the_harnesses_format_and_cloaking_covers_the_providers(seamta
         assert (got.text, got.calls[0]["input"]) == ("Looking.", {"command": f"login {password}"})
         assert agent.answer(tap, got, f"Welcome, {password}").text == "Done."
         assert_append_only(up.seen)
-        assert [seen.model for seen in up.seen] == ["some/model"] * 2
+        assert [seen.model for seen in up.seen] == ["some-model"] * 2
         for seen in up.seen:
             headers = str(seen.headers)
             assert password.encode() not in seen.body
