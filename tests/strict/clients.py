@@ -25,12 +25,18 @@ class Heard:
 
 
 class Client:
-    """`say` and `give` add to the history, and `ask` sends it. `tools` gives each tool's schema by name."""
+    """`say` and `give` add to the history, and `ask` sends it.
+
+    `tools` gives each tool's schema by name. A file, in a message or as a tool's result, is (media type, base64).
+    """
 
     def __init__(self, url, key, *, stream=False, tools=None, thinking=True, max_output=4000, model=None):
         self.stream, self.tools, self.thinking, self.max_output = stream, tools or {}, thinking, max_output
         self.model, self.key, self.history = model or self.model, key, []
         self.sdk = self.connect(url, key)
+
+    def output(self, result):
+        return result if isinstance(result, str) else [self.file(result)]
 
     def give(self, heard, *results):
         self.history += self.results(list(zip(heard.calls, results, strict=True)))
@@ -43,12 +49,20 @@ class AnthropicClient(Client):
     def connect(self, url, key):
         return anthropic.Anthropic(base_url=url, api_key=key, max_retries=0, timeout=120)
 
-    def say(self, text, png=None):
-        image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": png}}
-        self.history.append({"role": "user", "content": [{"type": "text", "text": text}, *([image] if png else [])]})
+    def say(self, text, *files):
+        self.history.append({"role": "user", "content": [{"type": "text", "text": text}, *map(self.file, files)]})
+
+    def file(self, file):
+        source = {"type": "base64", "media_type": file[0], "data": file[1]}
+        return {"type": "image" if file[0].startswith("image/") else "document", "source": source}
+
+    def count(self):
+        return self.sdk.messages.count_tokens(model=self.model, messages=self.history).input_tokens
 
     def results(self, pairs):
-        blocks = [{"type": "tool_result", "tool_use_id": call[0], "content": text} for call, text in pairs]
+        blocks = [
+            {"type": "tool_result", "tool_use_id": call[0], "content": self.output(result)} for call, result in pairs
+        ]
         return [{"role": "user", "content": blocks[::-1]}]  # Claude Code's come in any order
 
     def ask(self, **extra):
@@ -86,9 +100,15 @@ class ChatClient(OpenAIClient):
     format = "chat"
     stops = ("stop", "tool_calls", "length")
 
-    def say(self, text, png=None):
-        image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{png}"}}
-        self.history.append({"role": "user", "content": [{"type": "text", "text": text}, image] if png else text})
+    def say(self, text, *files):
+        content = [{"type": "text", "text": text}, *map(self.file, files)] if files else text
+        self.history.append({"role": "user", "content": content})
+
+    def file(self, file):
+        url = "data:{};base64,{}".format(*file)
+        if file[0].startswith("image/"):
+            return {"type": "image_url", "image_url": {"url": url}}
+        return {"type": "file", "file": {"filename": "paper.pdf", "file_data": url}}
 
     def results(self, pairs):
         return [{"role": "tool", "tool_call_id": call[0], "content": text} for call, text in pairs]
@@ -135,13 +155,23 @@ class ResponsesClient(OpenAIClient):
     format = "responses"
     stops = ("completed", "completed", "incomplete")
 
-    def say(self, text, png=None):
-        image = {"type": "input_image", "image_url": f"data:image/png;base64,{png}", "detail": "auto"}
-        content = [{"type": "input_text", "text": text}, *([image] if png else [])]
-        self.history.append({"role": "user", "content": content})
+    def say(self, text, *files):
+        self.history.append({"role": "user", "content": [{"type": "input_text", "text": text}, *map(self.file, files)]})
+
+    def file(self, file):
+        url = "data:{};base64,{}".format(*file)
+        if file[0].startswith("image/"):
+            return {"type": "input_image", "image_url": url, "detail": "auto"}
+        return {"type": "input_file", "filename": "paper.pdf", "file_data": url}
+
+    def count(self):
+        return self.sdk.responses.input_tokens.count(model=self.model, input=self.history).input_tokens
 
     def results(self, pairs):
-        return [{"type": "function_call_output", "call_id": call[0], "output": text} for call, text in pairs]
+        return [
+            {"type": "function_call_output", "call_id": call[0], "output": self.output(result)}
+            for call, result in pairs
+        ]
 
     def ask(self, **extra):
         request = {"model": self.model, "max_output_tokens": self.max_output, "instructions": SYSTEM}
@@ -182,12 +212,24 @@ class GeminiClient(Client):
         options = {"base_url": url, "retry_options": {"attempts": 1}}
         return genai.Client(vertexai=False, api_key=key, http_options=options)
 
-    def say(self, text, png=None):
-        images = [{"inline_data": {"mime_type": "image/png", "data": base64.b64decode(png)}}] if png else []
-        self.history.append({"role": "user", "parts": [{"text": text}, *images]})
+    def say(self, text, *files):
+        self.history.append({"role": "user", "parts": [{"text": text}, *map(self.file, files)]})
+
+    def file(self, file):
+        return {"inline_data": {"mime_type": file[0], "data": base64.b64decode(file[1])}}
+
+    def count(self):
+        return self.sdk.models.count_tokens(model=self.model, contents=self.history).total_tokens
 
     def results(self, pairs):
-        parts = [{"function_response": {"id": c[0], "name": c[1], "response": {"output": text}}} for c, text in pairs]
+        parts = []
+        for (id, name, _), result in pairs:
+            fields = (
+                {"response": {"output": result}}
+                if isinstance(result, str)
+                else {"response": {}, "parts": self.output(result)}
+            )
+            parts.append({"function_response": {"id": id, "name": name, **fields}})
         return [{"role": "user", "parts": parts}]
 
     def ask(self, **extra):

@@ -86,11 +86,13 @@ class Provider:
     def __init__(self, *, key=None, max_output=64_000, window=1_000_000, reasons=True, native=False):
         self.key = key or f"made-up-{secrets.token_hex(16)}"
         self.max_output, self.window, self.reasons, self.native = max_output, window, reasons, native
-        self.requests, self.turns, self.refusals = [], [], []
-        self.signed = {}  # each signature given out, and what it signs
         self.is_turn = lambda request: True
         self.side_reply = lambda request: Reply("A title")
-        self._steps = deque()
+        self.forget()
+
+    def forget(self):
+        self.requests, self.turns, self.refusals, self._steps = [], [], [], deque()
+        self.signed = {}  # each signature given out, and what it signs
 
     def will(self, *steps):
         """Queue a step for each coming turn: a Reply, a Call, a Fail, or a function from the request to one."""

@@ -1,0 +1,28 @@
+"""Configs that send calls to strict providers, and what must hold of the requests that arrive."""
+
+from functools import partial
+from itertools import pairwise
+
+from . import PROVIDERS, Chat
+
+TARGETS = PROVIDERS | {dialect: partial(Chat, dialect=dialect) for dialect in ("deepseek", "kimi", "mistral")}
+
+
+def config_for(up, *rules):
+    """Names `up` as the provider "up", whose key is in $UP_KEY. With no rules, every call goes there."""
+    provider = {"url": up.url, "format": up.format, "key": {"env": "UP_KEY"}}
+    return {"providers": {"up": provider}, "rules": list(rules) or [{"onRequest": {"use": f"up/{up.model}"}}]}
+
+
+def fallback_to(up):
+    return {"onUpstreamError": {"retryOn": [429, 529], "fallback": [f"up/{up.model}"]}}
+
+
+def assert_append_only(turns):
+    for before, after in pairwise(turns):
+        assert after.history[: len(before.history)] == before.history
+
+
+def assert_never_sent(up, *texts):
+    for request in up.requests:
+        assert not [text for text in texts if text in f"{request.path} {request.headers} {request.text}"]
