@@ -23,8 +23,8 @@ class Chat(OpenAI):
     format = "chat"
     paths = ("/v1/chat/completions", "/chat/completions")
 
-    def __init__(self, *, dialect="openai", **options):
-        super().__init__(**options)
+    def __init__(self, *, dialect="openai", max_output=128_000, **options):
+        super().__init__(max_output=max_output, **options)
         self.dialect, self.model = dialect, MODELS[dialect]
         self.thinks = self.reasons and dialect in ("deepseek", "kimi")
 

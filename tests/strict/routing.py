@@ -15,7 +15,7 @@ def config_for(up, *rules):
 
 
 def fallback_to(up):
-    return {"onUpstreamError": {"retryOn": [429, 529], "fallback": [f"up/{up.model}"]}}
+    return {"onUpstreamError": {"retryOn": [429, 529], "max": 0, "fallback": [f"up/{up.model}"]}}
 
 
 def assert_append_only(turns):

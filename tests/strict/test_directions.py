@@ -72,7 +72,8 @@ def error_of(client, **extra):
     with pytest.raises(API_ERRORS) as caught:
         client.ask(**extra)
     error = caught.value
-    return getattr(error, "status_code", None) or error.code, str(error), error.response.headers
+    words = f"{error} {error.code}" if hasattr(error, "code") else str(error)
+    return getattr(error, "status_code", None) or error.code, words, error.response.headers
 
 
 @streamed_and_not
