@@ -62,6 +62,8 @@ nginx.conf  proxy_pass tokenserver:5556;
 bun.lock    "js-tokens": ["js-tokens@4.0.0", "", {}, "sha512-RdJUflcE3cUzKiMqQgsCu06FPu9UdIJO0beYbPhHN4k6apgJtifcoC=="],
 Makefile    mkdir -p $(ERLANG_MK_TMP)
 page.scss   color: var(--pf-global--palette--black-200);
+decode.c    psDec->exc_Q14[ i ] = -psDec->exc_Q14[ i ];
+init.sh     ADMIN_PASSWORD="$(< /dev/urandom tr -dc A-Za-z | head -c32)"
 cs.yml      password: Heslo
 """
 VIEWS = {
@@ -111,6 +113,9 @@ def test_a_translation_is_known_by_its_folder_or_its_neighbours():
         ("postgres://nextcloud:nextcloud@db/files", None, True),
         ("POSTGRES_PASSWORD: nextcloud\n", "deploy/nextcloud/compose.yml", True),
         ("POSTGRES_PASSWORD: nextcloud\n", "README.md", True),
+        ('secret = "Nextcloud"\nclient = NextcloudClient(secret)\n', None, True),
+        ("user: bmV4dGNsb3Vk\npassword: bmV4dGNsb3Vk\n", None, True),
+        ("DB_PASSWORD=nextcloud\nDB_URL=postgres://user:nextcloud@db/files\n", None, False),
         ("image: postgres\nPOSTGRES_PASSWORD: nextcloud\n", "compose.yml", False),
         (f"POSTGRES_USER={SECRET}\nPOSTGRES_PASSWORD={SECRET}\n", "README.md", False),
     ],
@@ -172,6 +177,11 @@ TABLES = {
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
 def test_a_password_column_as_people_save_it(table, sent):
     assert hidden(sent(table)) == ["walrus", "pickle1234", "tigermaple"]
+
+
+@pytest.mark.parametrize("sent", [str, from_codex])
+def test_settings_with_cr_line_ends(sent):
+    assert hidden(sent(f"[db]\rpassword = walrus\r\r[api]\rtoken = {SECRET}\r")) == ["walrus", SECRET]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ COMMANDS = [
     _option(r"gh secret set", r"(?:-b|--body) "),
     _option(r"secret set|put-parameter|create-secret", r"--value[ =]", Shape.MIXED),
     Phrase(r" (?:-[uU]|--user(?:name)?)[ =]\S+ -[pP] ", r"(?![\d.:]+\s)", Shape.INVENTED),
-    Phrase(r" -p ?", r"(?=['\"]?\w\S*[A-Z])(?!\S*[/.:])", Shape.RANDOM, ahead=r"\S*[A-Z]"),
+    Phrase(r" -p ", r"(?=['\"]?\w\S*[A-Z])(?!\S*[/.:])", Shape.RANDOM, ahead=r"\S*[A-Z]"),
     Phrase(r"-pass(?:in|out|word)? pass:", ""),
     Phrase(r"\bhtpasswd ", rf"(?:-\w+ (?:\d+ )?)*?-(?:\w*n\w*b|\w*b\w*n)\w* (?:-\w+ )*(?:\d+ )?{_WORD} "),
     Phrase(r"\bhtpasswd ", rf"(?:-\w+ )*?-[^\Wn]*b[^\Wn]* (?:-\w+ )*(?:\d+ )?{_WORD} {_WORD} "),

@@ -13,7 +13,7 @@ _COLOUR = r"(?:\x1b|\\+u001[bB])\[[\d;]*[mK]"
 _CUE = Cue(
     rf"(?:{_CHARACTER}(?:\x00|\\+u0000)){{4,}}",
     rf"\b\w (?:{_CHARACTER} )*(?:[A-Za-z_] ){{3}}(?:{_CHARACTER} )*",
-    rf"""{_COLOUR}|"\w*(?:output|stdout|stderr)": ?"|\\r[\w.@"-]*(?:[,;=]|: )""",
+    rf"""{_COLOUR}|"\w*(?:output|stdout|stderr)": ?"|(?:\\r)+(?:[ #\["]|[\w.@-]* ?[,;=:])""",
     r"(?:\\+u(?:0[1-9a-fA-F]|[1-9a-fA-F][\da-fA-F]|00[89a-fA-F])[\da-fA-F]+)+|\\+u00[2-7][\da-fA-F]|\x00|\r[^\r\n]",
     r"""\n[^"\\\n]*(?i:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*\\n\w[^\s\\"'=]*["']?\r?(?m:$)""",
 )
@@ -57,7 +57,7 @@ def _edits(raw: bytes) -> Iterator[tuple[int, int, bytes]]:
         elif raw[start] == ord('"'):  # what a command printed starts on a line of its own
             yield end - 1, end, b"\n"
         elif raw.startswith(b"\\r", start):  # a lone CR, escaped
-            yield start, start + 2, b"\n"
+            yield start, raw.rindex(b"\\r", start, end) + 2, b"\n"
         elif raw[end - 1] in b"mK":
             yield start, end, b""
         elif escapes := _ESCAPES.match(raw, start, end):

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from itertools import pairwise
 
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detect.accounts import find_accounts
@@ -14,14 +14,14 @@ from seamtap.privacy.detect.custom import Custom
 from seamtap.privacy.detect.decoding import Decoded
 from seamtap.privacy.detect.emails import find_emails
 from seamtap.privacy.detect.files import CREDENTIAL_FILES
-from seamtap.privacy.detect.lines import Lines
+from seamtap.privacy.detect.lines import Line, Lines
 from seamtap.privacy.detect.machines import find_addresses, find_users
 from seamtap.privacy.detect.nearby import find_nearby
 from seamtap.privacy.detect.parallel import in_slices
 from seamtap.privacy.detect.phones import find_phones
 from seamtap.privacy.detect.phrases import Phrases
 from seamtap.privacy.detect.private_keys import find_private_keys
-from seamtap.privacy.detect.reading import Cue
+from seamtap.privacy.detect.reading import Cue, after, before
 from seamtap.privacy.detect.sentences import SENTENCES
 from seamtap.privacy.detect.syntax import SAMPLE_PATH
 from seamtap.privacy.detect.tables import find_in_tables
@@ -45,11 +45,11 @@ _PERSONAL = {
     "user": (find_users, "the name of a home folder"),
 }
 _PLACEHOLDERS = Cue(r"PII_[A-Z][A-Z0-9_]{0,40}?_\d{12}")
-_USED_AS_NAME = Cue(
-    r"""(?i:image|user|login|name|database|db|host|service|client_?id)\\?["'\]]* *(?:=>|[:=]) *\\?["']?[\w./-]+""",
-    r"://[\w.-]+| -[uUd] ?[\w.-]+|@[\w.:-]+/[\w-]+|/(?:etc|var|usr|opt|srv)/[\w./-]+|\n[\w./-]+:\d+:",
+_BEFORE_NAME = re.compile(
+    rb"""(?:(?:image|user|login|name|database|db|host|service|client.?id)\\?["'\]]* *(?:=>?|:(?!\w|$)) *\\?["']?"""
+    rb"""(?:[\w.-]+/)*|://|\w\w/| -[ud] ?)$"""
 )
-_NAME_IN_USE = re.compile(rb"""(?:^ -\w|^[^\n].*[\s=:>"'])?([\w./-]+)(?::\d+:)?$""")
+_AFTER_NAME = re.compile(rb"[-_.]?[a-z]{2}")
 
 
 class Detector:
@@ -90,24 +90,30 @@ class Detector:
 
 
 def _secrets(lines: Lines, vendor_tokens_only: bool) -> Iterator[Finding]:
-    by_form, names = [*find_vendor_tokens(lines.data), *find_private_keys(lines.data)], cache(lambda: _names(lines))
+    by_form = [*find_vendor_tokens(lines.data), *find_private_keys(lines.data)]
     yield from (Finding(start, end, "secret", reason) for start, end, reason in by_form)
     if vendor_tokens_only:
         return
-    hits = [hit for finder in _BY_CONTEXT for hit in finder(lines)]
+    hits, only_here = [hit for finder in _BY_CONTEXT for hit in finder(lines)], dict[object, bool]()
     for start, end, reason in [*hits, *find_nearby(lines, sorted(hit[0] for hit in by_form + hits))]:
         if start >= (line := lines.at(start)).start:  # what a tool put before the line is never a secret
-            value, only_here = lines.data[start:end], False
-            if (shape := shape_of(plain(value))) < Shape.RANDOM:
-                is_a_name = (lines.text_at(start), value.rstrip(b"=")) in names() or plain(value) in line.path
-                only_here = is_a_name or bool(shape < Shape.INVENTED and SAMPLE_PATH.search(line.path))
-            yield Finding(start, end, "secret", reason, only_here)
+            if (key := (lines.text_at(start), line.path, lines.data[start:end])) not in only_here:
+                only_here[key] = _is_only_here(line, start, end)
+            yield Finding(start, end, "secret", reason, only_here[key])
 
 
-def _names(lines: Lines) -> set[tuple[int, bytes]]:
-    """The names of the images, users, hosts, databases and folders in each text."""
-    uses = ((at, _NAME_IN_USE.search(lines.data[at:end])) for at, end in _USED_AS_NAME.spans(lines.data))
-    return {(lines.text_at(at), name) for at, use in uses if use for name in (use[1], *re.split(rb"[/.]", use[1]))}
+def _is_only_here(line: Line, start: int, end: int) -> bool:
+    """Whether the value is a sample's, or its text also has it as the name of an image, a user or the project."""
+    value = line.data[start:end]
+    if (shape := shape_of(plain(value))) >= Shape.RANDOM:
+        return False
+    if plain(value) in line.path or (shape < Shape.INVENTED and SAMPLE_PATH.search(line.path)):
+        return True
+    around = (before(line.data, start, 4000) + b"\n" + after(line.data, end, 4000)).lower()
+    return any(
+        (value.isalpha() and _AFTER_NAME.match(right)) or (_BEFORE_NAME.search(left[-60:]) and right[:1] != b"@")
+        for left, right in pairwise(around.split(value.lower(), 8))
+    )
 
 
 def _merged(findings: list[Finding]) -> Iterator[Finding]:

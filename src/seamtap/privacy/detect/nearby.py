@@ -54,7 +54,7 @@ _OTHER_THING = re.compile(
     rb"|image|model|zone|-[hudnfiot])(?::| =)? \\?$"
 )
 _POINTS = re.compile(rb"(?:^|\b(?:is|was|s|with|use|try|now|put|to|echo|pass\w*|pw|(?:are|use) \S+ and)|[^\w ,]) *$")
-_IDENTIFIER = re.compile(rb"[^a-z]+|[\da-f-]+|[a-z\d]+_\w*[a-z]|([a-z]+\d+){2}[a-z]?|.*__.*")
+_IDENTIFIER = re.compile(rb"[^a-z]+|[\da-f-]+|[a-z\d]+_\w*[a-z]|([a-z]+\d+){2}[a-z]?|.*__.*|[a-z]+\.\w+|[A-Z]_.*")
 _ONLY_A_VALUE = re.compile(rb"""\s*(?:[-*>] |return |=> |[\w ]{1,20}: )?\S+\s*""")
 _REACH = 200
 
@@ -96,6 +96,6 @@ def _is_wanted(line: Line, offset: int, word: re.Match[bytes], around: bytes) ->
         return True
     # Prose has names such as Office365 too, so there the word before it must point to it.
     least = Shape.RANDOM if is_bare and (is_comment or b"/" in value or not _POINTS.search(lead)) else Shape.INVENTED
-    if shape < least or len(value) > 40 or _IDENTIFIER.fullmatch(value):
+    if shape < least or (least == Shape.RANDOM and value.islower()) or len(value) > 40 or _IDENTIFIER.fullmatch(value):
         return False
     return bool(_OF_PASSWORD.search(around) or (not is_bare and _OF_LOGIN.search(around)))

@@ -26,7 +26,9 @@ _SETTER = re.compile(rb"(?i)(?:\.|^|(set|with|api|auth|access|client|admin)\w*)(
 _FORWARDS = re.compile(rb"Pass|(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass|ProxyPass")
 _GOES_ON = re.compile(rb" *(?:\+|\. ?\$|=>|%)")  # the literal is a piece, a key or a format
 _BETWEEN_STRINGS = re.compile(rb"""^[ +,).;'"]|[ +(,]$""")
-_NAMES_A_SECRET = re.compile(rb"(?i)(?<!super)(?<!secret)(?:passw(?:or)?[dt]|secret|token)\d?$|^_|^[a-z]+(_[a-z]+){2}")
+_NAMES_A_SECRET = re.compile(
+    rb"(?i)(?<!super)(?<!secret)(?:passw(?:or)?[dt]|secret|token)\d?$|^_|^password[a-z]|^[a-z]+(_[a-z]+){2}"
+)
 _PHRASE = re.compile(rb"[a-z\d]+(?: [a-z\d]+){2,}")
 _SPACED = re.compile(rb"[^\s$<{]\S* (?=[^\s=/#]*[A-Z\d!@?])[\w!?@*. -]+(?<! )")  # not `PGPASSWORD=… psql`
 

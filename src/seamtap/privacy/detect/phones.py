@@ -37,7 +37,7 @@ _SOMETHING_ELSE = re.compile(
 )
 _DIGIT = re.compile(rb"\d")
 _NAMED_BEFORE = re.compile(rf"(?:{_BEFORE}[a-zA-Z_ .'\"#:=>?,-]{{0,24}}\r?\n? *|\b(?i:call) )$".encode())
-_NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}".encode())
+_NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}(?! [a-z])".encode())
 
 
 def find_phones(lines: Lines) -> Iterator[Span]:

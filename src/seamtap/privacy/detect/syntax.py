@@ -43,7 +43,7 @@ _CODE = re2.compile(
     rb"|\$\w+->|function\(|\b(?:const|let|var) \w+:|\b(?:public|private|static|final)(?: [\w<>\[\]]+){2,4} ?[=(;{]"
 )
 _ENTRY = re.compile(
-    rb"""(?m)^(?:\S*:\d+:)?+.{0,120}?(?:[\w"'\]] *(?::|=>?) *["']?|msg(?:id|str) "|\w">|<value>)([^\s"'{\[(<\d].?)"""
+    rb"""(?m)^(?:\S*:\d+:)?+.{0,120}?(?:[\w"'\]] *(?::|=>?) *["']?|msgid "|\w">|<value>)([^\s"'{\[(<\d].?)"""
 )
 _MESSAGE = re.compile(rb"[A-Z][a-z\x80-\xff]|[\xc2-\xff]")
 
@@ -71,4 +71,5 @@ def is_message(value: bytes, path: bytes, lines: bytes) -> bool:
     """Whether the value is a user interface's text, as in a translation, where most values start with a capital."""
     values = _ENTRY.findall(lines) if b" " in value or (_MESSAGE.match(value) and not value[-1:].isdigit()) else []
     is_among_messages = len(values) > 3 and sum(_MESSAGE.match(each) is not None for each in values) > 0.6 * len(values)
+    is_among_messages |= bool(values) and re.search(rb'msg(?:id|str) "|\$(?:lang|labels)\[', lines) is not None
     return is_among_messages or _MESSAGES_PATH.search(path.lower()) is not None

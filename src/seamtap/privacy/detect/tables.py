@@ -62,7 +62,7 @@ def _in_columns(lines: Lines, line: Line, mark: bytes) -> Iterator[tuple[Span, b
     yield (line.start, line.end), False
     if sum(map(bool, headings)) < 2 or not all(map(_HEADING.fullmatch, headings)):
         return
-    if mark in b",;" and (data[line.start] in b" \t" or line.is_code(line.start)):
+    if mark in b",;\t" and (data[line.start : line.start + 2].isspace() or line.is_code(line.start)):
         return  # the arguments of a call
     if mark == b"|" and re.search(rb"\| *[^\s|:+-].*\n.*\Z", before(data, line.start, 300)):
         return  # a row that speaks of a password, below the real heading

@@ -33,7 +33,7 @@ _NO_VALUES = (
     r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_.-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
     # Variables and commands
     r"^\$\$?(?:env:\w+|\d+$|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
-    r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$+\([A-Za-z_]+$|\$\([A-Z_]+\)|^['\"]\$\w+['\"]$",
+    r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$+\(|\$\([A-Z_]+\)|^['\"]\$\w+['\"]$",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
     r"^[a-z]+(?:\.[A-Za-z]\w{0,16}){2,}$|^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|</\w|\$[A-Z_]{4,}$",
@@ -48,14 +48,14 @@ _NO_VALUES = (
     r"""^--?[a-z][a-z-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\|\.\*(?:$|[ /])""",
     r"\\x[\da-f]{2}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|\[\\w|^(?:0123456789)?(?i:abcdefghijklmnopqrstuvwx)",
     # Masks and stand-ins
-    r"\.\.\.|…|\*\*\*\*|^\*\*\*|\*\*\*$|•••|[xX]{5}|^[xX*#.0_-]+$",
+    r"^Ctrl\+|\.\.\.|…|\*\*\*\*|^\*\*\*|\*\*\*$|•••|[xX]{5}|^[xX*#.0_-]+$",
     r"EXAMPLE|^YOUR|HERE$|(?i:change[_-]?me|placeholder|redacted)",
 )
 _NO_VALUE = re2.compile("|".join(_NO_VALUES).encode())
 # A password manager's output, which may by chance hold a piece of any of those.
 _GENERATED = re.compile(
-    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#%^&*?;~])(?!.*(?:-SHA|\$\{[A-Za-z_]{3}|\{\{.*\}\}|://|a-z|0-9|\*\*\*|[\\\"']))"
-    r"[!-~]{8,64}"
+    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#%^&*?;~])(?!.*(?:-SHA|\.\*/|\$\{[A-Za-z_]{3}|\{\{.*\}\}|://|a-z|0-9|\*\*\*"
+    r"|[\\\"']))[!-~]{8,64}"
 )
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
@@ -69,7 +69,8 @@ _MADE_UP = re.compile(r"(some|bad|good|test|wrong|new|old|user|the|db|auth|my|yo
 _BOASTS = word_set("super very top ultra mega really strong")
 # Code is everyday words, held together by these.
 _CODE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
-_FRAGMENT = re.compile(r"^[.:,()\[\]{}]|[({\[,.:]$|[\u2e80-\uffff]|^[^(]*\)$|^[a-z][\w.-]*:\d+$|\{.*:.*\}|^Ctrl\+")
+_FRAGMENT = re.compile(r"^[.:,()\[\]{}]|[({\[,.:]$|->|[\u2e80-\uffff]|^[^(]*\)$|^[a-z][\w.-]*:\d+$|\{.*:.*\}")
+_EXPRESSION = re.compile(r"\w(?:->|::)\w?[a-z_]{2}|^[a-z\d:]+:$|\$[a-z]{3,}[\[)]|^[\w.]+[(\[]$|^\(0x|(?:[\],:]+\w+){4}")
 _LEET = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|^[A-Z][a-z]+\W{1,2}(?:19|20)\d\d\W?$|@ss|[A-Z]3[A-Z]")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
@@ -155,7 +156,7 @@ def _is_random(text: str, pieces: list[str]) -> bool:
     if len(text) < (8 if has_digit or not is_one_case else 16) or " " in text or not text.isascii() or total < 4:
         return False
     everyday = sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY)
-    if everyday > 0.3 * total or sum(map(text.count, "[],:")) > 3 + len(text) // 16 or _SNAKE.fullmatch(text):
+    if everyday > 0.3 * total or _SNAKE.fullmatch(text) or _EXPRESSION.search(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     scraps = sum(len(piece) < 3 and not _could_be_a_word(piece) for piece in letters)
