@@ -81,7 +81,7 @@ def _from_record() -> bytes:
     with read_calls() as reader:
         found = {(row.client, row.project, row.session) for row in reader.calls(Filter()) if row.hidden}
     # Older rows name the working folder, which may be below the project.
-    projects = {folder: str(project_of(Path(folder))) for _, folder, _ in found if folder and os.path.isdir(folder)}
+    projects = {folder: str(project_of(Path(folder), {})) for _, folder, _ in found if folder and os.path.isdir(folder)}
     return b"".join(
         _line(client, projects.get(folder or "", folder), session, True) for client, folder, session in found
     )

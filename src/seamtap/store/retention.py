@@ -13,6 +13,7 @@ from seamtap.config.load import LoadedConfig, load_config
 from seamtap.config.project import locate
 from seamtap.config.schema import Retention
 from seamtap.errors import UserError
+from seamtap.home import state_dir
 from seamtap.store.records import path_text
 
 Limits = dict[str | None, Retention]  # by group; None is the user's own
@@ -31,7 +32,8 @@ def retention_group_of(loaded: LoadedConfig) -> RetentionGroup | None:
         return None
     if file.kind == "named":
         return RetentionGroup(path_text(file.path), file.config.retention)
-    (folder, *_), checkout = locate(file.folder, loaded.environ)
+    assert loaded.search
+    (folder, *_), checkout = locate(file.folder, loaded.search.environ)
     if checkout:  # a worktree shares the group of its repository, which outlasts it
         folder = checkout.in_main(folder)
     return RetentionGroup(path_text(folder), file.config.retention, not checkout or folder == checkout.main_root)
@@ -69,6 +71,7 @@ def adopt(db: sqlite3.Connection, group: RetentionGroup, project: str | None) ->
 
 def look_up_group(db: sqlite3.Connection, folder: str) -> None:
     """Take up a retention that was set in a folder after its last call. A file that awaits trust changes nothing."""
+    path, environ = Path(folder), {"SEAMTAP_HOME": str(state_dir())}  # no other variable bears on a retention
     with suppress(UserError, OSError, ValueError):
-        if Path(folder).is_dir() and (group := retention_group_of(load_config(ask=False, folder=Path(folder)))):
+        if path.is_dir() and (group := retention_group_of(load_config(folder=path, environ=environ))):
             adopt(db, group, folder)
