@@ -47,14 +47,14 @@ def refusal(path=None):
 
 
 def test_search_order(save):
-    assert (current_config().config, current_config().path) == (Config(), None)
+    assert (current_config().config, current_config().files) == (Config(), ())
     for port, name in enumerate(
         [".pify/pify.json", ".seamtap/seamtap.json", "project/pify.json", "project/seamtap.json"]
     ):
         path = save(f"{{port: {port}}}", name)
         if name.startswith("project"):
             assert seamtap("trust").returncode == 0
-        assert (current_config().config.port, current_config().path) == (port, path)
+        assert (current_config().config.port, current_config().files[-1].path) == (port, path)
     assert current_config(save("{port: 9}")).config.port == 9
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from seamtap.errors import UserError
 from seamtap.launch import options
 from seamtap.launch.harnesses import claude_settings, codex_config, gemini_settings
-from seamtap.launch.harnesses.recipes import filled_in
+from seamtap.launch.harnesses.recipes import prepare_launch
 from seamtap.launch.plan import Plan
 from seamtap.server.routes import vertex_url_for
 from seamtap.store.cloaked_sessions import CloakedSessionWriter
@@ -39,7 +39,7 @@ def write(tmp_path, monkeypatch):
 
 
 def plan(*command, target=None, **env):
-    return filled_in(Plan(list(command), env, 4000, target))
+    return prepare_launch(Plan(list(command), env, 4000, target))
 
 
 @pytest.mark.parametrize("program", ["claude", "/opt/bin/claude", "Claude.exe", "/x/share/claude/versions/2.1.0"])
@@ -118,10 +118,10 @@ def test_bypasses_are_found(write, command, file, content, named):
 
 
 def test_server_managed_policy_is_named(write):
-    assert plan("claude").cautions == []
+    assert plan("claude").warnings == []
     write(".claude/remote-settings.json", {"permissions": {"deny": ["Bash"]}})
-    assert plan("claude").cautions == []
-    assert "server-managed" in plan("claude", target=GATEWAY).cautions[0]
+    assert plan("claude").warnings == []
+    assert "server-managed" in plan("claude", target=GATEWAY).warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_only_a_folder_that_gemini_trusts_may_name_its_upstream(write, tmp_path,
     write(".gemini/trustedFolders.json", {str(tmp_path / "project"): level} if level else {})
     made = plan("gemini")
     assert made.routes["gemini"] == upstream
-    assert bool(made.cautions) == (upstream is None)
+    assert bool(made.warnings) == (upstream is None)
 
 
 def test_gemini_keeps_the_login_that_it_would_have_chosen(write):

@@ -13,7 +13,7 @@ from seamtap.report.har import har
 from seamtap.report.markdown import markdown
 from seamtap.report.miss_causes import cause_of
 from seamtap.report.misses import Miss
-from seamtap.report.search import Finder
+from seamtap.report.search import CallSearch
 from seamtap.store.reader import Filter, read_calls
 from seamtap.store.records import CallRow, Exchange
 from seamtap.store.writer import Bodies, CallWriter, Record
@@ -69,7 +69,7 @@ def test_any_json_can_be_stored_and_reported(tmp_path, monkeypatch, name, head, 
         assert sum(group.tokens for group in context(reader, first, old).groups) in (0, 7)
         assert all(change.lines() is not None for change in diff(old.prompt, new.prompt).changes)
         assert cause_of(reader, Miss(second, first, 7, None)).sentence
-        hits = filter(None, map(Finder(reader, "USER").hit_in, reader.newest_first(only)))
+        hits = filter(None, map(CallSearch(reader, "USER").hit_in, reader.newest_first(only)))
         assert all(hit.match == "user" for hit in hits)
         assert len([json.loads(line) for line in events(reader, only, pretty=False)]) == 8
         assert len(json.loads("".join(har(reader, only)))["log"]["entries"]) == 2

@@ -27,7 +27,7 @@ class _Copy(NamedTuple):
 
 
 def save_trust(trust: Trust) -> None:
-    """Marks this version as trusted, and keeps a copy of it."""
+    """TrustMarks this version as trusted, and keeps a copy of it."""
     try:
         with suppress(UserError):  # with no key, the next question only says less
             write_private(_copy_of(trust.marks.own), load_keys("trust").seal(msgspec.msgpack.encode(_copies(trust))))

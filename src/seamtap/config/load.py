@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -18,18 +18,8 @@ from seamtap.config.source import Source
 from seamtap.config.watch import Watch
 from seamtap.errors import UserError
 
-if TYPE_CHECKING:  # a launch with no project's file need not load hashlib
-    from seamtap.config.trust import Trust
-
 # The file of pify was never the base of another, so a project gets from it only what must not be lost.
 _FROM_PIFY = ("privacy", "prices", "credentials", "retention")
-
-
-class _Read(NamedTuple):
-    place: Place
-    path: Path
-    written: dict[str, Any]
-    trust: "Trust | None"
 
 
 def load_config(
@@ -46,7 +36,7 @@ def read_config(search: Search) -> LoadedConfig:
     """Checks the files and adds them up, whether they are trusted or not."""
     watch, skipped = Watch([*search.candidates, search.trusted]), list[Path]()
     found = [(place, search.file_at(place, skipped)) for place in search.places]
-    return _added_up(search, [_read(search, place, path, watch) for place, path in found if path], skipped, watch)
+    return _merge_files(search, [_read(search, place, path, watch) for place, path in found if path], skipped, watch)
 
 
 def reload_config(old: LoadedConfig) -> LoadedConfig:
@@ -56,7 +46,7 @@ def reload_config(old: LoadedConfig) -> LoadedConfig:
     search = old.search
     assert search
     watch, skipped = Watch([*search.candidates, search.trusted]), list[Path]()
-    last_good = {file.place: _Read(file.place, file.path, file.written, file.trust) for file in old.files}
+    last_good = {file.place: file for file in old.files}
     files, pending, problems = [], [], []
     for place in search.places:
         path, kept = search.file_at(place, skipped), last_good.get(place)
@@ -73,10 +63,12 @@ def reload_config(old: LoadedConfig) -> LoadedConfig:
             problems.append(str(error))
             pending += [path] if path else []
         files += [kept] if kept else []
-    return with_pending_privacy(replace(_added_up(search, files, skipped, watch), problem=" ".join(problems)), pending)
+    return with_pending_privacy(
+        replace(_merge_files(search, files, skipped, watch), problem=" ".join(problems)), pending
+    )
 
 
-def _read(search: Search, place: Place, path: Path, watch: Watch) -> _Read:
+def _read(search: Search, place: Place, path: Path, watch: Watch) -> ConfigFile:
     if place.kind != "named" and not os.path.isfile(path):  # passing over it would drop settings in silence
         raise UserError(f"{path} is not a file, or is a broken link. Repair it or remove it.")
     source = Source(path)
@@ -90,23 +82,22 @@ def _read(search: Search, place: Place, path: Path, watch: Watch) -> _Read:
         assert mistake
         raise source.error_at(*mistake) from None
     if place.kind != "project":
-        return _Read(place, path, written, None)
-    from seamtap.config.trust import Trust
+        return ConfigFile(path, place, config, written)
+    from seamtap.config.trust import Trust  # a launch with no project's file need not load hashlib
 
     hooks = [hook for rule in config.rules for hook in rule.hooks]
     trust = Trust(source, hooks, search.root_of(path), search.marks_of(path))
     for each in trust.of_hooks.values():
         watch.include(each.watch)
-    return _Read(place, path, written, trust)
+    return ConfigFile(path, place, config, written, search.project, trust=trust)
 
 
-def _added_up(search: Search, found: list[_Read], skipped: list[Path], watch: Watch) -> LoadedConfig:
+def _merge_files(search: Search, found: list[ConfigFile], skipped: list[Path], watch: Watch) -> LoadedConfig:
     files, settings = list[ConfigFile](), dict[str, Any]()
-    for depth, (place, path, written, trust) in enumerate(found):
-        settings = merge_settings(settings, written)
-        project = search.project if place.kind == "project" else None
-        files.append(ConfigFile(path, place, msgspec.convert(settings, Config), written, project, depth, trust))
-        if place.kind == "user" and path.name == "pify.json":
+    for depth, file in enumerate(found):
+        settings = merge_settings(settings, file.written)
+        files.append(replace(file, config=msgspec.convert(settings, Config), depth=depth))
+        if file.kind == "user" and file.path.name == "pify.json":
             settings = {key: settings[key] for key in _FROM_PIFY if key in settings}
     config = files[-1].config if files else Config()
     return LoadedConfig(

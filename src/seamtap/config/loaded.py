@@ -1,7 +1,7 @@
 """The config in force for one folder: its files, their rules, and the settings that they add up to."""
 
 import os
-from collections.abc import KeysView, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,10 +34,6 @@ class ConfigFile(Struct, frozen=True, eq=False):
     def kind(self) -> Kind:
         """The user's own, one that was found in the project, or the one that --config names."""
         return self.place.kind
-
-    @property
-    def keys(self) -> KeysView[str]:
-        return self.written.keys()
 
     @property
     def folder(self) -> Path:
@@ -80,11 +76,6 @@ class LoadedConfig(Struct, frozen=True):
         return self.search.environ if self.search else os.environ
 
     @property
-    def path(self) -> Path | None:
-        """The nearest file."""
-        return self.files[-1].path if self.files else None
-
-    @property
     def explicit(self) -> bool:
         return any(file.kind == "named" for file in self.files)
 
@@ -94,7 +85,7 @@ class LoadedConfig(Struct, frozen=True):
 
     def file_of(self, key: str) -> ConfigFile | None:
         """The file whose value for a top-level key, such as "retention" or "logDir", is in force."""
-        return next((file for file in reversed(self.files) if key in file.keys), None)
+        return next((file for file in reversed(self.files) if key in file.written), None)
 
     def awaiting_trust(self) -> list["Trust"]:
         return [file.trust for file in self.files if file.trust and not file.trust.is_given()]

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import msgspec
 from msgspec import inspect
 
-from seamtap.config.source import Place
+from seamtap.config.source import KeyPath
 
 _WORDS = {
     "int": "a whole number",
@@ -27,11 +27,11 @@ _WORDS = {
 
 
 class Mistake(NamedTuple):
-    place: Place
+    place: KeyPath
     problem: str
 
 
-def find_mistake(value: Any, expected: Any, place: Place = ()) -> Mistake | None:
+def find_mistake(value: Any, expected: Any, place: KeyPath = ()) -> Mistake | None:
     """The first and innermost part of the value that does not fit the type."""
     try:
         msgspec.convert(value, expected)
@@ -54,7 +54,7 @@ def _forms(expected: Any) -> Iterator[Any]:
         yield expected
 
 
-def _mistakes_inside(value: Any, form: Any, place: Place) -> Iterator[Mistake]:
+def _mistakes_inside(value: Any, form: Any, place: KeyPath) -> Iterator[Mistake]:
     parts: list[tuple[str | int, Any, Any]] = []
     arguments = get_args(form)
     shape = inspect.type_info(form)

@@ -9,7 +9,7 @@ from seamtap.config.project import Location, is_own, locate
 from seamtap.home import home_folder, state_dir
 
 if TYPE_CHECKING:  # a launch with no project's file need not load hashlib
-    from seamtap.config.trust import Marks
+    from seamtap.config.trust import TrustMarks
 
 Kind = Literal["user", "project", "named"]
 
@@ -54,12 +54,12 @@ class Search:
                 skipped.append(path)
         return None
 
-    def marks_of(self, path: Path) -> "Marks":
-        from seamtap.config.trust import Marks
+    def marks_of(self, path: Path) -> "TrustMarks":
+        from seamtap.config.trust import TrustMarks
 
         checkout = self.location.checkout
         is_in_checkout = checkout and path.is_relative_to(checkout.root)
-        return Marks(self.trusted, path, checkout.in_main(path) if checkout and is_in_checkout else path)
+        return TrustMarks(self.trusted, path, checkout.in_main(path) if checkout and is_in_checkout else path)
 
     def root_of(self, path: Path) -> Path:
         """The top of the tree that came with a project's file."""

@@ -12,7 +12,7 @@ from seamtap.errors import UserError
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
 
 _TOKEN = r"""(?sx)
@@ -52,9 +52,9 @@ class Source:
         self._refuse_half_characters()
         return value
 
-    def error_at(self, place: Place, problem: str) -> UserError:
+    def error_at(self, place: KeyPath, problem: str) -> UserError:
         offset = next((offset for found, offset in self._places() if found == place), 0)
-        return self._error(offset, f"{_spell(place)}: {problem}" if place else problem)
+        return self._error(offset, f"{_format_path(place)}: {problem}" if place else problem)
 
     def _error(self, offset: int, problem: str) -> UserError:
         line = self._text.count("\n", 0, offset) + 1
@@ -72,7 +72,7 @@ class Source:
         seen = set()
         for place, offset in self._places():
             if place in seen:
-                raise self._error(offset, f"{_spell(place)}: set twice. Keep one.")
+                raise self._error(offset, f"{_format_path(place)}: set twice. Keep one.")
             seen.add(place)
 
     def _refuse_half_characters(self) -> None:
@@ -83,7 +83,7 @@ class Source:
     def _tokens(self) -> Iterator[tuple[str, int]]:
         return ((match["token"], match.start()) for match in re.finditer(_TOKEN, self._text) if match["token"])
 
-    def _places(self) -> Iterator[tuple[Place, int]]:
+    def _places(self) -> Iterator[tuple[KeyPath, int]]:
         """Where each key and list item of a valid text starts, which json5 does not tell."""
         trail: list[str | int] = []
         previous = ""
@@ -120,7 +120,7 @@ def _unquote(token: str) -> str:
     return str(next(iter(json5.loads(f"{{{token}:0}}"))))
 
 
-def _spell(place: Place) -> str:
+def _format_path(place: KeyPath) -> str:
     steps = (
         f"[{step}]" if isinstance(step, int) else f".{step}" if re.fullmatch(r"[\w$]+", step) else f'["{step}"]'
         for step in place

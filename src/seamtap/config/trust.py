@@ -16,7 +16,7 @@ from seamtap.errors import UserError
 from seamtap.home import write_private
 
 
-class Marks:
+class TrustMarks:
     """What was trusted at one place: a file in `trusted/` for each worktree, which holds a hash."""
 
     def __init__(self, folder: Path, path: Path, in_main_checkout: Path) -> None:
@@ -40,7 +40,7 @@ class Marks:
 class Trust:
     """One version of a project's config file and of its hooks' files, and whether the user trusts it."""
 
-    def __init__(self, source: Source, hooks: list[Hook], root: Path, marks: Marks) -> None:
+    def __init__(self, source: Source, hooks: list[Hook], root: Path, marks: TrustMarks) -> None:
         self.source, self.root, self.marks, self._hooks = source, root, marks, hooks
         self.of_hooks = {hook.address: HookFiles(hook, source.path.parent, root) for hook in hooks}
         self.files = dict(sorted(each for files in self.of_hooks.values() for each in files.digests.items()))

@@ -24,8 +24,6 @@ class Watch:
 
 
 def _version(path: str) -> tuple[int, ...] | None:
-    if not os.access(path, os.F_OK):  # most are absent, and raising takes twice as long
-        return None
     try:
         status = os.stat(path)
     except OSError:

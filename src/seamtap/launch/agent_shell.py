@@ -10,7 +10,7 @@ import os
 from seamtap.config.loaded import LoadedConfig
 from seamtap.errors import UserError
 from seamtap.launch.plan import CONTROL
-from seamtap.server.running_taps import RunningTap, running_taps
+from seamtap.server.running_taps import running_taps
 
 
 def refuse_in_agent_shell(command: str) -> None:
@@ -22,18 +22,10 @@ def refuse_in_agent_shell(command: str) -> None:
         )
 
 
-def is_in_agent_shell() -> bool:
-    return bool(os.environ.get(CONTROL)) or _is_below(running_taps())
-
-
-def is_in_cloaked_agent_shell() -> bool:
+def is_in_agent_shell(*, cloaked_only: bool = False) -> bool:
     if control := os.environ.get(CONTROL):
-        return bool(json.loads(control).get("cloaks"))
-    return _is_below([tap for tap in running_taps() if tap.cloaks])
-
-
-def _is_below(taps: list[RunningTap]) -> bool:
-    if not taps:
+        return not cloaked_only or bool(json.loads(control).get("cloaks"))
+    if not (taps := [tap for tap in running_taps() if tap.cloaks or not cloaked_only]):
         return False
     from seamtap.launch.ancestors import has_tapped_ancestor  # psutil is slow to import
 
@@ -44,6 +36,6 @@ def cloak_choice(command: str, flag: bool | None, loaded: LoadedConfig) -> bool 
     """--cloak or --no-cloak for a new tap. In an agent's shell, it cloaks if that agent's tap does."""
     if flag is False:
         refuse_in_agent_shell(f"{command} --no-cloak")
-    if flag is None and not loaded.config.privacy.is_on and is_in_cloaked_agent_shell():
+    if flag is None and not loaded.config.privacy.is_on and is_in_agent_shell(cloaked_only=True):
         return True
     return flag

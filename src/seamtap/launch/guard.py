@@ -14,7 +14,7 @@ from contextlib import suppress
 
 class Guard:
     def __init__(self, harness_pid: int, if_orphaned: Callable[[], None]) -> None:
-        self._line, far_end = socket.socketpair()
+        self._socket, far_end = socket.socketpair()
         self._pid = os.fork()
         if self._pid == 0:
             try:
@@ -22,33 +22,33 @@ class Guard:
             finally:
                 os._exit(0)
         far_end.close()
-        self._line.settimeout(1)
+        self._socket.settimeout(1)
 
-    def also_got(self, number: int) -> bool:
+    def received(self, number: int) -> bool:
         try:
-            self._line.send(bytes([number]))
-            return self._line.recv(1) == b"\1"
+            self._socket.send(bytes([number]))
+            return self._socket.recv(1) == b"\1"
         except OSError:
             return False
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         os.kill(self._pid, signal.SIGKILL)
         os.waitpid(self._pid, 0)
-        self._line.close()
+        self._socket.close()
 
 
-def _watch(line: socket.socket, harness_pid: int, if_orphaned: Callable[[], None]) -> None:
+def _watch(connection: socket.socket, harness_pid: int, if_orphaned: Callable[[], None]) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     signal.signal(signal.SIGCONT, lambda *_: None)  # macOS drops a signal with no effect, even a blocked one
-    # Hold neither the tap's port nor the launcher's end of the line, nor anyone's pipe.
-    os.closerange(0, line.fileno())
-    os.closerange(line.fileno() + 1, line.fileno() + 256)
+    # Hold neither the tap's port nor the launcher's end of the connection, nor anyone's pipe.
+    os.closerange(0, connection.fileno())
+    os.closerange(connection.fileno() + 1, connection.fileno() + 256)
     with suppress(OSError):
-        while asked := line.recv(1):
+        while asked := connection.recv(1):
             pending = asked[0] in signal.sigpending()
             if pending:
                 signal.sigwait([asked[0]])
-            line.send(bytes([pending]))
+            connection.send(bytes([pending]))
     with suppress(ProcessLookupError):
         os.kill(harness_pid, signal.SIGTERM)
         os.kill(harness_pid, signal.SIGCONT)

@@ -16,4 +16,4 @@ def point_other_harnesses(plan: Plan) -> None:
         opencode.point(plan, only_with_plugin=plan.cloaks)
     control = {"url": plan.url, "token": plan.token, "cloak": plan.cloak, "cloaks": plan.cloaks}
     plan.set(CONTROL, json.dumps(control | {"mustTapAll": plan.harness == "opencode" and plan.must_tap_all}))
-    plan.skip_company_proxy(plan.env)
+    plan.exempt_loopback(plan.env)

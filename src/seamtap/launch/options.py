@@ -30,7 +30,7 @@ def possible_commands(args: list[str]) -> set[str]:
     return found
 
 
-def is_errand(args: list[str], commands: set[str]) -> bool:
+def is_utility_command(args: list[str], commands: set[str]) -> bool:
     """Whether the command line only asks for help, a version or one of `commands`. When in doubt it does not."""
     if len(args) <= 2 and not {"--help", "-h", "--version", "-v", "-V"}.isdisjoint(before_separator(args)):
         return True

@@ -28,10 +28,10 @@ class Bypass(NamedTuple):
     """A way in which this launch's model calls would reach a provider without crossing the tap."""
 
     cause: str
-    cure: str
+    fix: str
 
     def __str__(self) -> str:
-        return f"{self.cause}, so those calls bypass the tap. {self.cure}"
+        return f"{self.cause}, so those calls bypass the tap. {self.fix}"
 
 
 class Plan:
@@ -50,13 +50,13 @@ class Plan:
         self.tap_env: dict[str, str] = {}  # network settings that the tap takes over from the harness's files
         self.routes: dict[str, str | None] = {}
         self.bypasses: list[Bypass] = []
-        self.cautions: list[str] = []
-        self.if_no_call = (
+        self.warnings: list[str] = []
+        self.no_call_hint = (
             f"If {os.path.basename(self.program)} did reach a model, it went around the tap: "
             "look for a base URL or a provider that is set in its own code or settings."
         )
         self.files: list[Path] = []  # removed when the run ends
-        self.calls_models = True  # False for errands such as `login`, which run with no tap
+        self.calls_models = True  # False for utility commands such as `login`, which run with no tap
         self.harness_root = os.getpid()  # every process below this one is the agent's
         self.target = target
         self.harness = "other"  # the name of its recipe
@@ -110,7 +110,7 @@ class Plan:
     def has_set(self, variable: str) -> bool:
         return variable in self._ours
 
-    def skip_company_proxy(self, env: Mapping[str, str]) -> str:
+    def exempt_loopback(self, env: Mapping[str, str]) -> str:
         """Add loopback to `env`'s NO_PROXY, or a company proxy would get the tap's calls, in plain HTTP."""
         hosts = [host for name in NO_PROXY for host in _hosts(env.get(name, ""))]
         value = "*" if "*" in hosts else ",".join(dict.fromkeys([*hosts, *_LOOPBACK]))

@@ -70,11 +70,11 @@ else:
             self._running = False
             # One Ctrl+C too many must not replace the harness's status. Python drops mere handlers as it exits.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            self._guard.dismiss()
+            self._guard.stop()
             return os.waitstatus_to_exitcode(status)
 
         def _relay(self, number: int, _frame: object) -> None:
-            if self._running and not self._guard.also_got(number):
+            if self._running and not self._guard.received(number):
                 self._send(number)
 
         def _send(self, number: int) -> None:

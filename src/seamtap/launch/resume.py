@@ -9,7 +9,7 @@ from seamtap.store.cloaked_sessions import has_cloaked_session, was_cloaked
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w{20,}")
 
 
-class Words(NamedTuple):
+class ResumeOptions(NamedTuple):
     client: str  # as the record has it
     by_name: tuple[str, ...]  # resume a session of any project, by id, by name or from a list. seamtap prints the first
     from_here: tuple[str, ...]  # resume one of this project
@@ -19,17 +19,17 @@ class Words(NamedTuple):
 
 
 HARNESSES = {
-    "claude": Words(
+    "claude": ResumeOptions(
         "claude-code",
         ("--resume", "-r", "--from-pr"),
         ("--continue", "-c"),
         ("--print", "-p"),
         ("--no-session-persistence",),
     ),
-    "codex": Words(
+    "codex": ResumeOptions(
         "codex", ("resume", "fork"), ("--last",), ("exec", "e", "review"), ("--ephemeral",), (("--profile", "-p"),)
     ),
-    "pi": Words(
+    "pi": ResumeOptions(
         "pi",
         ("--session", "--resume", "-r", "--fork"),
         ("--continue", "-c", "--session-id"),
@@ -37,8 +37,8 @@ HARNESSES = {
         ("--no-session",),
         (("--agent-dir", None), ("--session-dir", None)),
     ),
-    "gemini": Words("gemini", ("--session-file",), ("--resume", "-r"), ("--prompt", "-p")),
-    "opencode": Words("opencode", ("--session", "-s"), ("--continue", "-c"), ("run",)),
+    "gemini": ResumeOptions("gemini", ("--session-file",), ("--resume", "-r"), ("--prompt", "-p")),
+    "opencode": ResumeOptions("opencode", ("--session", "-s"), ("--continue", "-c"), ("run",)),
 }
 
 

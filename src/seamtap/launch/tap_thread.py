@@ -60,7 +60,7 @@ class TapThread(threading.Thread):
             await tap.stop()
 
 
-class HeldText(io.StringIO):
+class BufferedStderr(io.StringIO):
     """Stands in for stderr while the harness owns the screen."""
 
     def write(self, text: str) -> int:

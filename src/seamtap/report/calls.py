@@ -1,6 +1,5 @@
 """One call as its readers see it."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,12 +16,6 @@ PUBLIC_FIELDS = (
     *("input_tokens", "output_tokens", "total_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd"),
     *("response_time_ms", "duration_ms", "cost_basis", "dropped"),
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Transcript:
-    history: list[Message]
-    reply: list[Block]
 
 
 def public_fields(call: CallRow) -> dict[str, Any]:
@@ -43,12 +36,12 @@ def what_was_dropped(call: CallRow) -> str | None:
     return f"{what[call.dropped]} was dropped." if call.dropped else None
 
 
-def transcript(call: CallRow, bodies: StoredBodies) -> Transcript:
-    """Whatever of the bodies is a conversation, with each tool result named after its call."""
+def history_of(bodies: StoredBodies) -> list[Message]:
+    """Returns the request's messages, with each tool result named after its call."""
     prompt = bodies.prompt
     history = [message_in(prompt, part) for part in prompt.parts] if prompt else []
     name_results([block for message in history for block in message.blocks])
-    return Transcript(history, reply_blocks(call, bodies.response))
+    return history
 
 
 def reply_blocks(call: CallRow, response: bytes) -> list[Block]:

@@ -53,8 +53,8 @@ def context(reader: CallReader, call: CallRow, bodies: StoredBodies) -> Context:
     # What the provider holds of earlier calls comes first, and is all that the request does not account for.
     start = max(total - round(weights[-1]), 0) if held else 0
     edges = [start + round(weight / (weights[-1] or 1) * (total - start)) for weight in weights]
-    carriers = _carriers(reader, call)
-    cost = _Carrying(carriers)
+    calls = _calls_leading_to(reader, call)
+    cost = _CostByPosition(calls)
     tasks = {piece.block.id: piece for piece in blocks if piece.block.kind == "tool_call"}
     opening = next((piece.part for piece in blocks if piece.role != "system"), math.inf)
     members: dict[tuple[Section, str], list[Share]] = defaultdict(list)
@@ -71,7 +71,7 @@ def context(reader: CallReader, call: CallRow, bodies: StoredBodies) -> Context:
     groups = [_sum(section, name, shares) for (section, name), shares in members.items()]
     groups.sort(key=lambda share: (SECTIONS.index(share.section), -share.tokens))
     largest = sorted((share for shares in members.values() for share in shares), key=lambda share: -share.tokens)
-    return Context(total, bool(call.context_tokens), len(carriers), cost.between(0, total), groups, largest[:_LARGEST])
+    return Context(total, bool(call.context_tokens), len(calls), cost.between(0, total), groups, largest[:_LARGEST])
 
 
 def section_totals(groups: list[Share]) -> list[Share]:
@@ -101,7 +101,7 @@ def _group_of(piece: Piece, is_opening: bool) -> tuple[Section, str]:
     return "messages", names.get(block.kind, "other")
 
 
-def _carriers(reader: CallReader, call: CallRow) -> list[CallRow]:
+def _calls_leading_to(reader: CallReader, call: CallRow) -> list[CallRow]:
     """The call, and those before it whose context it grew from."""
     known = {each.seq: each for each in reader.calls(Filter(conversation=call.conversation, before_seq=call.seq))}
     found: list[CallRow] = []
@@ -115,7 +115,7 @@ def _carriers(reader: CallReader, call: CallRow) -> list[CallRow]:
     return found
 
 
-class _Carrying:
+class _CostByPosition:
     """The cost of any stretch of a context over several calls, as a running sum of their rates."""
 
     def __init__(self, calls: list[CallRow]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from seamtap.report.calls import ending, iso_time, reply_blocks
-from seamtap.report.new_content import brought, echoes
+from seamtap.report.new_content import new_pieces
 from seamtap.report.pieces import text_of, what_is
 from seamtap.report.sessions import session, session_ids
 from seamtap.report.units import cost, count, duration, plural
@@ -41,11 +41,11 @@ def _call(reader: CallReader, call: CallRow) -> Iterator[str]:
     if exchange is None or exchange.filtered:
         yield "Its request and reply are not stored."
         return
-    new, is_echo = brought(reader, call), echoes(reader, call)
+    new = new_pieces(reader, call, with_echo=False)
     if tools := [_code(piece.block.name or "?") for piece in new if piece.block.kind == "tool"]:
         yield f"**Tools:** {', '.join(tools)}"
     for piece in new:
-        if piece.block.kind != "tool" and not (is_echo and piece.role == "assistant"):
+        if piece.block.kind != "tool":
             yield from _block(piece.role, piece.block)
     for block in reply_blocks(call, reader.response(call) or b""):
         yield from _block("assistant", block)

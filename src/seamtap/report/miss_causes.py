@@ -1,5 +1,6 @@
 """Why a call missed the cache, and who brought that about."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,7 +10,7 @@ from seamtap.report.diff import Change, Diff, diff
 from seamtap.report.misses import Miss
 from seamtap.report.units import span
 from seamtap.store.reader import CallReader, StoredBodies
-from seamtap.store.records import CallRow, Step
+from seamtap.store.records import CallRow, Step, StoredAttempt
 from seamtap.wire import jsonio
 from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.http.urls import origin_of
@@ -123,21 +124,18 @@ def _edits(bodies: StoredBodies | None) -> list[Step]:
     return [step for step in steps if step.stage in stages and step.result in ("changed", "failed")]
 
 
-def _rerouter(old: StoredBodies | None, new: StoredBodies | None) -> str | None:
+def _rerouter(old: StoredBodies | None, new: StoredBodies | None) -> str:
     """The rule that sent either call elsewhere: by a later try, by a setting, or by a hook."""
     for bodies in filter(None, (new, old)):
-        if bodies.exchange.attempts and (rule := bodies.exchange.attempts[-1].rule):
-            return _named([rule])
+        if bodies.exchange.attempts and bodies.exchange.attempts[-1].rule:
+            return _rules(bodies.exchange.attempts[-1:])
     steps = _edits(new) + _edits(old)
     return _rules([step for step in steps if step.operation.startswith(("setModel", "setTarget"))] or steps)
 
 
-def _rules(steps: list[Step]) -> str | None:
-    return _named([step.rule for step in steps]) or None
-
-
-def _named(rules: list[str]) -> str:
-    return " and ".join(rule if rule.startswith("rule") else f"rule {rule}" for rule in dict.fromkeys(rules))
+def _rules(authors: Sequence[Step | StoredAttempt]) -> str:
+    names = dict.fromkeys(each.rule or "" for each in authors)
+    return " and ".join(name if name.startswith("rule") else f"rule {name}" for name in names)
 
 
 def _capital(text: str) -> str:

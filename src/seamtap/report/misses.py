@@ -1,6 +1,8 @@
 """Finding cache misses and their price, from the figures of calls alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow
@@ -8,8 +10,8 @@ from seamtap.wire.formats.registry import FORMATS
 
 _SMALLEST = 1024  # tokens; providers cache no shorter prefix, and round longer ones down
 _FAILED_TRIES = 20
-# A quick sieve, which lets through every call that `_lost` could count.
-_SUSPECTS = """
+# A quick filter, which passes every call that `_lost` could count.
+_CANDIDATES = """
     SELECT call.seq FROM calls call JOIN calls before ON before.seq = call.previous
     WHERE call.session = ?1 AND call.input_tokens + call.cache_write_tokens >= ?2 AND coalesce(
         nullif(before.input_tokens + before.cache_read_tokens + before.cache_write_tokens, 0) - call.cache_read_tokens,
@@ -28,31 +30,25 @@ class Miss:
 
 
 def misses(reader: CallReader, session: str) -> list[Miss]:
-    """Oldest first."""
-    suspects = reader.db.execute(_SUSPECTS, (session, _SMALLEST)).fetchall()
-    return misses_among(reader, [call for (seq,) in suspects if (call := reader.call_at(seq))])
+    """Lists a session's cache misses, oldest first."""
+    candidates = reader.db.execute(_CANDIDATES, (session, _SMALLEST)).fetchall()
+    return list(_misses_among(reader, [call for (seq,) in candidates if (call := reader.call_at(seq))]))
 
 
 def miss_of(reader: CallReader, call: CallRow) -> Miss | None:
-    return next(iter(misses_among(reader, [call])), None)
+    return next(_misses_among(reader, [call]), None)
 
 
-def misses_among(reader: CallReader, calls: list[CallRow]) -> list[Miss]:
-    """For a caller that has read the rows already."""
-    known = {call.seq: call for call in calls}
-    caches: dict[tuple[str, str], bool] = {}
-    found = []
+def _misses_among(reader: CallReader, calls: list[CallRow]) -> Iterator[Miss]:
+    known, ever_caches = {call.seq: call for call in calls}, cache(_ever_caches)
     for call in calls:
         before = _counted_before(reader, call, known)
         if before is None or (lost := _lost(call, before)) < _SMALLEST:
             continue
-        if (key := (call.session, call.protocol)) not in caches:
-            caches[key] = _ever_caches(reader, *key)
-        if caches[key] or before.cache_read_tokens or before.cache_write_tokens:
+        if before.cache_read_tokens or before.cache_write_tokens or ever_caches(reader, call.session, call.protocol):
             _, cached_rate, fresh_rate = call.input_rates()
             cost = None if call.cached_rate is None else lost * max(fresh_rate - cached_rate, 0)
-            found.append(Miss(call, before, lost, cost))
-    return found
+            yield Miss(call, before, lost, cost)
 
 
 def _counted_before(reader: CallReader, call: CallRow, known: dict[int | None, CallRow]) -> CallRow | None:

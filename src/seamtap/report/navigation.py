@@ -1,13 +1,9 @@
 """Stepping through a session, without reading more of it than is shown."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from seamtap.report.new_content import StoredPart, stored_pieces
-from seamtap.report.pieces import Piece, name_results
 from seamtap.store.reader import CallReader
 from seamtap.store.records import CallRow
-from seamtap.wire.formats.registry import FORMATS
 
 
 class Point(NamedTuple):
@@ -42,26 +38,3 @@ def neighbours(reader: CallReader, call: CallRow) -> tuple[str | None, ...]:
     values = (call.session, call.time, call.seq, call.is_model_call)
     rows = (reader.db.execute(query.format(*way), values).fetchone() for way in (("<", "DESC"), (">", "ASC")))
     return tuple(row and row[0] for row in rows)
-
-
-class StoredPrompt:
-    """A call's parts, read one by one. It has none where it is pruned, or in no format."""
-
-    def __init__(self, reader: CallReader, call: CallRow) -> None:
-        manifest = reader.manifest(call.seq)
-        self._reader, self._call = reader, call
-        self.heads = manifest.fields or [] if manifest else []
-        self.ids = manifest.part_ids()[1:] if manifest else []
-
-    def pieces(self, indexes: Iterable[int]) -> list[Piece]:
-        found = stored_pieces(self._reader, self._call, [self._part(index) for index in indexes])
-        name_results([piece.block for piece in found])
-        return found
-
-    def place(self, index: int) -> str:
-        return self._part(index).place if index < len(self.ids) else "a part that was left out"
-
-    def _part(self, index: int) -> StoredPart:
-        if index < len(self.heads):
-            return StoredPart(self.ids[index], index, self.heads[index], None)
-        return StoredPart(self.ids[index], index, FORMATS[self._call.format].history_field, index - len(self.heads))

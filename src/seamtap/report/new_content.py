@@ -1,7 +1,7 @@
-"""What a call brought that the call before it lacked, found without reading the history that they share."""
+"""Reads parts of a stored request one by one, to find what is new in it without reading the shared history."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 from seamtap.report.pieces import Piece, identity, message_in, name_results, shared_start
 from seamtap.store.reader import CallReader
@@ -10,76 +10,57 @@ from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.prompt.prompt import Part, Prompt
 
 
-@dataclass(frozen=True, slots=True)
-class StoredPart:
-    id: int
-    index: int  # in its request
-    field: str
-    position: int | None  # in the history
+class StoredPrompt:
+    """The parts of a call's request, or with `previous` of the one before. None if pruned, or in no known format."""
 
-    @property
-    def place(self) -> str:
-        return self.field if self.position is None else f"{self.field}[{self.position}]"
+    def __init__(self, reader: CallReader, call: CallRow, *, previous: bool = False) -> None:
+        self.manifest = manifest = reader.manifest(call.previous if previous else call.seq)
+        self._reader, self._format = reader, call.format
+        self.heads = manifest.fields or [] if manifest else []
+        self.ids = manifest.part_ids()[1:] if manifest else []
 
-
-@dataclass(frozen=True, slots=True)
-class Turnover:
-    """The parts in which a request differs from the one before it. Moving a cache marker makes a part differ."""
-
-    came: list[StoredPart]
-    went: list[StoredPart]
-    whole_body: int | None = None  # the one part of a request that is in no format
-
-
-def brought(reader: CallReader, call: CallRow) -> list[Piece]:
-    """With the harness's echo of the reply before. Everything, where the call before is no longer stored."""
-    return new_pieces(reader, call, turnover(reader, call))
-
-
-def echoes(reader: CallReader, call: CallRow) -> bool:
-    """Whether what the model says in `brought` is already in the record, as the reply before."""
-    before = reader.manifest(call.previous)
-    return call.conversation != call.id and before is not None and before.fields is not None
-
-
-def turnover(reader: CallReader, call: CallRow) -> Turnover:
-    now, before = reader.manifest(call.seq), reader.manifest(call.previous)
-    if now is None or now.fields is None:
-        return Turnover([], [], now.steps[0] if now else None)
-    history = FORMATS[call.format].history_field
-    ids, old_ids = now.part_ids()[1:], before.part_ids()[1:] if before else []
-    shared = shared_start(ids, old_ids)
-
-    def only_in(own: list[int], fields: list[str], other: list[int]) -> list[StoredPart]:
-        left, found = Counter(other[shared:]), []
-        for index, id in enumerate(own[shared:], shared):
-            left[id] -= 1
-            if left[id] < 0:
-                position = index - len(fields)
-                found.append(StoredPart(id, index, *((fields[index], None) if position < 0 else (history, position))))
+    def pieces(self, indexes: Iterable[int]) -> list[Piece]:
+        found = []
+        for index in indexes:
+            if raw := self._reader.part(self.ids[index]):
+                part = Part(self._field(index), raw, index >= len(self.heads))
+                message = message_in(Prompt(FORMATS[self._format], {}, []), part)
+                found += [Piece(index, self.place(index), message.role, block) for block in message.blocks]
+        name_results([piece.block for piece in found])
         return found
 
-    return Turnover(only_in(ids, now.fields, old_ids), only_in(old_ids, (before and before.fields) or [], ids))
+    def place(self, index: int) -> str:
+        if index >= len(self.ids):
+            return "a part that was left out"
+        return self._field(index) + (f"[{index - len(self.heads)}]" if index >= len(self.heads) else "")
+
+    def not_in(self, other: "StoredPrompt") -> list[int]:
+        """Returns the indexes of the parts that the other lacks. Moving a cache marker makes a part differ."""
+        shared = shared_start(self.ids, other.ids)
+        left, found = Counter(other.ids[shared:]), []
+        for index, id in enumerate(self.ids[shared:], shared):
+            left[id] -= 1
+            if left[id] < 0:
+                found.append(index)
+        return found
+
+    def _field(self, index: int) -> str:
+        return self.heads[index] if index < len(self.heads) else FORMATS[self._format].history_field
 
 
-def new_pieces(reader: CallReader, call: CallRow, parts: Turnover) -> list[Piece]:
-    came = stored_pieces(reader, call, parts.came)
-    name_results([piece.block for piece in came])
-    went, found = Counter(map(identity, stored_pieces(reader, call, parts.went))), []
-    for piece in came:
-        if went and went[key := identity(piece)] > 0:
-            went[key] -= 1
-        else:
+def new_pieces(reader: CallReader, call: CallRow, *, with_echo: bool = True) -> list[Piece]:
+    """Returns the blocks that the previous request lacked, or all of them if that one is no longer stored.
+
+    The echo is the harness's copy of the previous reply, where the record has that reply too.
+    """
+    now, before = StoredPrompt(reader, call), StoredPrompt(reader, call, previous=True)
+    if not (added := now.pieces(now.not_in(before))):
+        return []
+    removed, found = Counter(map(identity, before.pieces(before.not_in(now)))), []
+    has_reply = call.conversation != call.id and before.manifest is not None and before.manifest.fields is not None
+    for piece in added:
+        if removed and removed[key := identity(piece)] > 0:
+            removed[key] -= 1
+        elif with_echo or not has_reply or piece.role != "assistant":
             found.append(piece)
     return found
-
-
-def stored_pieces(reader: CallReader, call: CallRow, parts: list[StoredPart]) -> list[Piece]:
-    request = Prompt(FORMATS[call.format], {}, [])
-    return [
-        Piece(part.index, part.place, message.role, block)
-        for part in parts
-        if (raw := reader.part(part.id))
-        for message in [message_in(request, Part(part.field, raw, part.position is not None))]
-        for block in message.blocks
-    ]

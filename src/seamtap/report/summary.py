@@ -91,11 +91,11 @@ class Summary:
         return cost(self.cost_usd, self.cost_basis)
 
     def caveats(self) -> list[str]:
-        """What the cost does not say by itself."""
         return caveats_of([self])
 
 
 def caveats_of(summaries: list[Summary]) -> list[str]:
+    """Explains what the total cost leaves out or estimates."""
     notes = []
     if unpriced := sum(each.unpriced_calls for each in summaries):
         note = f"The cost leaves out {plural(unpriced, 'unpriced call')}"

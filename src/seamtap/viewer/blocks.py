@@ -13,7 +13,7 @@ from seamtap.wire.harness.user_text import split_typed
 from seamtap.wire.model import Block
 
 # The arguments that tell most about a tool call, in the tools of the harnesses that seamtap knows.
-_TELLING = ("description", "command", "cmd", "pattern", "query", "file_path", "filePath", "path", "url", "prompt")
+_KEY_ARGUMENTS = ("description", "command", "cmd", "pattern", "query", "file_path", "filePath", "path", "url", "prompt")
 _PATHS = ("file_path", "filePath", "path")
 _FILE_TEXT = ("content", "old_string", "new_string", "oldString", "newString", "oldText", "newText")
 _LANGUAGE_OF_ARGUMENT = {"command": "bash", "cmd": "bash"}
@@ -88,8 +88,8 @@ def pair_results(earlier: list[Item], items: list[Item]) -> list[Item]:
 def gist(block: Block) -> str:
     """One line, for a folded block."""
     if isinstance(block.input, dict):
-        telling = (block.input[name] for name in _TELLING if block.input.get(name))
-        return preview(readable(next(telling, block.input)), 140)
+        values = (block.input[name] for name in _KEY_ARGUMENTS if block.input.get(name))
+        return preview(readable(next(values, block.input)), 140)
     text = block.text if block.kind == "tool" else text_of(block)
     return preview(_TAGS.sub(" ", text[:2000]), 140)
 

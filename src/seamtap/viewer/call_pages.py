@@ -11,8 +11,8 @@ from seamtap.report import sessions
 from seamtap.report.calls import reply_blocks
 from seamtap.report.context import context, section_totals
 from seamtap.report.misses import miss_of
-from seamtap.report.navigation import StoredPrompt, neighbours
-from seamtap.report.new_content import brought
+from seamtap.report.navigation import neighbours
+from seamtap.report.new_content import StoredPrompt, new_pieces
 from seamtap.report.pieces import Piece
 from seamtap.store.reader import CallReader, StoredBodies
 from seamtap.store.records import CallRow
@@ -21,14 +21,6 @@ from seamtap.viewer.curl import curl_command, with_body
 from seamtap.viewer.pages import Answer, Query, page
 from seamtap.viewer.timeline import is_main, recent_cause
 
-_TABS = {
-    "messages": "Messages",
-    "context": "Context",
-    "diff": "Diff",
-    "changes": "Changes",
-    "json": "JSON",
-    "http": "HTTP",
-}
 _BODIES = {
     "request": "Request",
     "response": "Reply",
@@ -42,26 +34,18 @@ _PRUNED = "the request and the reply are no longer stored; `retention` in the co
 def call(reader: CallReader, query: Query) -> Answer:
     row, tab = reader.find_call(query.text("id") or "last"), query.choice("tab", _TABS)
     exchange, miss = reader.exchange(row), miss_of(reader, row)
-    show = {
-        "messages": _messages,
-        "context": _context,
-        "diff": _diff,
-        "changes": _changes,
-        "json": _json,
-        "http": _http,
-    }
     return page(
         f"call_{tab}" if exchange else "call",
         call=row,
         exchange=exchange,
-        tabs=_TABS,
+        tabs={name: title for name, (title, _) in _TABS.items()},
         tab=tab,
         within=row.session,
         miss=miss,
         cause=recent_cause(reader, miss) if miss else None,
         session=sessions.session(reader, row.session),
         neighbours=neighbours(reader, row),
-        **(show[tab](reader, query, row) if exchange else {}),
+        **(_TABS[tab][1](reader, query, row) if exchange else {}),
     )
 
 
@@ -100,7 +84,7 @@ def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
     parts = [list(own) for _, own in groupby(pieces, lambda piece: piece.part)]
     return {
         "messages": [(own[0], arrange(own, is_main(row))) for own in parts],
-        "new": {piece.part for piece in brought(reader, row)} if row.previous else set(),
+        "new": {piece.part for piece in new_pieces(reader, row)} if row.previous else set(),
         "reply": arrange_reply(reply),
         "heads": heads,
         "start": start,
@@ -149,3 +133,13 @@ def _json(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
 def _http(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
     exchange = reader.exchange(row)
     return {"command": exchange and curl_command(row, exchange, row.method not in ("GET", "HEAD"))}
+
+
+_TABS = {  # each with its title, and the function that gives its template's values
+    "messages": ("Messages", _messages),
+    "context": ("Context", _context),
+    "diff": ("Diff", _diff),
+    "changes": ("Changes", _changes),
+    "json": ("JSON", _json),
+    "http": ("HTTP", _http),
+}

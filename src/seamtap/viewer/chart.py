@@ -42,7 +42,7 @@ class Chart:
 
 
 def chart(points: list[Point], missed: Container[int | None]) -> Chart:
-    """Where a column stands for several calls, it shows a cache miss if there is one, and else the dearest."""
+    """Where a column stands for several calls, it shows a cache miss if there is one, and else the most expensive."""
     step = -(-len(points) // _MOST_COLUMNS) or 1
     weights = [(point.seq in missed, point.cost_usd, point.is_main) for point in points]
     columns = []

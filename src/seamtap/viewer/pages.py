@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -66,7 +66,7 @@ class Query:
         value = self.number(name)
         return None if value is None else int(value)
 
-    def choice(self, name: str, choices: Mapping[str, str], default: str | None = None) -> str:
+    def choice(self, name: str, choices: Collection[str], default: str | None = None) -> str:
         chosen = self.text(name) or default or next(iter(choices))
         if chosen not in choices:
             raise UserError(f"`{name}` in this link should be one of {', '.join(choices)}.")

@@ -8,7 +8,7 @@ from typing import Any
 from seamtap.config.project import project_of
 from seamtap.report import sessions as recorded
 from seamtap.report.limits import limits
-from seamtap.report.search import Finder
+from seamtap.report.search import CallSearch
 from seamtap.report.summary import summarize, summarize_by
 from seamtap.report.tools import tool_costs
 from seamtap.store.reader import CallReader, Filter
@@ -83,7 +83,7 @@ def usage(reader: CallReader, query: Query) -> Answer:
 
 def search(reader: CallReader, query: Query) -> Answer:
     words, within, before = query.text("q") or "", query.text("session"), query.whole("before")
-    finder, hits, rest = Finder(reader, words), [], None
+    finder, hits, rest = CallSearch(reader, words), [], None
     deadline = time.monotonic() + _SEARCH_SECONDS
     for call in reader.newest_first(Filter(session=within, before_seq=before)) if words else ():
         if hit := finder.hit_in(call):

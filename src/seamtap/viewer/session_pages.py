@@ -44,7 +44,9 @@ def overview(reader: CallReader, found: sessions.Session) -> dict[str, Any]:
         "misses": every_miss,
         "missed": missed,
         "last_turn": next((point.id for point in reversed(every_point) if point.is_main), None),
-        "dearest_misses": sorted(every_miss, key=lambda miss: (miss.cost_usd or 0, miss.lost_tokens), reverse=True)[:5],
+        "costliest_misses": sorted(every_miss, key=lambda miss: (miss.cost_usd or 0, miss.lost_tokens), reverse=True)[
+            :5
+        ],
         "chart": chart(every_point, missed),
     }
 

@@ -9,7 +9,7 @@ from cachetools import TTLCache, cached
 from seamtap.report.calls import reply_blocks
 from seamtap.report.miss_causes import Cause, cause_of
 from seamtap.report.misses import Miss
-from seamtap.report.new_content import brought, echoes
+from seamtap.report.new_content import new_pieces
 from seamtap.report.pieces import preview
 from seamtap.report.sessions import parent_of
 from seamtap.store.reader import CallReader, Filter
@@ -84,9 +84,7 @@ class Timeline:
                 self._forget(entry.entries)
 
     def _turn(self, call: CallRow) -> Turn:
-        pieces = [piece for piece in brought(self._reader, call) if not is_bookkeeping(piece.block)]
-        if echoes(self._reader, call):
-            pieces = [piece for piece in pieces if piece.role != "assistant"]
+        pieces = [piece for piece in new_pieces(self._reader, call, with_echo=False) if not is_bookkeeping(piece.block)]
         history = [piece for piece in pieces if piece.role != "system"]
         left_out = len(history[: -self._most_blocks]) if self._most_blocks else 0
         first_shown = history[left_out].part if left_out else 0

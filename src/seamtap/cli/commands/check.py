@@ -11,7 +11,6 @@ from seamtap.cli.output.terminal import one_line, paint, plain
 from seamtap.config.json_schema import SCHEMA_FILE
 from seamtap.config.load import LoadedConfig, read_config
 from seamtap.config.search import Search, same_place
-from seamtap.config.trust import Trust
 from seamtap.notices import Notices
 from seamtap.scope import Scope
 
@@ -35,7 +34,9 @@ def run(args: argparse.Namespace) -> int:
     for file in loaded.files:
         print(plain(f"{file.path} is valid."))
     for trust in awaiting:
-        _print_changes(trust)
+        from seamtap.cli.trusted_copies import changes
+
+        print(*map(plain, (trust.warning(), *changes(trust))), sep="\n")
     if untrusted:
         print("What is not trusted as it stands had none of its hooks tried. Read it, then run `seamtap trust`.")
     return 1 if faults else 0
@@ -73,10 +74,3 @@ def _print_review(loaded: LoadedConfig, untrusted: set[Path]) -> int:
     for line in lines[None]:
         print(line)
     return faults
-
-
-def _print_changes(trust: Trust) -> None:
-    from seamtap.cli.trusted_copies import changes
-
-    for line in (trust.warning(), *changes(trust)):
-        print(plain(line))

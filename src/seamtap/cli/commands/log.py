@@ -2,28 +2,35 @@
 
 import argparse
 import json
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import PurePath
+from shutil import get_terminal_size
 
-from seamtap.cli.output.call_table import table
+from seamtap.cli.output.columns import fit
 from seamtap.cli.output.record import NOTHING_RECORDED, chosen_session
-from seamtap.cli.output.terminal import notice
-from seamtap.report.calls import public_fields
-from seamtap.report.search import Finder, Hit
+from seamtap.cli.output.terminal import notice, one_line, paint, plain
+from seamtap.prices import undated
+from seamtap.report.calls import ending, public_fields
+from seamtap.report.search import CallSearch, Hit
+from seamtap.report.units import cost, duration, short_count
 from seamtap.store.reader import CallReader, Filter, read_calls
 from seamtap.store.records import CallRow
 
 Row = tuple[CallRow, Hit | None]
 
+_ROW = "{:8}  {:5}  {} {:>5} {:>6} {:>5} {:>8} {:>5}  {}"
+_WIDTH_WITHOUT_MODEL = 63
 _TABLE_ROWS = 50
 _POLL_SECONDS = 0.2
 
 
 def run(args: argparse.Namespace) -> int:
     rows = _rows(args)
-    for line in map(_as_json, rows) if args.json else table(rows):
+    for line in map(_as_json, rows) if args.json else _table(rows):
         print(line, flush=args.follow or bool(args.grep))
     return 0
 
@@ -32,6 +39,38 @@ def _as_json(row: Row) -> str:
     call, hit = row
     found = {"match": {"place": hit.place, "text": hit.before + hit.match + hit.after}} if hit else {}
     return json.dumps(public_fields(call) | found)
+
+
+def _table(rows: Iterator[Row]) -> Iterator[str]:
+    """Uses fixed widths, so that rows can be printed as they come."""
+    width = min(max(get_terminal_size().columns - _WIDTH_WITHOUT_MODEL, 12), 28) if sys.stdout.isatty() else 17
+    group = None
+    for call, hit in rows:
+        if group is None:
+            header = _ROW.format("ID", "TIME", "MODEL".ljust(width), "IN", "CACHE", "OUT", "COST", "TOOK", "END")
+            yield paint(header, "bold")
+        when = time.localtime(call.time)
+        if group != (group := (when[:3], call.session)):
+            about = (time.strftime("%Y-%m-%d", when), call.client, PurePath(call.project or "").name)
+            yield paint(one_line(f"{', '.join(filter(None, about))}, session {call.session}"), "cyan")
+        yield _table_row(call, time.strftime("%H:%M", when), width)
+        if hit:
+            before, match, after = (plain(text).replace("\n", " ") for text in (hit.before, hit.match, hit.after))
+            yield f"  {paint(one_line(hit.place) + ':', 'dim')} {before}{paint(match, 'yellow')}{after}"
+
+
+def _table_row(call: CallRow, clock: str, width: int) -> str:
+    if call.is_model_call:
+        name = undated(call.model or "?")
+        cache = None if call.cache_read_tokens is None else call.cache_read_tokens + (call.cache_write_tokens or 0)
+        counts = map(short_count, (call.input_tokens, cache, call.output_tokens))
+        figures = [*counts, cost(call.cost_usd, call.cost_basis)]
+    else:
+        name, figures = f"{call.method} {call.path.rstrip('/').rpartition('/')[2] or '/'}", ["-"] * 4
+    end = paint(ending(call), None if call.outcome == "complete" and not call.dropped else "red")
+    end += paint("!", "red") if call.hook_failures else ""
+    line = _ROW.format(call.id[:8], clock, fit(one_line(name), width), *figures, duration(call.duration_ms), end)
+    return paint(line, "dim" if call.purpose == "side" else None)
 
 
 def _rows(args: argparse.Namespace) -> Iterator[Row]:
@@ -50,7 +89,7 @@ def _rows(args: argparse.Namespace) -> Iterator[Row]:
                 limit = _TABLE_ROWS
                 if len(list(reader.calls(only, limit + 1))) > limit:
                     notice(f"showing the last {limit} calls; --limit N shows more.")
-            yield from _having(reader, None, _up_to(newest, reader.calls(only, limit)))
+            yield from _matching(reader, None, _up_to(newest, reader.calls(only, limit)))
     if args.follow:
         yield from _follow(only, newest, args.grep)
 
@@ -58,10 +97,10 @@ def _rows(args: argparse.Namespace) -> Iterator[Row]:
 def _search(reader: CallReader, only: Filter, args: argparse.Namespace) -> Iterator[Row]:
     """The table has the newest first, so that it starts at once."""
     if args.json and args.limit is None:
-        rows = _having(reader, args.grep, reader.calls(only))
+        rows = _matching(reader, args.grep, reader.calls(only))
     else:
         limit = _TABLE_ROWS if args.follow and args.limit is None else args.limit
-        rows = islice(_having(reader, args.grep, reader.newest_first(only)), limit)
+        rows = islice(_matching(reader, args.grep, reader.newest_first(only)), limit)
         rows = reversed(list(rows)) if args.json or args.follow else rows
     if first := next(rows, None):
         yield from chain([first], rows)
@@ -69,10 +108,10 @@ def _search(reader: CallReader, only: Filter, args: argparse.Namespace) -> Itera
         notice("no stored request or reply holds that text.")
 
 
-def _having(reader: CallReader, text: str | None, calls: Iterator[CallRow]) -> Iterator[Row]:
+def _matching(reader: CallReader, text: str | None, calls: Iterator[CallRow]) -> Iterator[Row]:
     if text is None:
         return ((call, None) for call in calls)
-    return ((hit.call, hit) for hit in map(Finder(reader, text).hit_in, calls) if hit)
+    return ((hit.call, hit) for hit in map(CallSearch(reader, text).hit_in, calls) if hit)
 
 
 def _follow(only: Filter, shown: int, text: str | None) -> Iterator[Row]:
@@ -81,7 +120,7 @@ def _follow(only: Filter, shown: int, text: str | None) -> Iterator[Row]:
         with read_calls() as reader:  # opened each time: the store may be made, or replaced, meanwhile
             newest = reader.last_seq()
             if newest > shown:
-                yield from _having(reader, text, _up_to(newest, reader.calls(replace(only, after_seq=shown))))
+                yield from _matching(reader, text, _up_to(newest, reader.calls(replace(only, after_seq=shown))))
             shown = newest
 
 

@@ -43,7 +43,7 @@ async def _report(scope: Scope, reader: CallReader, session: str) -> None:
         before, after = _tokens(each)
         acts = any(step.result != "unchanged" for step in each.steps)
         totals.update(calls=1, changed=acts or before != after, before=before, after=after)
-        if lines := _news(each, printed):
+        if lines := _new_changes(each, printed):
             print(paint(one_line(f"{each.call.id[:8]}  {each.call.model}  {before:,} -> {after:,} tokens"), "bold"))
             print(*lines, sep="\n")
     await client.close()
@@ -68,7 +68,7 @@ def _weight(request: Prompt) -> float:
     return sum(weight_of(piece.block) for piece in pieces(request))
 
 
-def _news(each: Replayed, printed: set[int]) -> list[str]:
+def _new_changes(each: Replayed, printed: set[int]) -> list[str]:
     """A changed block is in every later request too, and is shown once."""
     lines = []
     for step in each.steps:

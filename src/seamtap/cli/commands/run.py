@@ -10,7 +10,7 @@ from seamtap.cli.config import current_config
 from seamtap.cli.output.terminal import notice
 from seamtap.errors import UserError
 from seamtap.launch.agent_shell import cloak_choice
-from seamtap.launch.harnesses.recipes import filled_in
+from seamtap.launch.harnesses.recipes import prepare_launch
 from seamtap.launch.plan import Plan
 from seamtap.launch.process import Harness, exit_like
 from seamtap.server.listen import listen
@@ -26,14 +26,14 @@ def run(args: argparse.Namespace) -> int:
     cloak = cloak_choice("run", args.cloak, loaded)
     sockets = listen(0)
     port = sockets[0].getsockname()[1]
-    plan = filled_in(Plan(args.command, os.environ, port, args.target, cloak, loaded))
+    plan = prepare_launch(Plan(args.command, os.environ, port, args.target, cloak, loaded))
     try:
         if plan.bypasses and plan.must_tap_all:
             refusal = "Cloaking is on, so nothing was started." if plan.cloaks else _MAY_BE_CLOAKED
             raise UserError("\n".join([*map(str, plan.bypasses), refusal]))
         if loaded.files:
             notice(f"using {' and '.join(str(file.path) for file in loaded.files)}")
-        for finding in (*loaded.notices, *plan.bypasses, *plan.cautions):
+        for finding in (*loaded.notices, *plan.bypasses, *plan.warnings):
             notice(str(finding))
         if args.view and plan.calls_models:
             from seamtap.viewer.server import serve_in_background
@@ -54,10 +54,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _tap(harness: Harness, plan: Plan, sockets: list[socket], args: argparse.Namespace) -> int:
-    from seamtap.launch.tap_thread import HeldText, TapThread
+    from seamtap.launch.tap_thread import BufferedStderr, TapThread
 
     tap = TapThread(plan, sockets, notice, on_failure=harness.terminate)
-    with redirect_stderr(HeldText()) as held:
+    with redirect_stderr(BufferedStderr()) as held:
         tap.start()
         status = harness.wait()
         run_id = tap.finish()
@@ -68,7 +68,7 @@ def _tap(harness: Harness, plan: Plan, sockets: list[socket], args: argparse.Nam
     with suppress(OSError):  # the terminal may be gone, and the status is the harness's all the same
         sys.stderr.write(held.getvalue())
         if not print_run_summary(run_id):
-            notice(f"no call was recorded. {plan.if_no_call}")
+            notice(f"no call was recorded. {plan.no_call_hint}")
         with suppress(UserError):  # the summary has told of a broken record
             print_resume_hint(args, run_id)
         sys.stderr.flush()

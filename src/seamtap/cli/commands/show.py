@@ -9,13 +9,13 @@ from textwrap import wrap
 
 from seamtap.cli.output.conversation import conversation, heading, indented, section
 from seamtap.cli.output.record import chosen_call, why_no_bodies
-from seamtap.cli.output.stages import account, changes, marks
+from seamtap.cli.output.stages import changes, marks, stage_report
 from seamtap.cli.output.terminal import notice, one_line, paint, plain
 from seamtap.errors import UserError
-from seamtap.report.calls import transcript, what_was_dropped
+from seamtap.report.calls import history_of, reply_blocks, what_was_dropped
 from seamtap.report.miss_causes import cause_of
 from seamtap.report.misses import miss_of
-from seamtap.report.new_content import brought
+from seamtap.report.new_content import new_pieces
 from seamtap.report.units import cost, count, dollars, duration
 from seamtap.store.reader import CallReader, StoredBodies, read_calls
 from seamtap.store.records import CallRow
@@ -53,13 +53,13 @@ def describe(call: CallRow, bodies: StoredBodies | None, price: list[Fact]) -> I
     for label, text in (*_facts(call, bodies), *price, *_notes(bodies)):
         yield f"{paint(label.ljust(8), 'bold')} {one_line(text)}"
     if bodies:
-        yield from account(bodies)
+        yield from stage_report(bodies)
     if (why := why_no_bodies(bodies)) or bodies is None:
         yield f"\n{why}"
         return
-    said = transcript(call, bodies)
-    yield from conversation(said.history, marks(bodies)) if said.history else _body("request", bodies.request)
-    yield from section("reply", said.reply, "green") if said.reply else _body("reply", bodies.response)
+    history, reply = history_of(bodies), reply_blocks(call, bodies.response)
+    yield from conversation(history, marks(bodies)) if history else _body("request", bodies.request)
+    yield from section("reply", reply, "green") if reply else _body("reply", bodies.response)
     yield from changes(call, bodies)
     if bodies.exchange.error:
         yield from heading("error", "red")
@@ -69,8 +69,8 @@ def describe(call: CallRow, bodies: StoredBodies | None, price: list[Fact]) -> I
 def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[Fact]:
     yield "Call", f"{call.id}, {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(call.time))}"
     yield "Session", call.session
-    agent, errand = call.agent and f"agent {call.agent}", "a side call" if call.purpose == "side" else None
-    if sender := ", ".join(filter(None, (call.client, agent, errand, call.project and f"in {call.project}"))):
+    agent, side = call.agent and f"agent {call.agent}", "a side call" if call.purpose == "side" else None
+    if sender := ", ".join(filter(None, (call.client, agent, side, call.project and f"in {call.project}"))):
         yield "From", sender
     yield "To", f"{call.method} {bodies.exchange.url if bodies else call.path}"
     if call.model:
@@ -100,7 +100,7 @@ def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
     if before and before.context_tokens and call.context_tokens:
         growth = call.context_tokens - before.context_tokens
         yield "Context", f"{count(call.context_tokens)} tokens, {growth:+,} since {before.id[:8]}"
-        if growth > 0 and (blocks := brought(reader, call)):
+        if growth > 0 and (blocks := new_pieces(reader, call)):
             yield "", f"the largest new block is {max(blocks, key=lambda piece: weight_of(piece.block)).label}"
     if miss := miss_of(reader, call):
         extra = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"

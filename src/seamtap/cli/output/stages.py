@@ -15,7 +15,7 @@ from seamtap.wire.formats.registry import FORMATS
 _PLACES_NAMED = 4
 
 
-def account(bodies: StoredBodies) -> Iterator[str]:
+def stage_report(bodies: StoredBodies) -> Iterator[str]:
     exchange, names = bodies.exchange, places(bodies.prompt) if bodies.prompt else []
     if exchange.steps:
         yield from heading("stages", "cyan")

@@ -7,9 +7,9 @@ from seamtap.errors import UserError
 from seamtap.launch import options
 from seamtap.launch.harnesses import claude_settings
 from seamtap.launch.plan import NETWORK, NO_PROXY, Bypass, Plan, proxies_loopback
+from seamtap.wire.origins import ANTHROPIC
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
-_VENDOR = "https://api.anthropic.com"
 
 # What Claude Code does by itself when it talks to the vendor, and stops doing behind any other URL.
 _AS_VENDOR = "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"
@@ -32,9 +32,9 @@ TAPPED_SWITCHES = {
     SWITCH + name
     for name in ("CCR_V2", "COWORK_PLUGINS", "GATEWAY", "GATEWAY_AUTH", "NATIVE_FILE_SEARCH", "POWERSHELL_TOOL")
 }
-_ELSEWHERE = {"--cloud", "--environment", "--desktop", "ultrareview"}
+_REMOTE_COMMANDS = {"--cloud", "--environment", "--desktop", "ultrareview"}
 _BACKGROUND = {"--bg", "--background", "--tmux", "agents", "attach", "respawn"}
-_ERRANDS = {
+_UTILITY_COMMANDS = {
     *("accept-program", "auth", "daemon", "doctor", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge"),
     *("rm", "setup-token", "stop", "update", "upgrade"),
 }
@@ -42,8 +42,11 @@ _ERRANDS = {
 
 def prepare(plan: Plan) -> None:
     words = {*plan.args[:1], *options.flags_in(plan.args)}
-    errand = options.is_errand(plan.args, _ERRANDS) and plan.args[1:2] not in (["serve"], ["eval"])
-    if errand or {"agents", "--json"} <= words:
+    is_utility = options.is_utility_command(plan.args, _UTILITY_COMMANDS) and plan.args[1:2] not in (
+        ["serve"],
+        ["eval"],
+    )
+    if is_utility or {"agents", "--json"} <= words:
         plan.calls_models = False
         return
     for word in sorted(words & _BACKGROUND):
@@ -72,11 +75,11 @@ def prepare(plan: Plan) -> None:
         if _is_on((env | ours).get(_AS_VENDOR)):
             managed |= claude_settings.env_of(policy)
         else:
-            plan.cautions.append(
+            plan.warnings.append(
                 "your organisation has server-managed settings, and Claude Code does not fetch them behind a custom "
                 "base URL. Check that your policy allows this."
             )
-    _name_limits(plan, words | options.possible_commands(plan.args), env | managed, managed)
+    _find_bypasses(plan, words | options.possible_commands(plan.args), env | managed, managed)
 
 
 def _point(plan: Plan, env: dict[str, str]) -> dict[str, str]:
@@ -85,14 +88,14 @@ def _point(plan: Plan, env: dict[str, str]) -> dict[str, str]:
     # /bg and the agent view hand a session to a shared service, which would keep this run's port after it closes.
     ours = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
     ours["CLAUDE_CODE_DISABLE_ALT_HOSTS"] = "1"  # a reply can name other hosts to call
-    if (plan.target or upstream or _VENDOR).rstrip("/") == _VENDOR and not _clouds(env):
+    if (plan.target or upstream or ANTHROPIC).rstrip("/") == ANTHROPIC and not _clouds(env):
         ours |= {name: value for name, value in _RESTORED.items() if name not in env}
     for name, value in ours.items():
         plan.set(name, value, instead_of=env.get(name))
     ours[_BASE_URL] = plan.point(_BASE_URL, "anthropic", upstream)
     if plan.must_tap_all:  # Claude Code takes up a change to its settings in mid-session
         ours |= dict.fromkeys(CLOUDS, "")
-    return ours | dict.fromkeys(NO_PROXY, plan.skip_company_proxy(env))
+    return ours | dict.fromkeys(NO_PROXY, plan.exempt_loopback(env))
 
 
 def _clouds(env: dict[str, str]) -> list[str]:
@@ -108,12 +111,14 @@ def _is_on(value: str | None) -> bool:
     return (value or "").strip().lower() in ("1", "true", "yes", "on")
 
 
-def _name_limits(plan: Plan, words: set[str], env: dict[str, str], managed: dict[str, str]) -> None:
+def _find_bypasses(plan: Plan, words: set[str], env: dict[str, str], managed: dict[str, str]) -> None:
     found = plan.bypasses
     found += [Bypass(f"{name} selects {CLOUDS[name]}", "Unset it to use Anthropic's API.") for name in _clouds(env)]
     for name in _unknown_switches(env):
         found.append(Bypass(f"{name} may select a provider that seamtap does not know", "Unset it, or update seamtap."))
-    found += [Bypass(f"`claude {word}` works outside this process", "Run it here.") for word in words & _ELSEWHERE]
+    found += [
+        Bypass(f"`claude {word}` works outside this process", "Run it here.") for word in words & _REMOTE_COMMANDS
+    ]
     if env.get("ANTHROPIC_UNIX_SOCKET"):
         found.append(Bypass("ANTHROPIC_UNIX_SOCKET takes the place of the base URL", "Unset it."))
     if _BASE_URL in managed:
@@ -121,9 +126,9 @@ def _name_limits(plan: Plan, words: set[str], env: dict[str, str], managed: dict
     if claude_settings.requires_gateway():
         found.append(Bypass("managed settings require a gateway's sign-in", "Only an administrator can change that."))
     if proxies_loopback(env, managed):
-        cure = "Ask an administrator to add 127.0.0.1 to their NO_PROXY."
-        found.append(Bypass("managed settings send loopback calls to the company proxy", cure))
+        fix = "Ask an administrator to add 127.0.0.1 to their NO_PROXY."
+        found.append(Bypass("managed settings send loopback calls to the company proxy", fix))
     if env.get("CLAUDE_CODE_CLIENT_CERT"):
-        plan.cautions.append(
+        plan.warnings.append(
             "seamtap does not present CLAUDE_CODE_CLIENT_CERT, so a gateway that needs it will refuse."
         )

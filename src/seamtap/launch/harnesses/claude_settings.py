@@ -32,7 +32,7 @@ def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
         files.append(here / ".claude/settings.json")
     if "local" in sources:
         files += [folder / ".claude/settings.local.json" for folder in (here, _repository_root(here))]
-    return _merged_env(files)
+    return {name: value for path in files for name, value in env_of(read_json(path)).items()}
 
 
 def from_flag(value: str) -> dict[str, Any]:
@@ -94,7 +94,3 @@ def _repository_root(here: Path) -> Path:
         if git_dir.parent.name == "worktrees":
             return git_dir.parents[2]
     return root
-
-
-def _merged_env(files: list[Path]) -> dict[str, str]:
-    return {name: value for path in files for name, value in env_of(read_json(path)).items()}

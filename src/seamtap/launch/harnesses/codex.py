@@ -16,8 +16,8 @@ from seamtap.server.routes import CLOSED
 
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
 BEDROCK = ("amazon-bedrock", "amazon-bedrock-runtime")
-_ELSEWHERE = {"--cloud", "--remote", "cloud", "queue", "agents"}
-_ERRANDS = {
+_REMOTE_COMMANDS = {"--cloud", "--remote", "cloud", "queue", "agents"}
+_UTILITY_COMMANDS = {
     *("archive", "completion", "delete", "doctor", "features", "help", "login", "logout", "mcp", "plugin", "sandbox"),
     *("unarchive", "update"),
 }
@@ -26,7 +26,7 @@ _ERRANDS = {
 def prepare(plan: Plan) -> None:
     words = {*plan.args[:1], *options.flags_in(plan.args)}
     commands = options.possible_commands(plan.args) - {options.last_value(plan.args, "--profile", "-p")}
-    if options.is_errand(plan.args, _ERRANDS):
+    if options.is_utility_command(plan.args, _UTILITY_COMMANDS):
         plan.calls_models = False
         return
     if "remote-control" in commands or plan.args[:2] == ["app-server", "daemon"]:
@@ -43,7 +43,7 @@ def prepare(plan: Plan) -> None:
     plan.tap_env = {name: value for name, value in dotenv.items() if name in (*PROXIES, *NO_PROXY, "SSL_CERT_FILE")}
     if certificate := plan.env.get("CODEX_CA_CERTIFICATE"):
         plan.tap_env["NODE_EXTRA_CA_CERTS"] = certificate
-    plan.skip_company_proxy(plan.env)
+    plan.exempt_loopback(plan.env)
 
     config = codex_config.effective(plan.args, plan.env)
     chosen = config.get("model_provider", "openai")
@@ -52,7 +52,7 @@ def prepare(plan: Plan) -> None:
     _point_providers(plan, config)
     if chosen in (None, *_LOCAL_PORTS) or plan.env.get("CODEX_OSS_BASE_URL"):  # a resumed session keeps its provider
         _point_local_server(plan, chosen)
-    _name_limits(plan, words | commands, chosen, codex_config.providers(config))
+    _find_bypasses(plan, words | commands, chosen, codex_config.providers(config))
 
 
 def _point_providers(plan: Plan, config: Table) -> None:
@@ -92,9 +92,9 @@ def _point_local_server(plan: Plan, provider: str | None) -> None:
         plan.bypasses.append(Bypass("--oss picks its server after the start", "Name it with --local-provider."))
 
 
-def _name_limits(plan: Plan, words: set[str], chosen: object, pointed: dict[str, Table]) -> None:
+def _find_bypasses(plan: Plan, words: set[str], chosen: object, pointed: dict[str, Table]) -> None:
     found = plan.bypasses
-    found += [Bypass(f"`codex {word}` works outside this process", "Run it here.") for word in words & _ELSEWHERE]
+    found += [Bypass(f"`codex {word}` works outside this process", "Run it here.") for word in words & _REMOTE_COMMANDS]
     managed = codex_config.managed()
     chosen = str(managed.get("model_provider", chosen or "ollama"))
     if chosen in BEDROCK:

@@ -8,23 +8,23 @@ from seamtap.launch import options
 from seamtap.launch.harnesses.gemini_settings import GeminiSettings
 from seamtap.launch.plan import NETWORK, Bypass, Plan
 from seamtap.server.routes import MULTI_REGIONS, VERTEX, vertex_url
+from seamtap.wire.origins import CODE_ASSIST
 
 _API, _LOGIN, _VERTEX = "GOOGLE_GEMINI_BASE_URL", "CODE_ASSIST_ENDPOINT", "GOOGLE_VERTEX_BASE_URL"
 # The logins whose calls one of those variables leads to the tap. /auth changes between them in mid-session.
 LOGINS = {"oauth-personal", "compute-default-credentials", "cloud-shell", "gemini-api-key", "gateway", "vertex-ai"}
 _OWN_VARIABLES = "GEMINI_|GOOGLE_(GE|VERTEX|CLOUD|API)|CODE_ASSIST|CLOUD_SHELL"
 _FROM_ANY_FOLDER = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
-_LOGIN_VENDOR = "https://cloudcode-pa.googleapis.com"
 _LOOPBACK_URL = r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)"
 _AUTH_OVERRIDE = "GEMINI_CLI_AUTH_OVERRIDE"
-_ERRANDS = {
+_UTILITY_COMMANDS = {
     *("extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"),
     *("--delete-session", "--list-extensions", "--list-sessions"),
 }
 
 
 def prepare(plan: Plan) -> None:
-    if options.is_errand(plan.args, _ERRANDS):
+    if options.is_utility_command(plan.args, _UTILITY_COMMANDS):
         plan.calls_models = False
         return
     flags, settings = options.flags_in(plan.args), GeminiSettings(plan.args, plan.env)
@@ -33,11 +33,11 @@ def prepare(plan: Plan) -> None:
     if settings.is_trusted:
         plan.tap_env = {name: value for name, value in env.items() if name in NETWORK and name not in plan.env}
     elif ignored := sorted({_API, _LOGIN, _VERTEX} & dotenv.keys() - plan.env.keys()):
-        plan.cautions.append(
+        plan.warnings.append(
             f"Gemini CLI does not trust this folder, so the {ignored[0]} in its .env file is not used. "
             "If you trust the folder now, start again."
         )
-    plan.skip_company_proxy(env)
+    plan.exempt_loopback(env)
     _point(plan, settings, env, can_ask=os.isatty(0) and flags.isdisjoint({"-p", "--prompt"}))
     _point_vertex(plan, env)
 
@@ -75,7 +75,7 @@ def _point(plan: Plan, settings: GeminiSettings, env: dict[str, str], can_ask: b
     if not (can_ask or settings.get("security.auth.selectedType")) and (login := _login(settings, env)):
         plan.set(_AUTH_OVERRIDE, login, instead_of=plan.env.get(_AUTH_OVERRIDE))
     plan.point(_API, "gemini", env.get(_API))
-    plan.point(_LOGIN, "gemini-login", env.get(_LOGIN) or _LOGIN_VENDOR)
+    plan.point(_LOGIN, "gemini-login", env.get(_LOGIN) or CODE_ASSIST)
 
 
 def _as_gemini_sees(plan: Plan, settings: GeminiSettings, dotenv: dict[str, str]) -> dict[str, str]:

@@ -5,11 +5,22 @@ from seamtap.launch.files import read_json
 from seamtap.launch.harnesses import pi_install
 from seamtap.launch.plan import EXTENSION, Plan
 
-_ERRANDS = {"auth", "config", "install", "list", "mcp", "remove", "uninstall", "update", "--export", "--list-models"}
+_UTILITY_COMMANDS = {
+    "auth",
+    "config",
+    "install",
+    "list",
+    "mcp",
+    "remove",
+    "uninstall",
+    "update",
+    "--export",
+    "--list-models",
+}
 
 
 def prepare(plan: Plan) -> None:
-    if options.is_errand(plan.args, _ERRANDS):
+    if options.is_utility_command(plan.args, _UTILITY_COMMANDS):
         plan.calls_models = False
         return
     folder = pi_install.agent_dir(plan.env, options.last_value(plan.args, "--agent-dir"))

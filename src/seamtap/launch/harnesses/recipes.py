@@ -6,19 +6,12 @@ from importlib import import_module
 from seamtap.launch.nested import point_other_harnesses
 from seamtap.launch.plan import Plan
 
-_RECIPES = {
-    "claude": "claude",
-    "claude-code": "claude",
-    "codex": "codex",
-    "pi": "pi",
-    "gemini": "gemini",
-    "opencode": "opencode",
-}
+_RECIPES = {name: name for name in ("claude", "codex", "pi", "gemini", "opencode")} | {"claude-code": "claude"}
 # Claude Code's own installer names the program after its version, in this folder.
 _CLAUDE_VERSIONS = os.path.join("claude", "versions")
 
 
-def filled_in(plan: Plan) -> Plan:
+def prepare_launch(plan: Plan) -> Plan:
     plan.harness = recipe_for(plan.program)
     import_module(f"seamtap.launch.harnesses.{plan.harness}").prepare(plan)
     if plan.calls_models:
