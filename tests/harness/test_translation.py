@@ -115,7 +115,7 @@ def test_a_fallback_in_mid_loop_the_way_back_and_a_resume_without_seamtap(harnes
     assert (rig.project / "steps").read_text().split() == ["1", "2", "3", "4", "5"]
     assert (home.refusals, up.refusals, len(home.turns), len(up.turns)) == ([], [], 7, 2)
     assert len(home.turns[-1].results) == 5 and home.turns[-1].signatures == list(home.signed)[-5:-1]
-    assert len(up.turns[-1].signatures) == (up.format != "chat")
+    assert up.turns[-1].signatures == list(up.signed)[:1]
     assert_append_only(home.turns[:5])
     assert_append_only(up.turns)
     assert_never_sent(up, home.key)
