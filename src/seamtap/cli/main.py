@@ -59,8 +59,10 @@ def parse(argv: list[str]) -> argparse.Namespace:
     run = command(
         "run",
         "start a harness and record its calls",
-        usage="seamtap run [-h] [--target URL] [--config FILE] [--cloak | --no-cloak] [--view] HARNESS [ARGS...]",
+        usage="seamtap run [-h] [--use PROVIDER/MODEL] [--target URL] [--config FILE] [--cloak | --no-cloak]\n"
+        "                   [--view] HARNESS [ARGS...]",
     )
+    _add_use(run)
     _add_target(run, "the provider that the harness would have used")
     _add_config(run)
     _add_cloak(run)
@@ -73,6 +75,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
 
     serve = command("serve", "listen on a port and record calls (the default)")
+    _add_use(serve)
     _add_target(serve, "the official API for each call's format")
     serve.add_argument("--port", type=_port, metavar="N", help="the port (default: 8787; 0 picks a free one)")
     _add_config(serve)
@@ -190,6 +193,11 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _add_use(parser: argparse.ArgumentParser) -> None:
+    help = "send every call to this model, such as openai/gpt-5.4"
+    parser.add_argument("--use", type=_model, metavar="PROVIDER/MODEL", help=help)
+
+
 def _add_target(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--target", type=_url, metavar="URL", help=f"where calls go (default: {default})")
 
@@ -229,6 +237,12 @@ def _add_session(parser: argparse.ArgumentParser, effect: str) -> None:
 def _url(text: str) -> str:
     if not re.fullmatch(URL_PATTERN, text):
         raise argparse.ArgumentTypeError("expected a URL that starts with http:// or https://")
+    return text
+
+
+def _model(text: str) -> str:
+    if not (text.isprintable() and re.fullmatch(r"[^/:\s]+/\S+", text)):
+        raise argparse.ArgumentTypeError("expected PROVIDER/MODEL, such as openai/gpt-5.4 or ollama/qwen3-coder")
     return text
 
 

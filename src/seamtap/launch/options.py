@@ -57,3 +57,8 @@ def find(args: list[str], long: str, short: str | None = None) -> list[Option]:
 def last_value(args: list[str], long: str, short: str | None = None) -> str | None:
     found = find(args, long, short)
     return found[-1].value if found else None
+
+
+def remove(args: list[str], long: str, short: str | None = None) -> None:
+    for option in reversed(find(args, long, short)):
+        del args[option.start : option.end]

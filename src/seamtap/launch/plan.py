@@ -12,6 +12,7 @@ from seamtap.config.urls import without_credentials
 from seamtap.errors import UserError
 from seamtap.home import state_dir, write_private
 from seamtap.launch.resume import may_resume_cloaked
+from seamtap.launch.use.model import UsedModel
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 NO_PROXY = ("NO_PROXY", "no_proxy")
@@ -43,6 +44,7 @@ class Plan:
         target: str | None,
         cloak: bool | None = None,
         loaded: LoadedConfig | None = None,
+        use: str | None = None,
     ) -> None:
         self.program, *self.args = command
         self._given_args = command[1:]
@@ -61,6 +63,8 @@ class Plan:
         self.target = target
         self.harness = "other"  # the name of its recipe
         self.loaded = loaded or LoadedConfig()
+        self.use = UsedModel(use, self.loaded.config, environ, target) if use else None
+        self.control: dict[str, object] = {}  # more for the variable CONTROL
         self.cloak = cloak  # None leaves it to the config
         self.url, self.token = f"http://127.0.0.1:{port}", os.urandom(16).hex()
         self._ours: dict[str, tuple[str, str | None]] = {}
@@ -76,8 +80,10 @@ class Plan:
 
     @cached_property
     def must_tap_all(self) -> bool:
-        """Whether no call may go around the tap: cloaking is on, or a conversation that was cloaked may go on."""
-        return self.cloaks or (self.cloak is None and may_resume_cloaked(self.harness, self._given_args, self.project))
+        """Whether no call may go around the tap: under --use or cloaking, or where a cloaked conversation may go on."""
+        if self.use or self.cloaks:
+            return True
+        return self.cloak is None and may_resume_cloaked(self.harness, self._given_args, self.project)
 
     def route(self, name: str, upstream: str | None, version: str = "") -> str:
         """The base URL that leads through the tap to `upstream`, or to the vendor if there is none.
@@ -106,6 +112,10 @@ class Plan:
         self.env[variable] = value
         self._ours[variable] = (value, instead_of)
         self.env[_OUTER_RUN] = json.dumps(self._ours)
+
+    def set_all(self, variables: Mapping[str, str]) -> None:
+        for name, value in variables.items():
+            self.set(name, value, instead_of=self.env.get(name))
 
     def has_set(self, variable: str) -> bool:
         return variable in self._ours

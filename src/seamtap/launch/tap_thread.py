@@ -51,7 +51,15 @@ class TapThread(threading.Thread):
         from seamtap.server.mounts import Mount
 
         plan, environ = self._plan, {**os.environ, **self._plan.tap_env}
-        scope = Scope(plan.loaded, environ, plan.project, plan.cloak, is_launched=True, notices=Notices(self._notify))
+        scope = Scope(
+            plan.loaded,
+            environ,
+            plan.project,
+            plan.cloak,
+            is_launched=True,
+            notices=Notices(self._notify),
+            use=plan.use.name if plan.use else None,
+        )
         tap = Tap(Mount(scope, plan.target, routes=plan.routes, token=plan.token))
         with listed(self._sockets[0].getsockname()[1], plan.harness_root, scope.cloaks):
             await tap.start(self._sockets)

@@ -11,6 +11,7 @@ from seamtap.cli.output.terminal import notice
 from seamtap.errors import UserError
 from seamtap.launch.agent_shell import cloak_choice
 from seamtap.launch.harnesses.recipes import prepare_launch
+from seamtap.launch.nested import inherited_use, pass_on_use
 from seamtap.launch.plan import Plan
 from seamtap.launch.process import Harness, exit_like
 from seamtap.server.listen import listen
@@ -22,14 +23,22 @@ _MAY_BE_CLOAKED = (
 
 
 def run(args: argparse.Namespace) -> int:
+    if not (args.use or args.target):
+        args.use, args.config = inherited_use(args.config)
     loaded = current_config(args.config)
     cloak = cloak_choice("run", args.cloak, loaded)
     sockets = listen(0)
     port = sockets[0].getsockname()[1]
-    plan = prepare_launch(Plan(args.command, os.environ, port, args.target, cloak, loaded))
+    plan = Plan(args.command, os.environ, port, args.target, cloak, loaded, args.use)
+    pass_on_use(plan, args.config)
     try:
+        prepare_launch(plan)
+        if plan.use and plan.calls_models and not plan.use.keeps_login:
+            plan.use.require_key()
+            plan.warnings += filter(None, [plan.use.unknown_window_warning()])
         if plan.bypasses and plan.must_tap_all:
             refusal = "Cloaking is on, so nothing was started." if plan.cloaks else _MAY_BE_CLOAKED
+            refusal = f"They would not reach {args.use}, so nothing was started." if args.use else refusal
             raise UserError("\n".join([*map(str, plan.bypasses), refusal]))
         if loaded.files:
             notice(f"using {' and '.join(str(file.path) for file in loaded.files)}")

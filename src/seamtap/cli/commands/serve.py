@@ -9,8 +9,10 @@ from collections.abc import Callable
 
 from seamtap.cli.config import current_config
 from seamtap.cli.output.terminal import notice
+from seamtap.config.providers import PROVIDERS
 from seamtap.config.urls import without_credentials
 from seamtap.launch.agent_shell import refuse_in_agent_shell
+from seamtap.launch.use.model import UsedModel
 from seamtap.notices import Notices
 from seamtap.scope import Scope
 from seamtap.server.app import Tap, run_loop
@@ -25,11 +27,13 @@ def run(args: argparse.Namespace) -> int:
     loaded = current_config(args.config)
     config = loaded.config
     target = args.target or config.target
+    if args.use:
+        _check_use(UsedModel(args.use, config, os.environ, target))
     sockets = listen(config.port if args.port is None else args.port)
     # Its callers can be anywhere, but a project's file that it uses is in force for all of them.
     project = str(loaded.project) if loaded.has_project_file else None
-    scope = Scope(loaded, os.environ, project, args.cloak, notices=Notices(notice))
-    destination = without_credentials(target) if target else "the vendor of their format"
+    scope = Scope(loaded, os.environ, project, args.cloak, notices=Notices(notice), use=args.use)
+    destination = args.use or (without_credentials(target) if target else "the vendor of their format")
 
     def greet(url: str) -> None:
         notice(f"listening on {url}; calls go to {destination}")
@@ -41,6 +45,15 @@ def run(args: argparse.Namespace) -> int:
 
     run_loop(_serve(Mount(scope, target, config.protocol), sockets, greet))
     return 0
+
+
+def _check_use(use: UsedModel) -> None:
+    """Without a key, only a harness's own login can serve, and only at a vendor that harnesses call by themselves."""
+    is_vendor = use.provider_name in ("anthropic", "openai", "gemini")
+    if not (is_vendor and use.is_served_at(PROVIDERS[use.provider_name].url or "", use.provider.format)):
+        use.require_key()
+    elif use.lacks_key:
+        notice(f"${use.key_variable} holds no key, so {use.name} serves only a harness that is logged in there.")
 
 
 async def _serve(mount: Mount, sockets: list[socket.socket], greet: Callable[[str], None]) -> None:

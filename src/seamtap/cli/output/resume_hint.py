@@ -1,4 +1,4 @@
-"""The last lines of a cloaked run. The harness's own line names a command that would send the real values."""
+"""The last lines of a run with cloaking or --use. The harness's own line names a command that has neither."""
 
 import argparse
 import os
@@ -22,11 +22,13 @@ def print_resume_hint(args: argparse.Namespace, run_id: str) -> None:
     with read_calls() as reader:
         turns = (row for row in reader.newest_first(Filter(run=run_id)) if row.purpose == "turn" and not row.agent)
         session = next((row.session for row in turns if row.client == client), None)
-    if not session or not was_cloaked(session):
+    if not session or not ((is_cloaked := was_cloaked(session)) or args.use):
         return
     if resuming := resume_args(harness, harness_args, session):
-        own = ["--target", without_credentials(args.target)] if args.target else []
+        own = ["--cloak"] * is_cloaked + (["--use", args.use] if args.use else [])
+        own += ["--target", without_credentials(args.target)] if args.target else []
         own += ["--config", str(args.config)] if args.config else []
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        command = join(["seamtap", "run", "--cloak", *own, program, *resuming])
-        notice(f"{harness} alone would send this session's real values. To resume it under cloaking:\n  {command}")
+        command = join(["seamtap", "run", *own, program, *resuming])
+        why = f"{harness} alone would send this session's real values. To resume it under cloaking"
+        notice(f"{why if is_cloaked else f'to resume this session on {args.use}'}:\n  {command}")

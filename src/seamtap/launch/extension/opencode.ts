@@ -32,7 +32,10 @@ export const Seamtap = async (project: Project) => {
     globalThis.fetch = Object.assign(pointed, direct);
   }
   return {
-    config: async (config: Config) => enableProviders(config, project),
+    config: async (config: Config) => {
+      enableProviders(config, project);
+      if (tap.opencodeProvider) config.enabled_providers?.push(tap.opencodeProvider);
+    },
     "chat.params": async ({ sessionID, model }: Chat) => {
       await ask(tap, "provider", { client, session: sessionID, mustTapAll, provider: model.providerID, api: model.api.npm });
     },

@@ -2,7 +2,7 @@
 
 import { type ExtensionAPI, type ExtensionContext, getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { type Started, startOrJoin } from "./start.ts";
-import { Absent, ask, byWayOf, type Question } from "./tap.ts";
+import { Absent, ask, byWayOf, type Question, tapOfThisRun } from "./tap.ts";
 
 interface Shared {
   started?: Promise<Started>;
@@ -28,6 +28,8 @@ export default function (pi: ExtensionAPI) {
   if (copies.length) return;
   pi.events.on("seamtap:loading", (others) => void (others as string[]).push("loaded"));
   pointProviders();
+  const provider = tapOfThisRun()?.piProvider;
+  if (provider) pi.registerProvider("seamtap", provider);
 
   pi.on("session_start", (_, ctx) => {
     shared.sessions.set(ctx.sessionManager.getSessionId(), ctx);

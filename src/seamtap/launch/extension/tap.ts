@@ -5,6 +5,9 @@ export interface Tap {
   token: string;
   cloak: boolean | null;
   mustTapAll: boolean;
+  /** For --use: the provider that pi is to register, and the name of the one that opencode is to enable. */
+  piProvider?: object;
+  opencodeProvider?: string;
 }
 
 export interface Question {

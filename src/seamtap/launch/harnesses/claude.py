@@ -7,6 +7,7 @@ from seamtap.errors import UserError
 from seamtap.launch import options
 from seamtap.launch.harnesses import claude_settings
 from seamtap.launch.plan import NETWORK, NO_PROXY, Bypass, Plan, proxies_loopback
+from seamtap.launch.use import claude as use_claude
 from seamtap.wire.origins import ANTHROPIC
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
@@ -62,13 +63,17 @@ def prepare(plan: Plan) -> None:
     env = plan.env | configured
     plan.tap_env = {name: value for name, value in (configured | managed).items() if name in NETWORK}
 
-    ours = _point(plan, env)
+    ours: dict[str, str] = {}
+    if plan.use:
+        ours = use_claude.variables(plan, plan.use, env, claude_settings.merged(plan.args, plan.env) | theirs)
+        plan.set_all(ours)
+        env |= dict.fromkeys(CLOUDS, "")
+    ours |= _point(plan, env)
     settings = json.dumps(theirs | {"env": claude_settings.env_of(theirs) | ours})
     # A file's secrets must stay out of the process list, and cmd.exe would mangle the quotes.
     if os.name == "nt" or (given and not claude_settings.is_inline(given[-1].value)):
         settings = str(plan.private_file(settings))
-    for option in reversed(given):
-        del plan.args[option.start : option.end]
+    options.remove(plan.args, "--settings")
     plan.args[:0] = ["--settings", settings]
 
     if policy := claude_settings.server_policy(plan.env):
@@ -88,7 +93,8 @@ def _point(plan: Plan, env: dict[str, str]) -> dict[str, str]:
     # /bg and the agent view hand a session to a shared service, which would keep this run's port after it closes.
     ours = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
     ours["CLAUDE_CODE_DISABLE_ALT_HOSTS"] = "1"  # a reply can name other hosts to call
-    if (plan.target or upstream or ANTHROPIC).rstrip("/") == ANTHROPIC and not _clouds(env):
+    goes_elsewhere = _clouds(env) or (plan.use and not plan.use.is_served_at(ANTHROPIC, "anthropic"))
+    if (plan.target or upstream or ANTHROPIC).rstrip("/") == ANTHROPIC and not goes_elsewhere:
         ours |= {name: value for name, value in _RESTORED.items() if name not in env}
     for name, value in ours.items():
         plan.set(name, value, instead_of=env.get(name))

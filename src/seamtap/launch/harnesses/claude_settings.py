@@ -20,6 +20,19 @@ _MANAGED_PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.p
 
 def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
     """The variables that the user's and the project's files set."""
+    return {name: value for path in _files(args, environ) for name, value in env_of(read_json(path)).items()}
+
+
+def merged(args: list[str], environ: Mapping[str, str]) -> dict[str, Any]:
+    """The top-level keys of the same files."""
+    return {name: value for path in _files(args, environ) for name, value in read_json(path).items()}
+
+
+def has_saved_login(environ: Mapping[str, str]) -> bool:
+    return "claudeAiOauth" in read_json(_config_dir(environ) / ".credentials.json")
+
+
+def _files(args: list[str], environ: Mapping[str, str]) -> list[Path]:
     chosen = options.last_value(args, "--setting-sources")
     sources = {"user", "project", "local"} if chosen is None else {name.strip() for name in chosen.split(",")}
     if "--restricted" in options.flags_in(args):
@@ -32,7 +45,7 @@ def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
         files.append(here / ".claude/settings.json")
     if "local" in sources:
         files += [folder / ".claude/settings.local.json" for folder in (here, _repository_root(here))]
-    return {name: value for path in files for name, value in env_of(read_json(path)).items()}
+    return files
 
 
 def from_flag(value: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from seamtap.launch import options
 from seamtap.launch.harnesses import codex_config
 from seamtap.launch.harnesses.codex_config import Table
 from seamtap.launch.plan import NO_PROXY, PROXIES, Bypass, Plan, proxies_loopback
+from seamtap.launch.use import codex as use_codex
 from seamtap.server.routes import CLOSED
 
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
@@ -45,6 +46,8 @@ def prepare(plan: Plan) -> None:
         plan.tap_env["NODE_EXTRA_CA_CERTS"] = certificate
     plan.exempt_loopback(plan.env)
 
+    if plan.use:
+        use_codex.prepare(plan, plan.use)
     config = codex_config.effective(plan.args, plan.env)
     chosen = config.get("model_provider", "openai")
     if "--oss" in words:
@@ -70,10 +73,8 @@ def _point_providers(plan: Plan, config: Table) -> None:
         else:
             overrides[f"model_providers.{name}.base_url"] = url
 
-    # The last value for a key wins, so ours follow the user's. Without quotes they survive cmd.exe too.
     given = options.find(plan.args, "--config", "-c")
-    place = given[-1].end if given else 0
-    plan.args[place:place] = [arg for key, url in overrides.items() for arg in ("-c", f"{key}={url}")]
+    codex_config.override(plan.args, overrides)
     if dotted:
         # A key cannot spell these names. A table can, but it replaces what earlier flags put there, so it goes first.
         entries = (f"{json.dumps(name, ensure_ascii=False)}={{base_url='{url}'}}" for name, url in dotted.items())

@@ -1,6 +1,7 @@
 """Reads the layers of Codex's config that can choose a provider. A project's own config.toml cannot."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from functools import reduce
@@ -9,7 +10,7 @@ from typing import Any
 
 from seamtap.errors import UserError
 from seamtap.launch import options
-from seamtap.launch.files import read_dotenv, read_text
+from seamtap.launch.files import read_dotenv, read_json, read_text
 
 SYSTEM_DIR = Path("C:/ProgramData/OpenAI/Codex" if os.name == "nt" else "/etc/codex")
 
@@ -42,6 +43,23 @@ def from_flags(args: list[str]) -> Table:
             place = place[name]
         place[leaf] = value
     return table
+
+
+def override(args: list[str], values: Mapping[str, str]) -> None:
+    """The last value for a key wins, so ours follow the user's. Without double quotes they survive cmd.exe too."""
+    given = options.find(args, "--config", "-c")
+    place = given[-1].end if given else 0
+    args[place:place] = [arg for key, value in values.items() for arg in ("-c", f"{key}={value}")]
+
+
+def has_login(config: Table, environ: Mapping[str, str]) -> bool:
+    """Takes for granted that there is one where the config keeps it in the system's keychain."""
+    in_keychain = config.get("cli_auth_credentials_store") in ("keyring", "auto")
+    return in_keychain or bool(environ.get("CODEX_ACCESS_TOKEN") or read_json(_home(environ) / "auth.json"))
+
+
+def variable(name: str, environ: Mapping[str, str]) -> str | None:
+    return read_dotenv(_home(environ) / ".env", re.escape(name)).get(name) or environ.get(name)
 
 
 def managed() -> Table:

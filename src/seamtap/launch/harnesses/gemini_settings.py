@@ -36,6 +36,11 @@ class GeminiSettings:
                 return value
         return None
 
+    def has_google_login(self) -> bool:
+        """Its tokens may rest in the system's keychain, but the account is named in a file."""
+        folder = self._home / ".gemini"
+        return bool(read_json(folder / "oauth_creds.json") or read_json(folder / "google_accounts.json").get("active"))
+
     def dotenv(self, wanted: str) -> dict[str, str]:
         """The first such file that Gemini CLI finds. From an untrusted folder it takes only the key and the project."""
         here = Path.cwd()

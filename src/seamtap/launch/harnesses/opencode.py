@@ -6,6 +6,7 @@ from seamtap.errors import UserError
 from seamtap.launch import options
 from seamtap.launch.files import parse_json
 from seamtap.launch.plan import EXTENSION, Bypass, Plan
+from seamtap.launch.use import opencode as use_opencode
 
 _CONFIG, _WEBSOCKETS = "OPENCODE_CONFIG_CONTENT", "OPENCODE_EXPERIMENTAL_WEBSOCKETS"
 # With any plugin, opencode first waits for a package from npm, and offline for minutes. Our plugin unsets these again.
@@ -25,7 +26,7 @@ def prepare(plan: Plan) -> None:
     point(plan, only_with_plugin=plan.must_tap_all)
     if plan.must_tap_all:
         plan.no_call_hint = (
-            "Where a conversation is cloaked, opencode has no provider until it has loaded seamtap's plugin. "
+            "With cloaking or --use, opencode has no provider until it has loaded seamtap's plugin. "
             "If it failed though it works without seamtap, install seamtap again, or try the opencode version that "
             "seamtap's docs name."
         )
@@ -46,6 +47,8 @@ def point(plan: Plan, only_with_plugin: bool) -> None:
         config["plugin"] = config.get("plugin", []) + [(EXTENSION / "opencode.ts").as_uri()]  # noqa: RUF005
     except (ValueError, TypeError):
         raise UserError(f'{_CONFIG} must be a JSON object, and its "plugin" a list. Correct it or unset it.') from None
+    if plan.use and plan.harness == "opencode":
+        use_opencode.prepare(plan, plan.use, config)
     if only_with_plugin:
         config["enabled_providers"] = [_NO_PROVIDER]
     plan.set(_CONFIG, json.dumps(config, ensure_ascii=False), instead_of=theirs)

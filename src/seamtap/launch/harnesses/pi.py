@@ -4,6 +4,7 @@ from seamtap.launch import options
 from seamtap.launch.files import read_json
 from seamtap.launch.harnesses import pi_install
 from seamtap.launch.plan import EXTENSION, Plan
+from seamtap.launch.use import pi as use_pi
 
 _UTILITY_COMMANDS = {
     "auth",
@@ -28,4 +29,6 @@ def prepare(plan: Plan) -> None:
         plan.cloak = True
     if proxy := str(read_json(folder / "settings.json").get("httpProxy") or "").strip():
         plan.tap_env = {name: proxy for name in ("HTTP_PROXY", "HTTPS_PROXY") if name not in plan.env}
+    if plan.use:
+        use_pi.prepare(plan, plan.use, folder)
     plan.args[:0] = ["--extension", str(EXTENSION)]
