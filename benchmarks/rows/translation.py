@@ -29,8 +29,9 @@ class _TranslatingSeamtap(Seamtap):
     def serve_command(self) -> list[str]:
         command = super().serve_command()
         providers = {"up": {"url": self.target, "format": self.job}}
-        (self.record / "seamtap.json").write_text(json.dumps({"providers": providers}))
-        return [*command, "--use", f"up/{_MODELS[self.job]}"]
+        rules = [{"onRequest": {"use": f"up/{_MODELS[self.job]}"}}]
+        (self.record / "seamtap.json").write_text(json.dumps({"providers": providers, "rules": rules}))
+        return command
 
 
 class _TranslatingLiteLLM(LiteLLM):

@@ -9,7 +9,7 @@ import pytest
 from tests.strict import PROVIDERS, Call, Fail, Reply
 from tests.strict.routing import assert_append_only, assert_never_sent, config_for, fallback_to
 
-from .rig import ANSWER, made_up_secret
+from .rig import ANSWER, Codex, made_up_secret
 
 OWN = {"claude": "anthropic", "codex": "responses", "pi": "anthropic", "gemini": "gemini", "opencode": "anthropic"}
 SHELLS = {"Bash": "command", "bash": "command", "run_shell_command": "command", "exec_command": "cmd"}
@@ -18,6 +18,13 @@ SHELLS = {"Bash": "command", "bash": "command", "run_shell_command": "command", 
 def on_other_formats(*names):
     cases = [(name, format) for name in names for format in PROVIDERS if format != OWN[name]]
     return pytest.mark.parametrize(("harness", "format"), cases, indirect=["harness"])
+
+
+@pytest.fixture(autouse=True)
+def no_analytics(monkeypatch):
+    """Codex would wait five seconds at each exit to send them."""
+    configure = Codex.configure
+    monkeypatch.setattr(Codex, "configure", lambda self, toml: configure(self, f"analytics.enabled = false\n{toml}"))
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import re
 import secrets
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import product
 
 import pytest
 
@@ -251,8 +252,7 @@ def test_an_unknown_models_limits_are_learnt(seamtap, source, target):
         assert source not in ("chat", "responses") or "context_length_exceeded" in message
 
 
-@streamed_and_not
-@directions
+@pytest.mark.parametrize(("source", "target"), list(product(CLIENTS, PROVIDERS)))
 def test_a_fallback_in_mid_loop_and_the_way_back(seamtap, source, target, stream):
     with PROVIDERS[source]() as home, PROVIDERS[target]() as up:
         tap = seamtap.serve(home.url, config=config_for(up, fallback_to(up)), env={"UP_KEY": up.key})

@@ -23,6 +23,7 @@ from seamtap.wire.encoding import Decoder, known_encodings
 from seamtap.wire.format import Format
 from seamtap.wire.http.messages import HttpReply, without_framing
 from seamtap.wire.model import Failure
+from seamtap.wire.http.vendors import is_same_service
 from seamtap.wire.sse import Event, EventParser
 
 _KEEP_ALIVE_GAP = 1.0
@@ -61,7 +62,7 @@ class Translator:
     """Translates the attempts of one call. `targets` holds what refusals have taught, for the calls to come."""
 
     def __init__(self, context: CallContext, targets: "Targets") -> None:
-        self._context, self._targets = context, targets
+        self._context, self._targets, self._first_choice = context, targets, context.route
         self._saved: dict[str, _SavedReasoning] = {}
         self._retry_with: Target | None = None
         self._lessons = 0
@@ -76,7 +77,9 @@ class Translator:
         target, self._retry_with = self._retry_with or self._target(upstream), None
         saved = self._saved.setdefault(upstream.origin, _SavedReasoning(conversation, upstream.origin))
         saved.save_generation()
-        result = translate_request(route.request, target, saved, upstream.url if upstream.keeps_login else None)
+        own_url = upstream.url if upstream.keeps_login else None
+        is_detour = route is not self._first_choice and not is_same_service(upstream.url, route.harness_upstream.url)
+        result = translate_request(route.request, target, saved, own_url, is_detour)
         step = Step("translate", upstream.name or "", target.format.name, "changed")
         self._context.call.steps.append(step)
         if isinstance(result, Translation):

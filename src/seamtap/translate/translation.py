@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -129,20 +130,21 @@ class Translation:
 
 
 def translate_request(
-    request: HttpRequest, target: Target, store: ReasoningStore, own_url: str | None = None
+    request: HttpRequest, target: Target, store: ReasoningStore, own_url: str | None = None, is_detour: bool = False
 ) -> Translation | Answer:
     """Makes a harness's request fit for a target, or answers it here. Raises `UntranslatableError`.
 
-    `own_url` is the upstream that the harness itself would have called.
+    `own_url` is the upstream that the harness itself would have called. `is_detour` says that the conversation will
+    return to another service, so the target's reasoning must stay out of the harness's history, in any format.
     """
     try:
-        return _translate(open_compactions(request), target, store, own_url)
+        return _translate(open_compactions(request), target, store, own_url, is_detour)
     except jsonio.UnreadableError as error:
         raise UntranslatableError(f"the request cannot be translated, because {error}.") from None
 
 
 def _translate(
-    request: HttpRequest, target: Target, store: ReasoningStore, own_url: str | None
+    request: HttpRequest, target: Target, store: ReasoningStore, own_url: str | None, is_detour: bool
 ) -> Translation | Answer:
     prompt, format = request.prompt, request.endpoint.format
     if prompt is None:
@@ -158,6 +160,9 @@ def _translate(
     lacks_compaction = "/compact" in request.path and not target.has_vendors_model
     must_rebuild = not is_same_model and (lacks_compaction or requests.needs_rebuilding(prompt, target))
     if is_same_format and not (target.quirks.rebuild or must_rebuild):
+        if is_detour and target.quirks.rebuild is None:
+            with suppress(UntranslatableError):  # what cannot cross may still be understood in its own format
+                return _rebuilt(request, prompt, target, store)
         fitted, sent, changes = fit(prompt, request.path, target, is_same_model)
         if is_own_upstream:
             new = request.with_prompt(fitted).with_model(target.model)
@@ -168,6 +173,10 @@ def _translate(
             if ":streamGenerateContent" in request.path and not sent.stream:  # Gemini's stream as one JSON array
                 new = new.with_address(path=new.path.replace(":generateContent", ":streamGenerateContent"))
         return Translation(request, target, _with_features(new, request, target, is_own_upstream), changes, sent)
+    return _rebuilt(request, prompt, target, store)
+
+
+def _rebuilt(request: HttpRequest, prompt: Prompt, target: Target, store: ReasoningStore) -> Translation:
     rebuilt = rebuild(prompt, request.path, target, store)
     new = _addressed(rebuilt.prompt, target, rebuilt.sent.stream)
     return Translation(request, target, new, rebuilt.changes, rebuilt.sent, (rebuilt, store))
