@@ -1,6 +1,5 @@
 """What pins need to know of a part, worked out once for each distinct part."""
 
-from collections import defaultdict
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
@@ -9,8 +8,8 @@ from seamtap.wire import jsonio
 from seamtap.wire.format import Format
 from seamtap.wire.model import Block, Kind, Role
 from seamtap.wire.prompt.blocks import OpenPart, content_of
+from seamtap.wire.prompt.cache import PartCache
 from seamtap.wire.prompt.prompt import Part, Prompt
-from seamtap.wire.recent import Recent
 
 
 class BlockSummary(NamedTuple):
@@ -31,11 +30,7 @@ class PartSummary(NamedTuple):
     is_summary: bool
 
 
-class SummaryCache(defaultdict[str, Recent[PartSummary]]):
-    """By format. All calls share them."""
-
-    def __init__(self) -> None:
-        super().__init__(Recent)
+SummaryCache = PartCache[PartSummary]  # all calls share one
 
 
 class Summaries:
@@ -49,7 +44,7 @@ class Summaries:
     def of(self, request: Prompt) -> list[PartSummary]:
         if self._last is None or self._last[0] is not request:
             format = request.format
-            self._last = request, self._known[format.name].of(request.parts, partial(self._learn, format))
+            self._last = request, self._known.of(format, request.parts, partial(self._learn, format))
         return self._last[1]
 
     def open(self, format: Format, part: Part) -> OpenPart:

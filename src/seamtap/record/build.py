@@ -32,19 +32,13 @@ class RecordBuilder:
     def __init__(self, run_id: str, on_fault: Callable[[Exception], None]) -> None:
         self._run_id, self._on_fault = run_id, on_fault
         self._estimator = Estimator()
-        self._mask = CredentialMask()
+        self.credentials = CredentialMask()
         self._private = RecordMask()
-
-    def mask_body(self, body: bytes) -> bytes:
-        return self._mask.body(self._private.body(body))
-
-    def all_written(self) -> None:
-        self._private.drop_unclaimed()
 
     def warm_up(self, scopes: list[Scope]) -> None:
         PriceList({}).cost(Usage(1, 1), "warm", "", time.time())
         for scope in scopes:
-            self._private.warm_up(scope.config.privacy)
+            self._private.mask_for(scope.config.privacy).bodies([b"warm"])
 
     def record_of(self, call: Call) -> Record:
         """Where seamtap fails on one of the bodies, the rest of the call is kept."""
@@ -69,7 +63,7 @@ class RecordBuilder:
             call.notes.append(f"The reply is not stored whole: {captured.unreadable}.")
         if call.reply_size > MAX_BODY:
             call.notes.append(f"Only the first {MAX_BODY >> 20} MB of the reply are stored.")
-        url, mask = attempt.url, self._mask
+        url, mask = attempt.url, self.credentials
         mask.learn(url, [*request.headers.items(), *call.reply_headers.items()])
         if attempt.sent is not call.received:
             mask.learn(call.upstream.url_for(call.received), call.received.headers.items())
@@ -96,11 +90,11 @@ class RecordBuilder:
             self._price(row, request, attempt.provider_url or url, captured, loaded)
         original = call.received.prompt if call.body_changed else None
         bodies = Bodies(exchange, request.prompt or request.plain, captured.body, original, call.delivered)
-        return Record(row, self._private.study(bodies, call, row), call.scope)
+        return Record(row, self._private.mask_call(bodies, call, row), call.scope)
 
     def _stored(self, call: Call, attempt: Attempt) -> StoredAttempt:
         start, duration = attempt.started - call.started, max(0, attempt.answered - attempt.started)
-        url, error = self._mask.text(attempt.url), attempt.error and self._mask.text(attempt.error)
+        url, error = self.credentials.text(attempt.url), attempt.error and self.credentials.text(attempt.error)
         return StoredAttempt(url, milliseconds(start), milliseconds(duration), attempt.status, error, attempt.rule)
 
     def _readable_request(self, call: Call) -> HttpRequest:
@@ -118,14 +112,8 @@ class RecordBuilder:
         caller, reply, format = identify(received, self._run_id), captured.reply, request.endpoint.format
         outcome, sent_model = _outcome(call, captured), request.model
         session, agent, client, model, asked_model = (
-            text and self._mask.text(text)
-            for text in (
-                caller.session,
-                caller.agent,
-                caller.client,
-                reply.model or sent_model,
-                caller.model,
-            )
+            text and self.credentials.text(text)
+            for text in (caller.session, caller.agent, caller.client, reply.model or sent_model, caller.model)
         )
         row = CallRow(
             id=call.id,
@@ -139,7 +127,7 @@ class RecordBuilder:
             protocol=format.protocol,
             format=format.name,
             method=request.method,
-            path=self._mask.text(request.path.partition("?")[0]),
+            path=self.credentials.text(request.path.partition("?")[0]),
             is_model_call=request.endpoint.is_model_call,
             subscription=caller.subscription,
             model=model,

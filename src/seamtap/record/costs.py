@@ -8,12 +8,13 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from seamtap.report.cache_lifetimes import usual_lifetime
-from seamtap.store.outline import Outliner
+from seamtap.store.outline import PartOutline, outline_of
 from seamtap.store.records import CallRow, CostBasis
 from seamtap.wire.http.captured import CapturedReply
 from seamtap.wire.model import Usage
+from seamtap.wire.prompt.cache import PartCache
 from seamtap.wire.prompt.prompt import Prompt
-from seamtap.wire.prompt.token_estimate import weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 
 CostOf = Callable[[Usage], float | None]
 
@@ -30,7 +31,7 @@ class Estimator:
     """For the recorder's thread."""
 
     def __init__(self) -> None:
-        self._outliner = Outliner()
+        self._outlines = PartCache[PartOutline]()
         self._last_counted: LRUCache[object, CallRow] = LRUCache(256)
 
     def billable(self, row: CallRow, request: Prompt | None, captured: CapturedReply) -> Billable:
@@ -42,7 +43,7 @@ class Estimator:
             self._last_counted[line] = row
             if usage.output is not None and not is_cut:
                 return Billable(usage)
-        written = round(sum(map(weight_of, captured.reply.blocks)))
+        written = round(sum(map(estimate_tokens, captured.reply.blocks)))
         if has_input and is_cut:
             unseen = written - (usage.output or 0)
             return Billable(usage, "lower_bound", Usage(0, unseen) if unseen > 0 else None)
@@ -58,7 +59,7 @@ class Estimator:
 
     def _input_of(self, row: CallRow, request: Prompt, before: CallRow | None) -> tuple[int, int]:
         """The tokens that were new, and those that the cache still held of the last call that was counted."""
-        tokens = round(sum(sketch.weight for sketch in self._outliner.outline(request).sketches))
+        tokens = round(sum(part.tokens for part in outline_of(request, self._outlines)))
         held = (before.context_tokens or 0) if before else 0
         if any(request.fields.get(name, b"null") != b"null" for name in request.format.state_fields):
             tokens += held

@@ -17,7 +17,7 @@ from seamtap.store.reader import CallReader, Filter, StoredBodies
 from seamtap.store.records import CallRow
 from seamtap.wire.harness.user_text import typed_text
 from seamtap.wire.model import Message
-from seamtap.wire.prompt.token_estimate import is_bookkeeping, weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens, is_bookkeeping
 
 Section = Literal["system prompt", "tool definitions", "messages", "tool results"]
 SECTIONS: tuple[Section, ...] = ("system prompt", "tool definitions", "messages", "tool results")
@@ -47,7 +47,7 @@ class Context:
 
 def context(reader: CallReader, call: CallRow, bodies: StoredBodies) -> Context:
     blocks = [piece for piece in pieces(bodies.prompt) if not is_bookkeeping(piece.block)] if bodies.prompt else []
-    weights = list(accumulate((weight_of(piece.block) for piece in blocks), initial=0.0))
+    weights = list(accumulate((estimate_tokens(piece.block) for piece in blocks), initial=0.0))
     held = bodies.prompt is not None and bodies.prompt.held_state() is not None
     total = call.context_tokens or round(weights[-1])
     # What the provider holds of earlier calls comes first, and is all that the request does not account for.

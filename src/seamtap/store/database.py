@@ -60,6 +60,11 @@ def explained(path: Path) -> Iterator[None]:
         raise StoreError(f"cannot use {path}: {error}. {advice}") from error
 
 
+def used_bytes(db: sqlite3.Connection) -> int:
+    pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+    return int(db.execute(f"SELECT (page_count - freelist_count) * page_size FROM {pragmas}").fetchone()[0])
+
+
 def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-from seamtap.store.outline import UNKNOWN_TOOL, Outline, Outliner, answer_hash
+from seamtap.store.outline import UNKNOWN_TOOL, Outline, answer_hash, first_prompt
 from seamtap.store.packing import DamagedError, decompress
 from seamtap.store.records import CallRow
 from seamtap.store.schema import PERIOD, UNPRICED
@@ -17,7 +16,7 @@ from seamtap.wire.prompt.prompt import Prompt
 
 _NEIGHBOURS = 200  # how far back in its session a call looks for the one before it
 _TWINS = 50  # how many calls with the same prompt and the same answer it tells apart
-_TITLE_LENGTH, _LONGEST_NAME = 120, 256
+_TITLE_LENGTH = 120
 _ADD_TO_SESSION = f"""
     INSERT INTO sessions
     SELECT session, project, client, time, time, is_model_call, cost_usd, is_model_call AND {UNPRICED}, seq,
@@ -53,33 +52,26 @@ class _ToolTotal:
     cost_usd: float = 0
 
 
-class Indexer:
-    def __init__(self, mask: Callable[[bytes], bytes]) -> None:
-        self._mask = mask
-        self._masked = lru_cache(maxsize=1024)(self._mask_name)
-        self._outliner = Outliner()
+def link_to_conversation(
+    db: sqlite3.Connection, row: CallRow, request: Prompt | None, outline: Outline, response: bytes
+) -> None:
+    """Gives a row that is about to be written its conversation, and the call before it."""
+    row.conversation, row.previous = row.id, None
+    row.opening = None if (place := first_prompt(outline)) is None else outline[place].said
+    if request and row.is_model_call:
+        reply = request.format.reply(jsonio.as_object(jsonio.loads_or_text(response)))
+        row.answer = answer_hash(request.format, reply.blocks)
+    if row.is_model_call:
+        row.previous, row.conversation = _call_before(db, row, outline, request) or (None, row.id)
 
-    def place(self, db: sqlite3.Connection, row: CallRow, request: Prompt | None, response: bytes) -> Outline:
-        """Before the row is written: give it its conversation, and the call before it."""
-        outline = self._outliner.outline(request) if request and row.is_model_call else Outline([])
-        row.conversation, row.previous, row.opening = row.id, None, outline.opening()
-        if request and row.is_model_call:
-            reply = request.format.reply(jsonio.as_object(jsonio.loads_or_text(response)))
-            row.answer = answer_hash(request.format, reply.blocks)
-        if row.is_model_call:
-            row.previous, row.conversation = _call_before(db, row, outline, request) or (None, row.id)
-        return outline
 
-    def add_up(self, db: sqlite3.Connection, seq: int, row: CallRow, outline: Outline) -> None:
-        """After the row is written."""
-        db.execute(_ADD_TO_SESSION, (seq,))
-        for tool, total in _tool_totals(row, outline).items():
-            cost = None if row.input_cost_usd is None else total.cost_usd
-            figures = (total.results, total.result_tokens, total.carried_tokens, cost)
-            db.execute(_ADD_TO_TOOL, (row.session, int(row.time // PERIOD * PERIOD), self._masked(tool), *figures))
-
-    def _mask_name(self, name: str) -> str:
-        return self._mask(name[:_LONGEST_NAME].encode(errors="replace")).decode(errors="replace")
+def add_to_totals(db: sqlite3.Connection, seq: int, row: CallRow, outline: Outline, mask: Callable[[str], str]) -> None:
+    """Adds a row that was just written to the totals of its session and its tools."""
+    db.execute(_ADD_TO_SESSION, (seq,))
+    for tool, total in _tool_totals(row, outline).items():
+        cost = None if row.input_cost_usd is None else total.cost_usd
+        figures = (total.results, total.result_tokens, total.carried_tokens, cost)
+        db.execute(_ADD_TO_TOOL, (row.session, int(row.time // PERIOD * PERIOD), mask(tool), *figures))
 
 
 def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Prompt, place: int, part_id: int) -> None:
@@ -102,7 +94,8 @@ def _call_before(
     db: sqlite3.Connection, row: CallRow, outline: Outline, request: Prompt | None
 ) -> tuple[int, str] | None:
     """Its seq, and the conversation that `row` is in. The surest sign is a request that echoes an earlier reply."""
-    echo, alike = outline.last_answer(), "agent IS ? AND purpose = ? AND is_model_call"
+    echo = next((part.said for part in reversed(outline) if part.role == "assistant" and part.said), None)
+    alike = "agent IS ? AND purpose = ? AND is_model_call"
     if echo:
         # In any session, since resume and fork change a session's id.
         query = f"""
@@ -146,22 +139,22 @@ def _holds_state(request: Prompt) -> bool:
 def _tool_totals(row: CallRow, outline: Outline) -> dict[str, _ToolTotal]:
     """The share of a call's input that each tool's results took, and their price where they lay."""
     totals: dict[str, _ToolTotal] = defaultdict(_ToolTotal)
-    weight = sum(sketch.weight for sketch in outline.sketches)
-    if not (weight and row.context_tokens):
+    estimate = sum(part.tokens for part in outline)
+    if not (estimate and row.context_tokens):
         return totals
-    scale, (cached, cached_rate, fresh_rate) = row.context_tokens / weight, row.input_rates()
-    answered = max((n for n, sketch in enumerate(outline.sketches) if sketch.role == "assistant"), default=-1)
+    scale, (cached, cached_rate, fresh_rate) = row.context_tokens / estimate, row.input_rates()
+    answered = max((n for n, part in enumerate(outline) if part.role == "assistant"), default=-1)
     tools: dict[str | None, str | None] = {}
     position = 0.0
-    for place, sketch in enumerate(outline.sketches):
-        tools |= sketch.calls
-        for result in sketch.results:
-            total, tokens = totals[result.tool or tools.get(result.id) or UNKNOWN_TOOL], result.weight * scale
+    for place, part in enumerate(outline):
+        tools |= part.calls
+        for result in part.results:
+            total, tokens = totals[result.tool or tools.get(result.id) or UNKNOWN_TOOL], result.tokens * scale
             from_cache = min(max(cached - (position + result.offset) * scale, 0), tokens)
             total.carried_tokens += tokens
             total.cost_usd += from_cache * cached_rate + (tokens - from_cache) * fresh_rate
             if place > answered:
                 total.results += 1
                 total.result_tokens += tokens
-        position += sketch.weight
+        position += part.tokens
     return totals

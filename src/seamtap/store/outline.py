@@ -1,9 +1,7 @@
 """What the writer needs to know of a request's content, worked out once for each distinct part."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
@@ -12,9 +10,9 @@ from seamtap.wire import jsonio
 from seamtap.wire.format import Format
 from seamtap.wire.harness.user_text import typed_text
 from seamtap.wire.model import Block, Message, Role
+from seamtap.wire.prompt.cache import PartCache
 from seamtap.wire.prompt.prompt import Part, Prompt
-from seamtap.wire.prompt.token_estimate import weight_of
-from seamtap.wire.recent import Recent
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 
 _WORDS_HASHED = 300
 _NOT_A_LETTER = re.compile(r"[!-@\[-`{-~]")
@@ -24,42 +22,30 @@ UNKNOWN_TOOL = "unknown tool"
 class Result(NamedTuple):
     id: str | None
     tool: str | None
-    offset: float  # the weight before it in its part
-    weight: float
+    offset: float  # the tokens before it in its part
+    tokens: float
 
 
-class Sketch(NamedTuple):
+class PartOutline(NamedTuple):
     """A part, without its text."""
 
     role: Role
-    weight: float
+    tokens: float
     said: int | None  # a hash of what the user typed, or of how the model's answer ends
     calls: dict[str | None, str | None]  # the tool of each call, by id
     results: tuple[Result, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Outline:
-    sketches: list[Sketch]
-
-    def first_prompt(self) -> int | None:
-        """The place of the first part that the user typed."""
-        return next((n for n, each in enumerate(self.sketches) if each.role == "user" and each.said), None)
-
-    def opening(self) -> int | None:
-        place = self.first_prompt()
-        return None if place is None else self.sketches[place].said
-
-    def last_answer(self) -> int | None:
-        return next((each.said for each in reversed(self.sketches) if each.role == "assistant" and each.said), None)
+Outline = list[PartOutline]
 
 
-class Outliner:
-    def __init__(self) -> None:
-        self._known: dict[str, Recent[Sketch]] = defaultdict(Recent)  # by format
+def outline_of(request: Prompt, cache: PartCache[PartOutline]) -> Outline:
+    return cache.of(request.format, request.parts, partial(_outline_part, request))
 
-    def outline(self, request: Prompt) -> Outline:
-        return Outline(self._known[request.format.name].of(request.parts, partial(_sketch, request)))
+
+def first_prompt(outline: Outline) -> int | None:
+    """Finds the index of the first part that the user typed."""
+    return next((n for n, part in enumerate(outline) if part.role == "user" and part.said), None)
 
 
 def answer_hash(format: Format, blocks: Iterable[Block]) -> int | None:
@@ -73,23 +59,23 @@ def answer_hash(format: Format, blocks: Iterable[Block]) -> int | None:
     return _hash(said) if said else None
 
 
-def _sketch(request: Prompt, part: Part) -> Sketch:
+def _outline_part(request: Prompt, part: Part) -> PartOutline:
     try:
         message = request.message(part)
     except jsonio.UnreadableError:
         message = Message("user", [])
-    weight, results = 0.0, []
+    tokens, results = 0.0, []
     for block in message.blocks:
-        own = weight_of(block)
+        own = estimate_tokens(block)
         if block.kind == "tool_result":
-            results.append(Result(block.id, block.name, weight, own))
-        weight += own
+            results.append(Result(block.id, block.name, tokens, own))
+        tokens += own
     if message.role == "assistant":
         said = answer_hash(request.format, message.blocks)
     else:
         said = _hash(_plain_words(typed)) if (typed := typed_text(message)) else None
     calls = {block.id: block.name for block in message.blocks if block.kind == "tool_call"}
-    return Sketch(message.role, weight, said, calls, tuple(results))
+    return PartOutline(message.role, tokens, said, calls, tuple(results))
 
 
 def _plain_words(text: str) -> str:

@@ -1,6 +1,7 @@
 """How values lie in a BLOB column."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -40,3 +41,11 @@ def unpack(blob: bytes, kind: type[T]) -> T:
         return msgspec.json.decode(decompress(blob), type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise DamagedError from error
+
+
+def or_none(read: Callable[..., T], blob: bytes | None, *args: Any) -> T | None:
+    """Reads a value with `decompress` or `unpack`. Returns None if it is missing or damaged."""
+    try:
+        return read(blob, *args) if blob else None
+    except DamagedError:
+        return None

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from seamtap.home import state_dir, write_private
-from seamtap.store.database import connect, explained, transaction
+from seamtap.store.database import connect, explained, transaction, used_bytes
 
 _DAY = 86_400
 UNUSED_DAYS = 90  # three times as long as Claude Code keeps a transcript
@@ -76,22 +76,16 @@ class PinFile:
         self._db: sqlite3.Connection | None = None
 
     def pages(self, name: bytes, after: int) -> list[tuple[int, bytes]]:
-        if self._db is None and not self._path.exists():
-            return []
         query = "SELECT pages.id, data FROM books JOIN pages ON book = books.id WHERE name = ? AND pages.id > ?"
-        with explained(self._path):
-            return self._open().execute(f"{query} ORDER BY pages.id", (name, after)).fetchall()
+        return self._select(f"{query} ORDER BY pages.id", name, after)
 
     def projects_with(self, conversation: bytes, session: bytes | None) -> list[tuple[bytes, bool]]:
         """The projects that have a conversation, the latest first, and whether each had it in this session."""
-        if self._db is None and not self._path.exists():
-            return []
         query = (
             "SELECT project, EXISTS (SELECT 1 FROM book_sessions WHERE book = id AND session = ?) "
             "FROM books WHERE conversation = ? ORDER BY used DESC"
         )
-        with explained(self._path):
-            return self._open().execute(query, (session, conversation)).fetchall()
+        return self._select(query, session, conversation)
 
     def append(self, name: bytes, page: bytes, has_changes: bool, owner: Owner) -> None:
         with explained(self._path), transaction(db := self._open()):
@@ -112,6 +106,10 @@ class PinFile:
         if self._db:
             self._db.close()
             self._db = None
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        with explained(self._path):
+            return self._open().execute(query, values).fetchall() if self._db or self._path.exists() else []
 
     def _open(self) -> sqlite3.Connection:
         self._db = self._db or connect(self._path, MIGRATIONS, self._timeout)
@@ -152,8 +150,7 @@ def _delete(choose: Callable[[sqlite3.Connection], list[int]]) -> int:
     if not (path := pins_path()).exists():
         return 0
     with explained(path), closing(connect(path, MIGRATIONS)) as db:
-        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        (before,) = db.execute(size).fetchone()
+        before = used_bytes(db)
         with transaction(db):
             if not (books := choose(db)):
                 return 0
@@ -161,4 +158,4 @@ def _delete(choose: Callable[[sqlite3.Connection], list[int]]) -> int:
             if not db.execute("SELECT 1 FROM books WHERE has_changes").fetchone():
                 changes_mark().unlink(missing_ok=True)
         db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
-        return max(0, int(before - db.execute(size).fetchone()[0]))
+        return max(0, before - used_bytes(db))

@@ -7,11 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 
 from seamtap.config.schema import Retention
-from seamtap.store.database import explained, transaction
+from seamtap.store.database import explained, transaction, used_bytes
 from seamtap.store.logfiles import delete_logs_of, prune_logs
-from seamtap.store.packing import DamagedError, unpack
+from seamtap.store.packing import or_none, unpack
 from seamtap.store.pins import delete_pins_of, expire_pins
 from seamtap.store.records import Manifest
 from seamtap.store.retention import Limits, RetentionGroup, adopt, days_by_project, look_up_group, saved_limits
@@ -40,27 +41,27 @@ def prune(
     if not calls_path().exists():
         return Pruned()
     with explained(calls_path()), closing(open_calls()) as db:
-        before = _size(db)
+        before = used_bytes(db)
         limits = _current_limits(db, users, group, project)
         removed = _remove(db, "bodies", "call", _too_old(db, limits)) if _too_old(db, limits, slack) else 0
         removed += _remove(db, "bodies", "call", _too_large(db, limits, bool(slack)))
         logs = sum(prune_logs(db, name, each.days * _DAY, each.max_gb * 1e9) for name, each in limits.items())
         pins = expire_pins(users.days, days_by_project(db))
-        return Pruned(removed, max(0, before - _size(db)) + logs + pins)
+        return Pruned(removed, max(0, before - used_bytes(db)) + logs + pins)
 
 
 def prune_session(session: str) -> Pruned:
     """Remove a session whole, its figures and its pins included."""
     pins = delete_pins_of(session)  # first, since a session that is gone from the record cannot be named again
     with explained(calls_path()), closing(open_calls()) as db:
-        before = _size(db)
+        before = used_bytes(db)
         calls = [seq for (seq,) in db.execute("SELECT seq FROM calls WHERE session = ?", (session,))]
         removed = _remove(db, "calls", "seq", calls)
         db.execute(
             "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM calls WHERE session = ?1)", (session,)
         )
         logs = delete_logs_of(db, session)
-        return Pruned(removed, max(0, before - _size(db)) + logs + pins)
+        return Pruned(removed, max(0, before - used_bytes(db)) + logs + pins)
 
 
 def _current_limits(
@@ -68,7 +69,7 @@ def _current_limits(
 ) -> Limits:
     """What the store has saved, brought up to date for each project that could lose something by it."""
     saved = saved_limits(db, users)
-    is_large = _size(db) > min(each.max_gb for each in saved.values()) * 1e9
+    is_large = used_bytes(db) > min(each.max_gb for each in saved.values()) * 1e9
     query = f"SELECT retention, project, min(CAST(time AS REAL)) FROM {_BODIES} WHERE project IS NOT NULL GROUP BY 1, 2"
     for name, folder, oldest in db.execute(query).fetchall():
         if name in saved and (is_large or oldest < time.time() - saved[name].days * _DAY):
@@ -85,7 +86,7 @@ def _too_old(db: sqlite3.Connection, limits: Limits, slack: float = 0) -> list[i
 
 
 def _too_large(db: sqlite3.Connection, limits: Limits, may_wait: bool) -> list[int]:
-    size, smallest = _size(db), min(each.max_gb for each in limits.values()) * 1e9
+    size, smallest = used_bytes(db), min(each.max_gb for each in limits.values()) * 1e9
     if size <= smallest or (may_wait and _was_measured(db, limits, size, within=smallest / 20)):
         return []
     bodies, figures = _sizes_by_group(db)
@@ -129,13 +130,6 @@ def _sizes_by_group(db: sqlite3.Connection) -> tuple[dict[str | None, dict[int, 
     return bodies, figures
 
 
-def _size(db: sqlite3.Connection) -> int:
-    pages, free, page_size = (
-        int(db.execute(f"PRAGMA {name}").fetchone()[0]) for name in ("page_count", "freelist_count", "page_size")
-    )
-    return (pages - free) * page_size
-
-
 def _remove(db: sqlite3.Connection, table: str, key: str, calls: list[int]) -> int:
     """Delete calls or their bodies, and with them the parts that nothing else uses."""
     if not calls:
@@ -156,15 +150,9 @@ def _remove(db: sqlite3.Connection, table: str, key: str, calls: list[int]) -> i
 
 
 def _parts_used(manifests: Iterable[tuple[int, bytes]], doomed: set[int]) -> set[int]:
-    used: set[int] = set()
-    for call, blob in manifests:
-        if call not in doomed:
-            used.update(_part_ids(blob))
-    return used
+    return set(chain.from_iterable(_part_ids(blob) for call, blob in manifests if call not in doomed))
 
 
-def _part_ids(manifest: bytes) -> list[int]:
-    try:
-        return unpack(manifest, Manifest).every_part_id()
-    except DamagedError:  # its request cannot be put together again, so it needs no part
-        return []
+def _part_ids(blob: bytes) -> list[int]:
+    """Lists a manifest's parts. A damaged one needs none, since its request cannot be put together again."""
+    return manifest.every_part_id() if (manifest := or_none(unpack, blob, Manifest)) else []

@@ -1,25 +1,22 @@
 """Reading calls back."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from seamtap.errors import UserError
 from seamtap.store.checked import checked
 from seamtap.store.database import explained
-from seamtap.store.packing import DamagedError, decompress, unpack
+from seamtap.store.packing import decompress, or_none, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest
 from seamtap.store.schema import MIGRATIONS, calls_path, open_calls
 from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.jsonio import UnreadableError
 from seamtap.wire.model import Usage
 from seamtap.wire.prompt.prompt import Part, Prompt
-
-T = TypeVar("T")
 
 _COLUMNS = CallRow.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM calls"
@@ -188,18 +185,18 @@ class CallReader:
     # Each of these gives None for what is pruned or damaged.
 
     def exchange(self, call: CallRow) -> Exchange | None:
-        return _opened(self._stored("exchange", call.seq), partial(unpack, kind=Exchange))
+        return or_none(unpack, self._stored("exchange", call.seq), Exchange)
 
     def response(self, call: CallRow) -> bytes | None:
-        return _opened(self._stored("response", call.seq), decompress)
+        return or_none(decompress, self._stored("response", call.seq))
 
     def manifest(self, seq: int | None) -> Manifest | None:
-        manifest = _opened(self._stored("manifest", seq), partial(unpack, kind=Manifest))
-        return manifest if manifest and manifest.steps else None
+        manifest = or_none(unpack, self._stored("manifest", seq), Manifest)
+        return manifest if manifest and manifest.id_deltas else None
 
     def part(self, part_id: int) -> bytes | None:
         row = self.db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
-        return _opened(row and row[0], decompress)
+        return or_none(decompress, row and row[0])
 
     def _stored(self, column: str, seq: int | None) -> bytes | None:
         row = self.db.execute(f"SELECT {column} FROM bodies WHERE call = ?", (seq,)).fetchone()
@@ -244,13 +241,6 @@ def _empty_store() -> sqlite3.Connection:
 
 def _matches(name: bytes | None, glob: str) -> bool:
     return fnmatchcase((name or b"").decode(errors="replace"), glob)
-
-
-def _opened(blob: bytes | None, open: Callable[[bytes], T]) -> T | None:
-    try:
-        return open(blob) if blob else None
-    except DamagedError:
-        return None
 
 
 def _kind(values: tuple[Any, ...]) -> CallKind:

@@ -41,7 +41,7 @@ class CallRow(msgspec.Struct, kw_only=True):
     cost_usd: float | None = None
     response_time_ms: Time | None = None
     duration_ms: Time
-    usage: str | None = None  # `wire.view.Usage` as JSON: all that pricing needs
+    usage: str | None = None  # `wire.model.Usage` as JSON: all that pricing needs
     asked_model: str | None = None  # as the harness sent it, which is what rules match
     hook_failures: int = 0
     hidden: str | None = None  # how many values of each kind this call was the first to hide, as JSON
@@ -53,7 +53,7 @@ class CallRow(msgspec.Struct, kw_only=True):
     dropped: Literal["tool_call", "tool_result"] | None = None  # by a hook, or by restoring
     restored: bool = False  # a secret went into a file or a command, which its steps name
     # The writer fills in the rest.
-    retention: str | None = None  # its scope; None for the user's own
+    retention: str | None = None  # its group; None for the user's own
     conversation: str = ""  # the id of its first call
     previous: int | None = None  # the seq of the call that this one goes on from
     opening: int | None = None  # a hash of the first prompt
@@ -148,14 +148,14 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     """The parts that make up a request."""
 
     # Each id less the one before it. A growing history is then a run of small numbers, which compresses well.
-    steps: list[int]
+    id_deltas: list[int] = msgspec.field(name="steps")
     # The field of each part after the first; the rest are the history. None where the first part is the whole body.
     fields: list[str] | None = None
     original: "Manifest | None" = None  # the request as the harness sent it, where rules changed it
     delivered: int | None = None  # the part that holds the reply as the harness got it, where rules changed it
 
     def part_ids(self) -> list[int]:
-        return list(accumulate(self.steps))
+        return list(accumulate(self.id_deltas))
 
     def every_part_id(self) -> list[int]:
         original = self.original.part_ids() if self.original else []

@@ -20,7 +20,7 @@ from seamtap.scope import Scope
 from seamtap.store.reader import CallReader, Filter, read_calls
 from seamtap.upstream.client import HttpClient
 from seamtap.wire.prompt.prompt import Prompt
-from seamtap.wire.prompt.token_estimate import weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 
 _MOST_LINES = 12
 
@@ -65,7 +65,7 @@ def _tokens(each: Replayed) -> tuple[int, int]:
 
 
 def _weight(request: Prompt) -> float:
-    return sum(weight_of(piece.block) for piece in pieces(request))
+    return sum(estimate_tokens(piece.block) for piece in pieces(request))
 
 
 def _new_changes(each: Replayed, printed: set[int]) -> list[str]:

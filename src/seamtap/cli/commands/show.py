@@ -20,7 +20,7 @@ from seamtap.report.units import cost, count, dollars, duration
 from seamtap.store.reader import CallReader, StoredBodies, read_calls
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
-from seamtap.wire.prompt.token_estimate import weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 
 Fact = tuple[str, str]
 
@@ -101,7 +101,7 @@ def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
         growth = call.context_tokens - before.context_tokens
         yield "Context", f"{count(call.context_tokens)} tokens, {growth:+,} since {before.id[:8]}"
         if growth > 0 and (blocks := new_pieces(reader, call)):
-            yield "", f"the largest new block is {max(blocks, key=lambda piece: weight_of(piece.block)).label}"
+            yield "", f"the largest new block is {max(blocks, key=lambda piece: estimate_tokens(piece.block)).label}"
     if miss := miss_of(reader, call):
         extra = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"
         yield "Cache", f"missed {count(miss.lost_tokens)} tokens{extra}"

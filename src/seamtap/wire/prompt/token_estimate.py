@@ -8,7 +8,7 @@ _FRAMING = 4
 _MEDIA = 1500  # a screenshot, once the provider has scaled it down; its bytes tell nothing
 
 
-def weight_of(block: Block) -> float:
+def estimate_tokens(block: Block) -> float:
     if block.kind == "media":
         return _MEDIA
     if block.kind in ("text", "thinking", "tool_result"):
