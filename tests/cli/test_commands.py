@@ -163,7 +163,7 @@ def test_summary(recorded):
         "unpriced_models": ["house-model"],
     }
     text = " ".join(recorded.run("stats").stdout.split())
-    assert "Estimated cost: >$0.0132" in text and "leaves out 1 unpriced call" in text
+    assert "Estimated cost: >$0.0132" in text and "excludes 1 unpriced call" in text
     assert "what the API would have charged" in text
     one = recorded.run("summary", "--session", "alpha").stdout
     assert "$0.0066" in one and "unpriced" not in one and "subscription" not in one

@@ -108,7 +108,7 @@ def test_under_cloaking_nothing_is_sent_if_the_plugin_does_not_load(opencode, as
     refused = rig.seamtap("run", *flags, wrapper, "run", "Hello", check=False)
     assert not rig.provider.seen and refused.returncode and "seamtap's plugin" in refused.stderr
 
-    assert "went around the tap" in rig.seamtap("run", wrapper, "run", "Hello").stderr
+    assert "bypassed the tap" in rig.seamtap("run", wrapper, "run", "Hello").stderr
     assert rig.provider.seen
 
 

@@ -92,7 +92,7 @@ def test_no_proxy_keeps_the_users_hosts():
         ("claude", ".claude/settings.json", {"env": {"CLAUDE_CODE_USE_VERTEX": 1}}, "Vertex"),
         ("claude", "etc/managed-settings.json", {"env": {"CLAUDE_CODE_USE_BEDROCK": "true"}}, "Bedrock"),
         ("claude", "etc/managed-settings.d/10.json", {"env": {"ANTHROPIC_BASE_URL": GATEWAY}}, "managed"),
-        ("claude", "etc/managed-settings.json", {"env": {"HTTPS_PROXY": GATEWAY, "NO_PROXY": "a"}}, "company proxy"),
+        ("claude", "etc/managed-settings.json", {"env": {"HTTPS_PROXY": GATEWAY, "NO_PROXY": "a"}}, "corporate proxy"),
         ("claude", ".claude/remote-settings.json", {"env": {"ANTHROPIC_BASE_URL": GATEWAY}}, "managed"),
         ("claude --cloud", "empty", "", "--cloud"),
         ("codex", ".codex/config.toml", 'model_provider = "amazon-bedrock"', "Bedrock"),

@@ -53,7 +53,7 @@ def test_add_reads_an_env_file_as_people_save_it(seamtap, encoding):
 @pytest.mark.parametrize(
     ("args", "text", "words"),
     [
-        (["add"], "", "holds no value"),
+        (["add"], "", "has no value"),
         (["add"], "ab", "under 3 characters"),
         (["forget"], "", "--all"),
         (["scan", "missing.txt"], "", "cannot read"),

@@ -81,7 +81,7 @@ def test_settings_come_from_the_config_then_sniff_then_pi(seamtap):
     assert "all models, as compact JSON" in seamtap.run("sniff", "all").stdout
     assert theirs.read_bytes() == saved
     (seamtap.state / "seamtap.json").write_text('{"modelFilter": "o3"}')
-    assert "in the config win. Logging only o3" in seamtap.run("sniff", "gpt-5").stdout
+    assert "in the config override this. Logging only o3" in seamtap.run("sniff", "gpt-5").stdout
     assert seamtap.run("sniff", "gpt-5", "ugly").returncode == 1
     (seamtap.state / "sniff.json").write_text('{"prettyPrint": "yes"}')
     assert "`seamtap sniff all`" in seamtap.run("sniff", "summary").stderr

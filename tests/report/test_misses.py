@@ -88,7 +88,7 @@ def test_time_a_setting_and_no_reason(seamtap, tap, cache, model):
         ("setting", "the harness", "thinking"),
         ("expired", None, None),
     ]
-    assert "40 minutes passed since the call before, and the cache lasts 5 minutes" in words(seamtap.run("misses"))
+    assert "40 minutes passed since the previous call, and it lasts 5 minutes" in words(seamtap.run("misses"))
 
 
 def test_a_rule_and_cloaking_are_named_across_restarts(seamtap, model):

@@ -1,1 +1,1 @@
-"""The commands. Each module has `run(args)`, and is imported only when its command runs."""
+"""The command line: its arguments, its commands and their output."""

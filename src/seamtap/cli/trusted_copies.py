@@ -27,7 +27,7 @@ class _Copy(NamedTuple):
 
 
 def save_trust(trust: Trust) -> None:
-    """TrustMarks this version as trusted, and keeps a copy of it."""
+    """Marks this version as trusted, and keeps a copy of it."""
     try:
         with suppress(UserError):  # with no key, the next question only says less
             write_private(_copy_of(trust.marks.own), load_keys("trust").seal(msgspec.msgpack.encode(_copies(trust))))
@@ -40,7 +40,7 @@ def changes(trust: Trust) -> Iterator[str]:
     """Yields lines that say what is to be trusted: the files, and how each differs from its trusted version."""
     before, now = _saved_copies(trust), _copies(trust)
     if any(len(each.digests) >= MAX_FILES for each in trust.of_hooks.values()):
-        yield f"A hook loads much of the project. Trust covers only its {MAX_FILES} nearest files."
+        yield f"A hook imports many files. Trust covers only its {MAX_FILES} nearest files."
     if before is None:
         yield from (f"Its hooks run or read {trust.name_of(path)}" for path in trust.files)
         return

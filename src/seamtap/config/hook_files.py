@@ -115,7 +115,7 @@ def _loaded_by(script: Path, text: str, search_path: list[Path]) -> Iterator[Pat
 
 
 def _script(path: Path) -> Iterator[Path]:
-    """An interpreter may add an ending, or look into a folder."""
+    """Yields the files that a script's path can mean. An interpreter may add a suffix, or look into a folder."""
     yield path
     if not path.suffix:
         yield from (Path(f"{path}{ending}") for ending in (".js", ".ts", "/index.js", "/index.ts", "/__main__.py"))

@@ -43,7 +43,7 @@ def rules_in_force(files: Sequence[ConfigFile]) -> tuple[LoadedRule, ...]:
 
 
 def rule_identity(rule: Rule, folder: Path) -> object:
-    """Equal for rules that do the same. `./hooks.py` is another hook in each folder."""
+    """Returns a key that is equal for rules that do the same. `./hooks.py` is another hook in each folder."""
     from seamtap.config.hook_files import named_paths
 
     named = (path for hook in rule.hooks for path in named_paths(hook, folder) if os.path.isfile(path))

@@ -22,9 +22,7 @@ from seamtap.errors import UserError
 _FROM_PIFY = ("privacy", "prices", "credentials", "retention")
 
 
-def load_config(
-    explicit: Path | None = None, *, folder: Path, environ: Mapping[str, str] = os.environ, ask: bool = False
-) -> LoadedConfig:
+def load_config(explicit: Path | None = None, *, folder: Path, environ: Mapping[str, str]) -> LoadedConfig:
     """Returns the config in force in a folder. Raises UserError if a file is broken or untrusted."""
     loaded = read_config(Search(explicit, folder, environ))
     for trust in loaded.awaiting_trust():
@@ -54,7 +52,7 @@ def reload_config(old: LoadedConfig) -> LoadedConfig:
             # Editors empty or move a file on their way to saving it, and a call in that moment must keep its guards.
             if kept and not (path and path.is_file() and path.stat().st_size):
                 path = None
-                raise UserError(f"{kept.path} is empty or gone. For no rules, save it as {{}}.")
+                raise UserError(f"{kept.path} is empty or missing. For no rules, save it as {{}}.")
             new = _read(search, place, path, watch) if path else None
             if new and new.trust and not new.trust.is_given():
                 raise new.trust.refusal()
@@ -70,7 +68,7 @@ def reload_config(old: LoadedConfig) -> LoadedConfig:
 
 def _read(search: Search, place: Place, path: Path, watch: Watch) -> ConfigFile:
     if place.kind != "named" and not os.path.isfile(path):  # passing over it would drop settings in silence
-        raise UserError(f"{path} is not a file, or is a broken link. Repair it or remove it.")
+        raise UserError(f"{path} is not a file, or is a broken link. Fix it or remove it.")
     source = Source(path)
     written: dict[str, Any] = source.parse()
     try:

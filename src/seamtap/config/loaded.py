@@ -1,7 +1,5 @@
 """The config in force for one folder: its files, their rules, and the settings that they add up to."""
 
-import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,12 +30,12 @@ class ConfigFile(Struct, frozen=True, eq=False):
 
     @property
     def kind(self) -> Kind:
-        """The user's own, one that was found in the project, or the one that --config names."""
+        """Whether it is the user's own, was found in the project, or was named by --config."""
         return self.place.kind
 
     @property
     def folder(self) -> Path:
-        """Where its relative paths start."""
+        """Returns the folder that its relative paths start from."""
         return self.path.parent
 
 
@@ -72,10 +70,6 @@ class LoadedConfig(Struct, frozen=True):
     """The files whose change could make it another config."""
 
     @property
-    def environ(self) -> Mapping[str, str]:
-        return self.search.environ if self.search else os.environ
-
-    @property
     def explicit(self) -> bool:
         return any(file.kind == "named" for file in self.files)
 
@@ -84,7 +78,7 @@ class LoadedConfig(Struct, frozen=True):
         return any(file.kind == "project" for file in self.files)
 
     def file_of(self, key: str) -> ConfigFile | None:
-        """The file whose value for a top-level key, such as "retention" or "logDir", is in force."""
+        """Returns the file whose value for a top-level key, such as "retention" or "logDir", is in force."""
         return next((file for file in reversed(self.files) if key in file.written), None)
 
     def awaiting_trust(self) -> list["Trust"]:

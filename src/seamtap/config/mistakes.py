@@ -32,7 +32,7 @@ class Mistake(NamedTuple):
 
 
 def find_mistake(value: Any, expected: Any, place: KeyPath = ()) -> Mistake | None:
-    """The first and innermost part of the value that does not fit the type."""
+    """Returns the first and innermost part of the value that does not fit the type."""
     try:
         msgspec.convert(value, expected)
     except msgspec.ValidationError as error:
@@ -43,7 +43,7 @@ def find_mistake(value: Any, expected: Any, place: KeyPath = ()) -> Mistake | No
 
 
 def _forms(expected: Any) -> Iterator[Any]:
-    """The members of a union, without their annotations."""
+    """Yields the members of a union, without their annotations."""
     origin = get_origin(expected)
     if origin is Annotated:
         yield from _forms(get_args(expected)[0])

@@ -70,7 +70,7 @@ def compile_pattern(source: str) -> Any:
 
 
 def merge_privacy(own: dict[str, Any], project: dict[str, Any]) -> dict[str, Any]:
-    """Key by key, with lists adding up, so that a project's file never weakens the user's by silence."""
+    """Merges key by key and joins lists, so that a project's file cannot weaken the user's by omission."""
     if own:
         own = {"kinds": list(_USUAL_KINDS)} | own
     merged = own | project
@@ -83,15 +83,15 @@ def merge_privacy(own: dict[str, Any], project: dict[str, Any]) -> dict[str, Any
 
 
 def with_variables(privacy: Privacy, environ: Mapping[str, str]) -> Privacy:
-    """pi-cloakpipe's variables, which beat the file."""
+    """Applies pi-cloakpipe's environment variables, which override the file."""
     changes: dict[str, Any] = {}
     for variable, key in _SWITCHES.items():
         if word := environ.get(variable, "").strip().lower():
             if word not in _ON + _OFF:
-                raise UserError(f"{variable} is neither on nor off. Set it to 1 or 0.")
+                raise UserError(f"{variable} has an invalid value. Set it to 1 or 0.")
             changes[key] = word in _ON
     if url := environ.get("CLOAKPIPE_BASE_URL", "").strip():
         if not re.fullmatch(URL_PATTERN, url):
-            raise UserError("CLOAKPIPE_BASE_URL is no URL. Give one such as http://127.0.0.1:3100/v1.")
+            raise UserError("CLOAKPIPE_BASE_URL is not a valid URL. Use one such as http://127.0.0.1:3100/v1.")
         changes["cloakpipe"] = url
     return replace(privacy, **changes)

@@ -24,7 +24,7 @@ class Location(NamedTuple):
         return next(with_file, self.folders[0])
 
     def candidates(self, folder: Path) -> list[Path]:
-        """The files that can stand for one of `folders`, best first."""
+        """Returns the files that can stand for one of `folders`, best first."""
         paths = [folder / name for name in FILE_NAMES]
         # A file that git ignores is missing from a new worktree, which must not lose its settings for that.
         if (checkout := self.checkout) and checkout.root != checkout.main_root and folder.is_relative_to(checkout.root):
@@ -32,7 +32,7 @@ class Location(NamedTuple):
         return paths
 
 
-def project_of(folder: Path, environ: Mapping[str, str] = os.environ) -> Path:
+def project_of(folder: Path, environ: Mapping[str, str]) -> Path:
     """Returns the project of a folder.
 
     That is the repository's main root, for all of its subfolders, submodules and worktrees. Outside a repository it

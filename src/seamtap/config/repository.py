@@ -12,7 +12,7 @@ class Checkout(NamedTuple):
     """The same as `root`, except in a linked worktree."""
 
     def in_main(self, path: Path) -> Path:
-        """Where a path of this checkout lies in the main one."""
+        """Returns where a path of this checkout lies in the main one."""
         return self.main_root / path.relative_to(self.root)
 
 
@@ -28,7 +28,7 @@ def find_checkout(folders: list[Path]) -> Checkout | None:
 
 
 def is_untracked(path: Path) -> bool:
-    """True only where git's index shows that the file is not part of the repository."""
+    """Whether git's index shows that the file is not part of the repository. False if that is unknown."""
     path = Path(os.path.realpath(path))
     root = next((folder for folder in path.parents if os.path.exists(folder / ".git")), None)
     if root is None:
@@ -55,7 +55,7 @@ def _main_root(root: Path) -> Path:
 
 
 def _followed(file: Path, prefix: str = "") -> Path | None:
-    """The path that one of git's files holds."""
+    """Returns the path that one of git's files holds."""
     target = _read(file).removeprefix(prefix).strip()
     return Path(os.path.realpath(file.parent / target)) if target and "\0" not in target else None
 

@@ -40,7 +40,7 @@ class Search:
 
     @property
     def candidates(self) -> list[Path]:
-        """Nearest first."""
+        """Lists every possible config file, nearest first."""
         return [path for place in reversed(self.places) for path in place.candidates]
 
     def file_at(self, place: Place, skipped: list[Path]) -> Path | None:
@@ -62,11 +62,11 @@ class Search:
         return TrustMarks(self.trusted, path, checkout.in_main(path) if checkout and is_in_checkout else path)
 
     def root_of(self, path: Path) -> Path:
-        """The top of the tree that came with a project's file."""
+        """Returns the top of the tree that came with a project's file."""
         return next((root for root in self.location.checkout or () if path.is_relative_to(root)), path.parent)
 
     def _works_with_owner(self, path: Path) -> bool:
-        """In a container or under sudo, the whole project is another user's, and a trusted file must still be found."""
+        """Whether another user's file counts, as in a container or under sudo, where they own the whole project."""
         here = self.location.folders[0]
         return path.parent == here or (
             path.lstat().st_uid == here.stat().st_uid and bool(self.marks_of(path).existing())

@@ -22,7 +22,7 @@ _TOKEN = r"""(?sx)
 
 
 class Source:
-    """Read once, so that what is hashed for trust is what is parsed."""
+    """A config file's content. It is read once, so that what is hashed for trust is what is parsed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -72,19 +72,19 @@ class Source:
         seen = set()
         for place, offset in self._places():
             if place in seen:
-                raise self._error(offset, f"{_format_path(place)}: set twice. Keep one.")
+                raise self._error(offset, f"{_format_path(place)}: duplicate key. Keep one.")
             seen.add(place)
 
     def _refuse_half_characters(self) -> None:
         for token, offset in self._tokens():
             if "\\u" in token and re.search("[\ud800-\udfff]", _unquote(token)):
-                raise self._error(offset, "a \\u escape is half of a character. Type the character itself.")
+                raise self._error(offset, "a \\u escape is a lone surrogate. Type the character itself.")
 
     def _tokens(self) -> Iterator[tuple[str, int]]:
         return ((match["token"], match.start()) for match in re.finditer(_TOKEN, self._text) if match["token"])
 
     def _places(self) -> Iterator[tuple[KeyPath, int]]:
-        """Where each key and list item of a valid text starts, which json5 does not tell."""
+        """Yields where each key and list item of a valid text starts, which json5 does not report."""
         trail: list[str | int] = []
         previous = ""
         for token, offset in self._tokens():

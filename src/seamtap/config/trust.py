@@ -25,7 +25,7 @@ class TrustMarks:
         self._before_worktrees = folder / own  # where the first release kept a worktree's
 
     def existing(self) -> list[Path]:
-        """This checkout's first."""
+        """Lists the marks on disk, this checkout's first."""
         shared = sorted(self.own.parent.glob(f"{self._shared}*"))
         return list(filter(os.path.isfile, dict.fromkeys([self.own, self._before_worktrees, *shared])))
 

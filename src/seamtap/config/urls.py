@@ -6,7 +6,7 @@ URL_PATTERN = r"^https?://[^\s/?#]+([/?][^\s#]*)?$"
 
 
 def without_credentials(text: str) -> str:
-    """Drop the user part and the query of each URL in the text, well formed or not."""
+    """Drops the user part and the query of each URL in the text, well formed or not."""
     return re.sub(r"[^\s\"']+", lambda word: _bare(word[0]), text)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 class Watch:
-    """Add a file before reading it, so that a save in between is not missed."""
+    """Detects changes to files. Add a file before reading it, so that a save in between is not missed."""
 
     def __init__(self, paths: Iterable[Path] = ()) -> None:
         self._seen: dict[str, tuple[int, ...] | None] = {}

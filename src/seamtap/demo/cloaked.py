@@ -31,7 +31,7 @@ def made_up_password() -> str:
 
 
 async def cloaked_session(provider: ScriptedProvider, privacy: Privacy, password: str) -> tuple[Side, Side]:
-    """The harness's side, and the provider's. Raises CallFailedError."""
+    """Runs the session, and returns the harness's view and the provider's. Raises CallFailedError."""
     mount = Mount(Scope(LoadedConfig(Config(privacy=privacy)), cloak=True), provider.url)
     file = Side.of(password).file
     async with tapped(mount) as url:
@@ -40,7 +40,7 @@ async def cloaked_session(provider: ScriptedProvider, privacy: Privacy, password
 
 
 def model(seen: Seen) -> Say:
-    """It uses whatever it was shown as the password, and streams it a few characters at a time."""
+    """Acts as a model that uses what it was shown as the password, and streams it in small pieces."""
     match len(seen.blocks("tool_result")):
         case 0:
             return Say(calls=[ToolCall("read_file", {"path": ".env"}, "call_1")])

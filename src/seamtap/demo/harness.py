@@ -24,7 +24,7 @@ class CallFailedError(UserError):
 
 @contextmanager
 def temporary_home() -> Iterator[None]:
-    """For the rest of the process, so that nothing made up can reach the user's record or vault."""
+    """Uses a temporary state folder for the rest of the process, to keep fake data out of the user's."""
     if (cache := cache_dir()).is_dir():  # compiling the detectors again would take seconds
         os.environ.setdefault("SEAMTAP_CACHE", str(cache))
     with TemporaryDirectory(prefix="seamtap-demo-") as home:

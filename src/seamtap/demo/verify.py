@@ -31,18 +31,21 @@ async def checks(privacy: Privacy) -> AsyncIterator[tuple[bool, str]]:
         yield is_hidden, "the provider got a placeholder, and never the password"
         yield got.command == Side.of(password).command, "a streamed tool call came back with the real password"
         yield got.answer == Side.of(password).answer, "streamed text came back with the real password"
-        yield not _rests_in_the_clear(password.encode()), "the password is in the clear in no file of seamtap's"
-        yield await _is_refused_alone(provider, privacy), "in strict mode, a CloakPipe that is down blocks the call"
+        yield not _is_stored_in_plain_text(password.encode()), "none of seamtap's files has the password in plain text"
+        yield (
+            await _is_blocked_without_cloakpipe(provider, privacy),
+            "in strict mode, a CloakPipe that is down blocks the call",
+        )
 
 
-def _rests_in_the_clear(value: bytes) -> bool:
+def _is_stored_in_plain_text(value: bytes) -> bool:
     with read_calls() as reader:
         stored = [bodies for call in list(reader.calls(Filter())) if (bodies := reader.bodies(call))]
     files = [path.read_bytes() for path in state_dir().iterdir() if path.is_file()]
     return any(value in data for data in (*files, *(each.request + each.response for each in stored)))
 
 
-async def _is_refused_alone(provider: ScriptedProvider, privacy: Privacy) -> bool:
+async def _is_blocked_without_cloakpipe(provider: ScriptedProvider, privacy: Privacy) -> bool:
     provider.seen.clear()
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))  # held, so that nothing else can answer there

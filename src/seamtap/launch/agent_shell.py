@@ -14,11 +14,11 @@ from seamtap.server.running_taps import running_taps
 
 
 def refuse_in_agent_shell(command: str) -> None:
-    """Raise UserError inside a tapped agent's shell. `command` is as the user types it, such as "cloak forget"."""
+    """Raises UserError inside a tapped agent's shell. `command` is as the user types it, such as "cloak forget"."""
     if is_in_agent_shell():
         raise UserError(
             f"`seamtap {command}` weakens seamtap's protection, so it does not run in the shell of a tapped agent. "
-            "The user can run it in a terminal of their own."
+            "The user can run it in their own terminal."
         )
 
 
@@ -33,7 +33,7 @@ def is_in_agent_shell(*, cloaked_only: bool = False) -> bool:
 
 
 def cloak_choice(command: str, flag: bool | None, loaded: LoadedConfig) -> bool | None:
-    """--cloak or --no-cloak for a new tap. In an agent's shell, it cloaks if that agent's tap does."""
+    """Returns --cloak or --no-cloak for a new tap. In an agent's shell, it cloaks if that agent's tap does."""
     if flag is False:
         refuse_in_agent_shell(f"{command} --no-cloak")
     if flag is None and not loaded.config.privacy.is_on and is_in_agent_shell(cloaked_only=True):

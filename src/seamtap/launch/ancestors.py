@@ -38,7 +38,7 @@ def has_tapped_ancestor(taps: list[RunningTap]) -> bool:
 
 
 def _harness_name(process: psutil.Process) -> str | None:
-    """By its program, or by the script that its interpreter runs."""
+    """Identifies a harness by its program, or by the script that its interpreter runs."""
     words = [word for word in process.cmdline() if not word.startswith("-")]
     names = [process.name(), *words[: 2 if process.name().startswith(("node", "bun", "MainThread")) else 1]]
     return next((name for name in map(recipe_for, names) if name in _SETTINGS), None)

@@ -30,7 +30,7 @@ def parse_json(text: str) -> dict[str, Any]:
 
 
 def read_dotenv(path: Path, wanted: str, expand_from: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The file's variables, or none if the pattern `wanted` is nowhere in it: the parser is slow to import.
+    """Reads a .env file, but only if it matches the pattern `wanted`: the parser is slow to import.
 
     With `expand_from`, $NAME and ${NAME} stand for an earlier line's value or the shell's, except in single quotes.
     """

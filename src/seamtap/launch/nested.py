@@ -7,7 +7,7 @@ from seamtap.launch.plan import CONTROL, Plan
 
 
 def point_other_harnesses(plan: Plan) -> None:
-    """No variable points Codex, and none makes pi load an extension: an installed one joins this tap."""
+    """Sets the variables of each harness that has some. Codex has none, and pi needs its extension installed."""
     if not plan.has_set("ANTHROPIC_BASE_URL"):
         plan.point("ANTHROPIC_BASE_URL", "anthropic", plan.env.get("ANTHROPIC_BASE_URL"))
     if not plan.has_set("GOOGLE_GEMINI_BASE_URL"):

@@ -10,7 +10,7 @@ class Option(NamedTuple):
 
 
 def before_separator(args: list[str]) -> list[str]:
-    """What follows `--` is a prompt or another program's command line."""
+    """Drops what follows `--`, which is a prompt or another program's command line."""
     return args[: args.index("--")] if "--" in args else args
 
 
@@ -19,7 +19,7 @@ def flags_in(args: list[str]) -> set[str]:
 
 
 def possible_commands(args: list[str]) -> set[str]:
-    """The words that may be the subcommand. One that follows an option may be that option's value, or may not."""
+    """Returns the words that may be the subcommand. One that follows an option may instead be its value."""
     found, may_be_value = set(), False
     for arg in before_separator(args):
         if not arg.startswith("-"):
@@ -38,7 +38,7 @@ def is_utility_command(args: list[str], commands: set[str]) -> bool:
 
 
 def find(args: list[str], long: str, short: str | None = None) -> list[Option]:
-    """Each `--long VALUE`, `--long=VALUE`, `-s VALUE`, `-s=VALUE` and `-sVALUE`, in order."""
+    """Yields each `--long VALUE`, `--long=VALUE`, `-s VALUE`, `-s=VALUE` and `-sVALUE`, in order."""
     args = before_separator(args)
     found: list[Option] = []
     for index, arg in enumerate(args):

@@ -52,7 +52,7 @@ class Plan:
         self.bypasses: list[Bypass] = []
         self.warnings: list[str] = []
         self.no_call_hint = (
-            f"If {os.path.basename(self.program)} did reach a model, it went around the tap: "
+            f"If {os.path.basename(self.program)} did reach a model, it bypassed the tap: "
             "look for a base URL or a provider that is set in its own code or settings."
         )
         self.files: list[Path] = []  # removed when the run ends
@@ -67,7 +67,7 @@ class Plan:
 
     @property
     def cloaks(self) -> bool:
-        """At the start."""
+        """Whether cloaking is on at the start."""
         return self.loaded.config.privacy.is_on if self.cloak is None else self.cloak
 
     @property
@@ -80,7 +80,7 @@ class Plan:
         return self.cloaks or (self.cloak is None and may_resume_cloaked(self.harness, self._given_args, self.project))
 
     def route(self, name: str, upstream: str | None, version: str = "") -> str:
-        """The base URL that leads through the tap to `upstream`, or to the vendor if there is none.
+        """Returns the base URL that leads through the tap to `upstream`, or to the vendor if there is none.
 
         `version` is the ending, such as /v1, that the harness expects a vendor's base URL to have.
         """
@@ -95,7 +95,7 @@ class Plan:
         return f"{self.url}/~{name}{version}"
 
     def point(self, variable: str, name: str, upstream: str | None, version: str = "") -> str:
-        """Point a base-URL variable at a new route."""
+        """Points a base-URL variable at a new route."""
         url = self.route(name, upstream, version)
         if self.target:
             upstream = self.target.rstrip("/").removesuffix(version) + version
@@ -111,14 +111,14 @@ class Plan:
         return variable in self._ours
 
     def exempt_loopback(self, env: Mapping[str, str]) -> str:
-        """Add loopback to `env`'s NO_PROXY, or a company proxy would get the tap's calls, in plain HTTP."""
+        """Adds loopback to `env`'s NO_PROXY, or a company proxy would get the tap's calls, in plain HTTP."""
         hosts = [host for name in NO_PROXY for host in _hosts(env.get(name, ""))]
         value = "*" if "*" in hosts else ",".join(dict.fromkeys([*hosts, *_LOOPBACK]))
         self.env.update(dict.fromkeys(NO_PROXY, value))
         return value
 
     def private_file(self, text: str) -> Path:
-        """A file for this run alone, for what must not show in the process list."""
+        """Writes a temporary file for data that must not show in the process list."""
         path = state_dir() / "run" / f"{os.getpid()}-{os.urandom(4).hex()}.json"
         write_private(path, text.encode())
         self.files.append(path)
@@ -140,7 +140,7 @@ def _hosts(no_proxy: str) -> list[str]:
 
 
 def _without_outer_run(environ: Mapping[str, str]) -> dict[str, str]:
-    """Inside another run, go straight to its upstreams: through both taps each call would be counted twice."""
+    """Undoes an outer run's variables: through both taps, each call would be counted twice."""
     env = dict(environ)
     for name, (ours, original) in json.loads(env.pop(_OUTER_RUN, "") or "{}").items():
         if env.get(name) == ours:

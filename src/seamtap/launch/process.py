@@ -41,7 +41,7 @@ else:
     )
 
     class Harness:
-        """Make it on the main thread, before any other thread exists. If seamtap is killed, `if_orphaned` runs."""
+        """The child process. Create it before any other thread exists. If seamtap is killed, `if_orphaned` runs."""
 
         def __init__(self, argv: list[str], env: dict[str, str], if_orphaned: Callable[[], None]) -> None:
             # What the caller ignores (nohup) stays ignored. The rest waits until there is a harness to pass it to.
@@ -62,7 +62,7 @@ else:
             self._send(signal.SIGTERM)
 
         def wait(self) -> int:
-            """The exit status, or minus the signal that ended the harness."""
+            """Returns the exit status, or minus the signal that ended the harness."""
             while os.WIFSTOPPED(status := _next_status(self._pid)):
                 # A SIGSTOP with no terminal is a debugger's or a supervisor's, which will wake only the harness.
                 if os.WSTOPSIG(status) != signal.SIGSTOP or _has_terminal():
@@ -83,7 +83,7 @@ else:
                     os.kill(self._pid, number)
 
     def exit_like(status: int) -> int:
-        """Die of the harness's signal, if it had one: a shell stops a loop or a script only for that."""
+        """Exits by the harness's signal, if it had one: a shell stops a loop or a script only for that."""
         if status >= 0:
             return status
         import resource
@@ -95,7 +95,7 @@ else:
         return 128 - status
 
     def _next_status(pid: int) -> int:
-        """Any thread may take a signal, but only this one runs its handler, and would sleep through it in `waitpid`."""
+        """Waits for the child in a helper thread, since in `waitpid` the main one could not run signal handlers."""
         woken, wake = os.pipe()
         os.set_blocking(wake, False)
         statuses: list[int] = []
@@ -116,7 +116,7 @@ else:
         return statuses[0]
 
     def _suspend() -> None:
-        """Stop as the harness did, since the shell watches only us. Returns after `fg`."""
+        """Stops as the harness did, since the shell watches only us. Returns after `fg`."""
         handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTSTP)
         signal.signal(signal.SIGTSTP, handler)

@@ -43,7 +43,7 @@ HARNESSES = {
 
 
 def may_resume_cloaked(harness: str, args: list[str], project: str | None) -> bool:
-    """True also where the conversation is picked after the start, and a cloaked one can be picked."""
+    """Whether this launch may resume a cloaked conversation, also by picking one after the start."""
     if not (words := HARNESSES.get(harness)):
         return False
     args = options.before_separator(args)
@@ -61,7 +61,7 @@ def may_resume_cloaked(harness: str, args: list[str], project: str | None) -> bo
 
 
 def resume_args(harness: str, args: list[str], session: str) -> list[str] | None:
-    """The harness's arguments that go on with a session. None if it was not saved."""
+    """Returns the harness's arguments that go on with a session. None if it was not saved."""
     words = HARNESSES[harness]
     if not options.flags_in(args).isdisjoint(words.unsaved):
         return None

@@ -37,7 +37,7 @@ class TapThread(threading.Thread):
             self._on_failure()
 
     def finish(self) -> str:
-        """Write the pending records and return the run's id, or raise what stopped the tap."""
+        """Writes the pending records and returns the run's id, or raises what stopped the tap."""
         self._finished.set()
         self.join()
         if isinstance(self._outcome, Exception):

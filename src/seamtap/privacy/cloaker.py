@@ -1,13 +1,17 @@
 """Replacing private values by placeholders, each of which is in the vault before anyone sees it."""
 
+import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
+import msgspec
+from cachetools import LRUCache, cached
+
 from seamtap.config.privacy import Privacy
 from seamtap.privacy.detectors import Detectors
-from seamtap.privacy.finder import Finder, joined, once_for_each, replaced
+from seamtap.privacy.finder import Finder, joined, replaced
 from seamtap.privacy.known import Match
 from seamtap.privacy.placeholders import LOOKALIKE_KIND, pieces
 from seamtap.privacy.reach import Caller, restored, today
@@ -17,8 +21,6 @@ from seamtap.privacy.vault_search import search_of
 from seamtap.store.crypto import vault_path
 from seamtap.store.vault import Entry, Original
 from seamtap.wire import jsonio
-
-__all__ = ["Cloaked", "Cloaker", "Original", "cloaker_for"]
 
 _NOTHING: Counter[str] = Counter()
 _LOOKALIKE = Entry("", LOOKALIKE_KIND)
@@ -40,7 +42,7 @@ class _Piece(NamedTuple):
 
 
 class Cloaker:
-    """Blocking, and safe for several threads and projects."""
+    """Replaces private values by placeholders. Its methods block, and are safe for several threads and projects."""
 
     def __init__(self, privacy: Privacy) -> None:
         self._known = search_of(vault_path())
@@ -51,20 +53,17 @@ class Cloaker:
             *(("pattern", pattern) for pattern in privacy.patterns.values()),
             *((name, "") for name in ("tool_definitions", "thinking", "cloakpipe") if getattr(privacy, name)),
         ]
-        self._scope, self._allowed = frozenset(map(_opaque, asked)), frozenset(map(_opaque, privacy.allow))
+        self._hidden_ids, self.allowed_ids = frozenset(map(_digest, asked)), frozenset(map(_digest, privacy.allow))
 
     def warm(self) -> None:
         self._detectors.warm()
         self._known.catch_up()
 
-    def scope(self) -> frozenset[str]:
-        """A word for each thing that the user asked to hide. A new epoch is one too: old placeholders may be void."""
+    def hidden_ids(self) -> frozenset[str]:
+        """Returns an id for each thing to hide, and for the vault's epoch: a new one may void old placeholders."""
         with self._vault.reading() as vault:
             state = vault.state()
-        return self._scope.union(filter(None, (state.epoch, state.last_addition)))
-
-    def allowed(self) -> frozenset[str]:
-        return self._allowed
+        return self._hidden_ids.union(filter(None, (state.epoch, state.last_addition)))
 
     def original(self, placeholder: str) -> Original | None:
         """Looks up a placeholder, spelled as it was issued. It waits for no lock that a writer holds."""
@@ -136,7 +135,10 @@ class Cloaker:
         return names | self._known.save(unnamed) if unnamed else names
 
 
-cloaker_for = once_for_each(Cloaker)
+@cached(LRUCache(64), key=lambda privacy: (msgspec.json.encode(privacy), vault_path()), lock=threading.Lock())
+def cloaker_for(privacy: Privacy) -> Cloaker:
+    """Returns the one that all projects with these settings share."""
+    return Cloaker(privacy)
 
 
 def _pieces(text: str, match: Match) -> Iterator[tuple[int, int, str]]:
@@ -153,6 +155,6 @@ def _pieces(text: str, match: Match) -> Iterator[tuple[int, int, str]]:
                 yield match.start + left, match.start + right, narrow[start:end]
 
 
-def _opaque(value: object) -> str:
-    """Only ever stored encrypted."""
+def _digest(value: object) -> str:
+    """Returns a short digest, which is only ever stored encrypted."""
     return sha256(jsonio.dumps(value)).hexdigest()[:16]

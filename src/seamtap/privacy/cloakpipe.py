@@ -37,7 +37,7 @@ class _Detected(msgspec.Struct):
 
 
 class CloakPipe:
-    """Blocking. Its methods raise CloakPipeError."""
+    """A client for a CloakPipe server. Its methods block, and raise CloakPipeError."""
 
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
@@ -56,7 +56,7 @@ class CloakPipe:
         self._ask("Hello.", timeout, is_probe=True)
 
     def detect(self, texts: Sequence[str], *, patiently: bool) -> dict[str, str]:
-        """The kind of each value that it finds."""
+        """Returns the kind of each value that it finds."""
         if not patiently and time.monotonic() - self._hung_at < _PAUSE:
             raise CloakPipeError(f"CloakPipe at {self.name} did not answer in time")
         batches = dict.fromkeys(_batches("\n\n".join(dict.fromkeys(texts))))

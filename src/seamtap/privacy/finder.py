@@ -1,17 +1,11 @@
 """What is private in some texts: what the detectors find in them, and what is known from before."""
 
-import os
-import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple, TypeVar, get_args
-
-import msgspec
-from cachetools import LRUCache, cached
+from typing import NamedTuple, get_args
 
 from seamtap.config.privacy import Kind, Privacy
-from seamtap.home import state_dir
 from seamtap.privacy.detect import Finding
 from seamtap.privacy.known import KnownValues, Match, Span
 from seamtap.privacy.placeholders import lookalikes
@@ -20,8 +14,6 @@ from seamtap.privacy.spellings import with_decoded
 from seamtap.privacy.text import Text, without_utf16_gaps
 from seamtap.privacy.vault_search import VaultSearch
 from seamtap.store.vault import Entry
-
-T = TypeVar("T")
 
 _LONGEST_SOURCE = 200
 _PLACES = {"tool_result": "a tool's result", "tool_definition": "a tool's definition", "setting": "a setting"}
@@ -46,7 +38,7 @@ class Finder:
         """Makes known values of what was detected, and returns those findings that the user has not allowed."""
         alike = [[found.span() for found in lookalikes(text.value)] for text in texts]
         own = [self._matches(*each, caller) if each[1] else [] for each in zip(texts, detected, alike, strict=True)]
-        self._vaults[-1].learn(self._news(chain(*own), caller), may_save=may_save)
+        self._vaults[-1].learn(self._entries_to_save(chain(*own), caller), may_save=may_save)
         return Found(own, alike)
 
     def search(
@@ -65,7 +57,7 @@ class Finder:
             texts, alike, own, self._terms.find_in_each(values), *known, strict=True
         ):
             if any(recognised):
-                found = found + [each for each in chain(*recognised) if self._counts(each, text)]
+                found = found + [each for each in chain(*recognised) if self._is_private(each, text)]
             private.append(outside(joined(found), spans) if found else [])
         return Found(private, alike)
 
@@ -80,8 +72,8 @@ class Finder:
                     matches.append(Match(left, right, entry))
         return matches
 
-    def _news(self, matches: Iterable[Match], caller: Caller) -> Iterator[Entry]:
-        """A vault that only follows others takes no more than it must search for."""
+    def _entries_to_save(self, matches: Iterable[Match], caller: Caller) -> Iterator[Entry]:
+        """Yields the entries to save. A second vault takes only what the first does not already search for."""
         for entry in dict.fromkeys(match.entry for match in matches):
             olds = filter(None, (each.entry(entry.value) for each in self._vaults[:-1]))
             if len(self._vaults) == 1 or (
@@ -89,8 +81,8 @@ class Finder:
             ):
                 yield from with_decoded(entry, caller)
 
-    def _counts(self, match: Match, text: Text) -> bool:
-        """A word that equals a known value is no reason to rewrite a protocol's setting or a tool's name."""
+    def _is_private(self, match: Match, text: Text) -> bool:
+        """Whether to hide a match. A word that equals a known value must not rewrite a setting or a tool's name."""
         entry, written = match.entry, text.value[match.start : match.end]
         if (written != entry.value or entry.kind == "term") and self._is_allowed(written, self._vaults):
             return False
@@ -98,14 +90,6 @@ class Finder:
 
     def _is_allowed(self, value: str, vaults: Sequence[VaultSearch]) -> bool:
         return value in self._allowed or any((entry := each.entry(value)) and entry.allowed for each in vaults)
-
-
-def _identity(privacy: Privacy) -> tuple[object, ...]:
-    return msgspec.json.encode(privacy), state_dir(), os.environ.get("SEAMTAP_KEY")
-
-
-def once_for_each(make: Callable[[Privacy], T]) -> Callable[[Privacy], T]:
-    return cached(LRUCache(2), key=_identity, lock=threading.Lock())(make)
 
 
 def joined(found: list[Match]) -> list[Match]:
@@ -125,9 +109,9 @@ def joined(found: list[Match]) -> list[Match]:
 
 def outside(found: list[Match], spans: Sequence[Span]) -> list[Match]:
     """Returns what is left of the matches without the spans, which are in order and apart."""
-    return (
-        [Match(*span, entry) for start, end, entry in found for span in _without(start, end, spans)] if spans else found
-    )
+    if not spans:
+        return found
+    return [Match(*span, entry) for start, end, entry in found for span in _without(start, end, spans)]
 
 
 def _without(start: int, end: int, spans: Sequence[Span]) -> Iterator[Span]:

@@ -36,7 +36,7 @@ class Match(NamedTuple):
 
 
 class _Automaton:
-    """It looks for the middle of each text only, since its size goes by characters and tokens share their starts."""
+    """Searches for the middle of each text only, since its size goes by characters and tokens share prefixes."""
 
     def __init__(self, texts: list[str]) -> None:
         self.texts = texts
@@ -76,7 +76,7 @@ class KnownValues:
         self.add(entries)
 
     def add(self, entries: Iterable[Entry]) -> None:
-        """Each replaces any earlier entry of its value."""
+        """Adds entries, each replacing any earlier one of its value."""
         texts = []
         for entry in entries:
             old, self.entries[entry.value] = self.entries.get(entry.value), entry
@@ -97,7 +97,7 @@ class KnownValues:
             self._automata = (*automata, _Automaton(texts))
 
     def find(self, text: str) -> list[Match]:
-        """They may overlap, and come in no order."""
+        """Returns the matches, which may overlap and come in no order."""
         text = encodable(text)
         found, data = self._find_plain(text), text.encode("ascii", "replace")
         for lines in _wrapped_blocks(text, data):
@@ -110,7 +110,7 @@ class KnownValues:
         return in_runs(self._find_in_run, texts) if self._automata else [[] for _ in texts]
 
     def _find_in_run(self, texts: Sequence[str]) -> list[list[Match]]:
-        """The plain ones in one go. One letter beyond ASCII would slow the search of them all."""
+        """Searches the ASCII texts in one pass. One letter beyond ASCII would slow the search of them all."""
         found = [[] if text.isascii() else self.find(text) for text in texts]
         plain = [text if text.isascii() else "" for text in texts]
         starts = list(accumulate([len(text) + 1 for text in plain], initial=0))
@@ -169,14 +169,14 @@ def _wrapped_blocks(text: str, data: bytes) -> Iterator[list[Span]]:
 
 
 def _base64_around(text: str, start: int, end: int) -> tuple[int, int]:
-    """Its neighbours hold some of its bits, and a model copies a whole word more surely than a part."""
+    """Widens a match to its base64 word: neighbours hold some of its bits, and models copy whole words better."""
     before, after = _BASE64_BEFORE.search(text, max(0, start - 64), start), _BASE64_AFTER.match(text, end)
     start = before.start() if before else start
     return start + (text[start - 1 : start + 1] == "\\n"), after.end() if after else end
 
 
 def _is_whole_word(text: str, start: int, end: int) -> bool:
-    """A word of letters alone goes on across an underscore, as in an identifier."""
+    """Whether the span is a whole word. One of letters alone continues across an underscore, as in an identifier."""
     joint = "_" if text[start:end].isalpha() else ""
     before, after = text[max(0, start - 2) : start].removesuffix(joint), text[end : end + 2].removeprefix(joint)
     if _are_joined(text[end - 1] + after[:1]):

@@ -35,7 +35,7 @@ _SETTING_KEYS = frozenset((
 
 
 class Mask:
-    """For one thread. Masks secrets, and whatever the vault knows. Raises StoreError where it cannot know that."""
+    """Masks secrets and the vault's values, for one thread. Raises StoreError if the vault cannot be read."""
 
     def __init__(self, privacy: Privacy) -> None:
         allow = [*privacy.allow, MASK, MASK.strip("[]")]
@@ -52,7 +52,7 @@ class Mask:
         project: str | None = None,
         session: str | None = None,
     ) -> list[bytes]:
-        """Of both lists. What was meant to be cloaked and is not gets all of the user's detectors."""
+        """Masks both lists. `uncloaked` bodies should have been cloaked, so they get all of the user's detectors."""
         usual, unusual = [_Body(data) for data in bodies], [_Body(data) for data in uncloaked]
         texts, more = _texts(usual), _texts(unusual)
         detected = _detect(self._secrets, texts)
@@ -114,7 +114,7 @@ class _Body:
         return map_strings(self._value, each)
 
     def _text(self, text: str, key: str | None) -> Text:
-        """Without a key, it is an object's key or the whole body."""
+        """Classifies a string. Without a key, it is an object's key or the whole body."""
         is_setting = len(text) < 100 and (key in _SETTING_KEYS if key else isinstance(self._value, dict))
         return Text(text, "setting" if is_setting and " " not in text else "other", key)
 
@@ -137,7 +137,7 @@ def _detect(detectors: Detectors, texts: list[Text]) -> list[list[Finding]]:
 
 
 def _is_binary(text: str) -> bool:
-    """An image or a signature, in which a detector would only find what chance put there."""
+    """Whether it is an image or a signature, in which a detector would find only false positives."""
     is_one_word = bool(_BINARY.match(text)) and not any(mark in text for mark in ' \n"')
     return is_one_word and not starts_with_private_key(text)
 

@@ -67,7 +67,7 @@ def lookalikes(text: str) -> Iterator[re.Match[str]]:
 
 
 def pieces(text: str, start: int, end: int, kind: str) -> list[tuple[int, int]]:
-    """The stretches of a value that get one placeholder each."""
+    """Returns the stretches of a value that get one placeholder each."""
     pattern = _OTHER_PIECE
     if kind == "secret":
         # Nobody puts a key's lines into a URL, and a model copies one placeholder a line more surely than four.

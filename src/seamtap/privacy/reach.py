@@ -21,7 +21,7 @@ _PASSING_KINDS = {"date", "amount", "percentage"}  # of CloakPipe's: the same fi
 
 
 class Caller(NamedTuple):
-    """Whose call it is. What is not known errs toward hiding."""
+    """The project and session of a call. What is not known errs toward hiding."""
 
     project: str | None = None
     session: str | None = None
@@ -77,7 +77,7 @@ def is_searched(entry: Entry, caller: Caller) -> bool:
 
 
 def has_aged(entry: Entry) -> bool:
-    """Personal data ages out of the search. Secrets never do."""
+    """Whether it is personal data that has been unused too long to be searched for. Secrets never expire."""
     return entry.kind != "secret" and not entry.restored and today() - entry.used > UNUSED_DAYS
 
 

@@ -32,7 +32,7 @@ class Restoring:
         self._privacy = privacy
         self._format = sent.request.endpoint.format
         self.reads_side_reply = may_return_placeholders(sent.request)
-        sent_only = not (self.reads_side_reply or sent.leans_on_state())
+        sent_only = not (self.reads_side_reply or sent.uses_provider_state())
         self._restorer = Restorer(cloaker, sent.placeholders, sent_only=sent_only, on_restore=on_restore)
         self._destinations = Destinations(privacy, sent.description_of, self._file_holds)
         self._cloaker, self._sent = cloaker, sent

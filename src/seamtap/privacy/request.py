@@ -53,7 +53,7 @@ class NotCloakedError(Exception):
     """The message says why, and what to do."""
 
 
-class _Scope(msgspec.Struct, array_like=True):
+class _Policy(msgspec.Struct, array_like=True):
     """What the user asked to be hidden when a conversation last went to an origin."""
 
     hidden: list[str]
@@ -62,7 +62,7 @@ class _Scope(msgspec.Struct, array_like=True):
 
 
 @dataclass(slots=True)
-class _Piece:
+class _JsonValue:
     """Some JSON to be cloaked."""
 
     value: Any
@@ -90,7 +90,7 @@ class _Piece:
 
 def warm_up(privacy: Privacy) -> None:
     def warm() -> None:
-        with suppress(Exception):  # the first call tells of it
+        with suppress(Exception):  # the first call reports it
             from seamtap.privacy.cloaker import cloaker_for
 
             cloaker_for(privacy).warm()
@@ -99,7 +99,7 @@ def warm_up(privacy: Privacy) -> None:
 
 
 class Cloaking:
-    """Blocking."""
+    """Cloaks one attempt's request. Its methods block."""
 
     def __init__(
         self,
@@ -122,7 +122,7 @@ class Cloaking:
         self._changed_parts: set[int] = set()
 
     def run(self, steps: list[Step]) -> HttpRequest:
-        """Raises BusyError where another try may work, and NotCloakedError whatever else goes wrong."""
+        """Returns the cloaked request. Raises BusyError if a retry may work, and else NotCloakedError."""
         step, started = Step("cloak", "cloaking", "cloak", "blocked"), time.perf_counter()
         steps.append(step)
         try:
@@ -158,7 +158,7 @@ class Cloaking:
             raise jsonio.UnreadableError(reason)
         if not request.endpoint.has_prompt:
             strings = body_strings(request.path.partition("?")[0])
-            body = _Piece(jsonio.loads(request.plain) if request.body else None, strings, "the body")
+            body = _JsonValue(jsonio.loads(request.plain) if request.body else None, strings, "the body")
             cloaked, *outside = self._cloak_all([body, *self._outside(is_first=True)])
             request = with_items(request, outside)
             return request if cloaked is body.value else request.with_body(jsonio.dumps(cloaked))
@@ -169,11 +169,11 @@ class Cloaking:
         layer = self.layer = self._open_layer(self._conversation, prompt)
         is_first = layer.note(b"note") is None
         blocks = [(new, layer.block(new)) for new in layer.new]
-        judged = [
+        to_cloak = [
             (new, block) for new, block in blocks if block and (block.kind != "thinking" or self._privacy.thinking)
         ]
         fields = [
-            _Piece(
+            _JsonValue(
                 {name: jsonio.loads(raw) for name, raw in each.items()},
                 STRING_MAPS[prompt.format.name].fields,
                 "a field" if is_first else None,
@@ -181,14 +181,14 @@ class Cloaking:
             for each in (prompt.fields, prompt.outer)
         ]
         note_place = place_of_insertion(prompt, self._add_note(prompt, NOTE))
-        pieces = _pieces_of(prompt, judged, note_place, _sources(layer, judged))
+        pieces = _pieces_of(prompt, to_cloak, note_place, layer)
         inner, outer, *rest = self._cloak_all([*fields, *pieces, *self._outside(is_first)])
         nodes, outside = rest[: len(pieces)], rest[len(pieces) :]
-        for (new, block), node in zip(judged, nodes, strict=True):
+        for (new, block), node in zip(to_cloak, nodes, strict=True):
             if (node is not block.node or new.written) and layer.pin(new, replace(block, node=node)):
                 self._changed_parts.add(new.part)
-        for new, unjudged in blocks:
-            if unjudged is None:
+        for new, opened in blocks:
+            if opened is None:
                 layer.pin(new, None)
         prompt = layer.result()
         if inner is not fields[0].value or outer is not fields[1].value:
@@ -199,26 +199,26 @@ class Cloaking:
         return with_items(request, outside).with_prompt(noted)
 
     def _open_layer(self, conversation: Conversation, prompt: Prompt) -> PinPass:
-        """Privacy outranks pins: when the user asks for more to be hidden, a new layer begins."""
+        """Opens the pins for this origin. When the user asks for more to be hidden, it starts new ones."""
         origin = self._origin
-        hidden, allowed = self._cloaker.scope(), self._cloaker.allowed()
-        scope = _Scope(sorted(hidden), sorted(allowed))
+        hidden, allowed = self._cloaker.hidden_ids(), self._cloaker.allowed_ids
+        policy = _Policy(sorted(hidden), sorted(allowed))
         if noted := conversation.note(key := b"scope %b" % origin.encode()):
-            last = msgspec.msgpack.decode(noted, type=_Scope)
+            last = msgspec.msgpack.decode(noted, type=_Policy)
             self.is_widened = not (hidden.issubset(last.hidden) and allowed.issuperset(last.allowed))
-            scope.generation = last.generation + self.is_widened
-        conversation.set_note(key, msgspec.msgpack.encode(scope))
-        return conversation.layer(f"cloak {origin} {scope.generation}", prompt, role="cloak")
+            policy.generation = last.generation + self.is_widened
+        conversation.set_note(key, msgspec.msgpack.encode(policy))
+        return conversation.layer(f"cloak {origin} {policy.generation}", prompt, role="cloak")
 
-    def _outside(self, is_first: bool) -> list[_Piece]:
+    def _outside(self, is_first: bool) -> list[_JsonValue]:
         """Returns the path, the query and the headers. Most headers come again with each call, so count once."""
         return [
-            _Piece(text, strings, _OUTSIDE_PLACES[key] if is_first or key != "header" else None, key=key)
+            _JsonValue(text, strings, _OUTSIDE_PLACES[key] if is_first or key != "header" else None, key=key)
             for text, strings, key in items_of(self._request)
         ]
 
-    def _cloak_all(self, pieces: list[_Piece]) -> list[Any]:
-        """All at once, so that a value is known wherever it stands, though only one place gives it away."""
+    def _cloak_all(self, pieces: list[_JsonValue]) -> list[Any]:
+        """Cloaks the pieces together, so that a value detected in one is hidden in all."""
         for piece in pieces:
             if piece.strings is not KEEP:
                 piece.mapped(piece.collect)
@@ -240,7 +240,7 @@ class Cloaking:
         return values
 
     def _with_earlier_placeholders(self, changed: dict[Text, str]) -> dict[Text, str]:
-        """A conversation from before values were split at `/` and `+` goes on with one placeholder for each."""
+        """Keeps one placeholder per value in a conversation from before values were split at `/` and `+`."""
         if not (changed and self.layer) or _SPLITTING.encode() in (self.layer.note(b"note") or NOTE.encode()):
             return changed
         if not any(_BESIDE_SPLIT.search(new) for new in changed.values()):
@@ -255,25 +255,18 @@ class Cloaking:
 
 
 def _pieces_of(
-    prompt: Prompt, blocks: list[tuple[NewBlock, Block]], note_place: int | None, sources: list[str | None]
-) -> list[_Piece]:
+    prompt: Prompt, blocks: list[tuple[NewBlock, Block]], note_place: int | None, layer: PinPass
+) -> list[_JsonValue]:
     pieces, heads = [], sum(not each.listed for each in prompt.parts[: len(prompt.format.head_fields)])
     strings_of = STRING_MAPS[prompt.format.name].block
-    for (new, block), source in zip(blocks, sources, strict=True):
-        part, index = prompt.parts[new.part], new.part - heads + (note_place is not None and new.part >= note_place)
-        where = f"{part.field}[{index}] {block.kind.replace('_', ' ')}" if part.listed else part.field
-        pieces.append(_Piece(block.node, strings_of(block), where, _PLACES.get(block.kind, "other"), source=source))
-    return pieces
-
-
-def _sources(layer: PinPass, blocks: list[tuple[NewBlock, Block]]) -> list[str | None]:
-    """Returns the file or the command that each block's text comes from, where that is known."""
     calls = calls_of(layer, [(new.part, new.position) for new, block in blocks if block.kind == "tool_result"])
-    sources = []
     for new, block in blocks:
         call = block if block.kind == "tool_call" else calls.get((new.part, new.position))
-        sources.append(source_of(call) if call else file_name(block.node) if block.kind == "media" else None)
-    return sources
+        source = source_of(call) if call else file_name(block.node) if block.kind == "media" else None
+        part, index = prompt.parts[new.part], new.part - heads + (note_place is not None and new.part >= note_place)
+        where = f"{part.field}[{index}] {block.kind.replace('_', ' ')}" if part.listed else part.field
+        pieces.append(_JsonValue(block.node, strings_of(block), where, _PLACES.get(block.kind, "other"), source=source))
+    return pieces
 
 
 def _raw(fields: jsonio.Json) -> dict[str, jsonio.Raw]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from functools import cache
 
-from seamtap.privacy.cloaker import Cloaker, Original
+from seamtap.privacy.cloaker import Cloaker
 from seamtap.privacy.placeholders import (
     BUILT_IN_LABELS,
     DIGITS,
@@ -15,6 +15,7 @@ from seamtap.privacy.placeholders import (
     WRITTEN,
     as_issued,
 )
+from seamtap.store.vault import Original
 from seamtap.wire.stream.live_text import TextFilter
 
 
@@ -27,9 +28,9 @@ class Restorer:
         sent_only: bool = False,
         on_restore: Callable[[set[str]], None] = lambda _: None,
     ) -> None:
-        """`sent` gives the request's placeholders. Without `sent_only`, any other in the vault is restored too."""
+        """Restores the placeholders that `sent` returns, and without `sent_only` any other in the vault too."""
         self._original, self._sent, self._sent_only = cache(cloaker.original), cache(sent or set[str]), sent_only
-        self._on_restore, self._told = on_restore, set[str]()
+        self._on_restore, self._reported = on_restore, set[str]()
         self.restored = 0
 
     def restore(self, text: str, kept: Collection[str] = ()) -> str:
@@ -44,8 +45,8 @@ class Restorer:
             return original.value
 
         text = WRITTEN.sub(replace, text)
-        if new := names - self._told:
-            self._told |= new
+        if new := names - self._reported:
+            self._reported |= new
             self._on_restore(new)
         return text
 
@@ -66,7 +67,7 @@ class Restorer:
         return _Stream(self)
 
     def _meaning(self, found: re.Match[str]) -> Original | None:
-        """A digit too many makes it another word, unless the request had that digit there as well."""
+        """Looks up a match. A digit too many makes it another word, unless the request had that digit as well."""
         name, after = as_issued(found[0]), found.string[found.end() : found.end() + 1]
         if after.isascii() and after.isdigit():
             return self._original(name) if name + after in self._sent() else None

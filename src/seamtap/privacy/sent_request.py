@@ -23,7 +23,7 @@ class SentRequest:
     request: HttpRequest  # as the provider got it
     layer: PinPass | None  # which has its blocks as the harness sent them
 
-    def leans_on_state(self) -> bool:
+    def uses_provider_state(self) -> bool:
         """Whether the model may know placeholders from something that only the provider can read."""
         prompt, shapes = self.request.prompt, self.layer.shapes if self.layer else []
         return bool(prompt and prompt.held_state()) or any(shape.is_summary for shape in shapes)

@@ -10,30 +10,23 @@ from seamtap.store.crypto import vault_path
 
 
 def status_text(privacy: Privacy, is_on: bool) -> str:
-    """Blocking: it asks the CloakPipe server, if there is one."""
-    own = [
-        f"{len(items)} {name}"
-        for name, items in (("term(s)", privacy.terms), ("pattern(s)", privacy.patterns))
-        if items
-    ]
+    """Describes the privacy settings. It blocks while it probes the CloakPipe server, if there is one."""
+    counts = {"term(s)": len(privacy.terms), "pattern(s)": len(privacy.patterns)}
+    own = [f"{count} {name}" for name, count in counts.items() if count]
     rows = {
         "cloaking": "on" if is_on else 'off (turn it on with --cloak, or "enabled" under "privacy")',
-        "strict": _switch(privacy.strict),
+        "strict": "on" if privacy.strict else "off",
         "detectors": ", ".join([*privacy.kinds, *own]) or "none",
         "CloakPipe": _server(privacy),
         "allowed": f"{len(privacy.allow)} value(s)",
         "tool definitions": "every detector" if privacy.tool_definitions else "vendor tokens and known values",
-        "thinking": _switch(privacy.thinking),
-        "audit": _switch(privacy.audit),
+        "thinking": "on" if privacy.thinking else "off",
+        "audit": "on" if privacy.audit else "off",
         "never restored in": ", ".join(["web tools", *privacy.never_restore_in]),
         "also restored in": ", ".join(privacy.restore_in) or "no public place",
         "vault": _vault(),
     }
     return "\n".join(f"{name + ':':19}{value}" for name, value in rows.items())
-
-
-def _switch(is_on: bool) -> str:
-    return "on" if is_on else "off"
 
 
 def _server(privacy: Privacy) -> str:
@@ -43,7 +36,7 @@ def _server(privacy: Privacy) -> str:
     try:
         server.probe()
     except CloakPipeError as error:
-        return f"unreachable, so calls {'are refused' if privacy.strict else 'go on without it'}: {error}"
+        return f"unreachable, so calls {'are refused' if privacy.strict else 'continue without it'}: {error}"
     return f"reachable at {server.name}"
 
 

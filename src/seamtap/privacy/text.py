@@ -18,7 +18,7 @@ UTF16_GAPS = ("\0", "\\u0000", " ")
 
 
 def without_utf16_gaps(value: str) -> str:
-    """The value that a finding in such text stands for. Any other value is returned as it is."""
+    """Returns the value that a finding in such text stands for. Any other value is returned as it is."""
     for gap in UTF16_GAPS:
         if len(narrow := value[:: 1 + len(gap)]) > 3 and gap.join(narrow) == value:
             return narrow

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -37,7 +38,7 @@ class _View(NamedTuple):
 
 
 class VaultSearch:
-    """Safe for several threads. Only saving waits for the file's lock, or makes the file. Raises StoreError."""
+    """Searches one vault, thread-safely. Only saving waits for the file's lock, or creates it. Raises StoreError."""
 
     def __init__(self, path: Path) -> None:
         self.vault = Vault(path)
@@ -52,7 +53,7 @@ class VaultSearch:
         state = self.state()
         if state.has_old_pages:
             with self.vault.writing() as vault:
-                for entries in in_batches(upgrade(vault)):
+                for entries in _in_batches(upgrade(vault)):
                     _merge(vault, entries)
             self.vault.erase_deleted()
         elif state == self._view.state:
@@ -95,7 +96,7 @@ class VaultSearch:
 
     def learn(self, entries: Iterable[Entry], *, may_save: bool = False) -> None:
         """Puts them in force at once. Very many go straight to the file, if it `may_save`, and else wait for `save`."""
-        for batch in in_batches(entries):
+        for batch in _in_batches(entries):
             olds = {entry.value: self.entry(entry.value) for entry in batch}
             news = dict(olds)
             for entry in batch:
@@ -115,9 +116,6 @@ class VaultSearch:
     def count(self, placeholders: Iterable[str], session: str | None) -> None:
         with self._lock:
             self._uses.update((name, session or "") for name in placeholders)
-
-    def has_unsaved(self) -> bool:
-        return bool(self._unsaved)
 
     def save(self, unnamed: Wholes | None = None) -> dict[str, str]:
         """Writes what was learnt and counted, and returns a placeholder for each of the values. Raises BusyError."""
@@ -160,31 +158,26 @@ class VaultSearch:
         for anchors in filter(None, view.anchors.anchors_in(texts) if view.anchors else ()):
             with self.vault.reading() as vault:
                 ids |= vault.ids_anchored_by(anchors)
-        for batch in in_batches(sorted(ids)):
+        for batch in _in_batches(sorted(ids)):
             with self.vault.reading() as vault:
                 entries = list(vault.entries_by_id(batch))
             yield KnownValues(each for each in entries if each.value not in view.recent.entries and is_wanted(each))
 
 
-@cached(LRUCache(4), key=lambda path: (path, os.environ.get("SEAMTAP_KEY")), lock=threading.Lock())
+@cached(LRUCache(4), lock=threading.Lock())
 def search_of(path: Path) -> VaultSearch:
     """Returns the one that cloaking and the record share, whatever the project."""
     return VaultSearch(path)
 
 
-def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
-    batch: list[T] = []
-    for item in items:
-        batch.append(item)
-        if len(batch) == _BATCH:
-            yield batch
-            batch = []
-    if batch:
+def _in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, _BATCH)):
         yield batch
 
 
 def _exists(path: Path) -> bool:
-    """A file that cannot be looked at counts as there, so that opening it tells why."""
+    """Whether the file exists. One that cannot be examined counts, so that opening it reports why."""
     try:
         os.stat(path)
     except OSError as error:

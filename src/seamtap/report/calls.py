@@ -19,13 +19,13 @@ PUBLIC_FIELDS = (
 
 
 def public_fields(call: CallRow) -> dict[str, Any]:
-    """The object of `log --json`."""
+    """Returns the object of `log --json`."""
     fields = {name: getattr(call, name) for name in PUBLIC_FIELDS}
     return fields | {"time": iso_time(call.time), "cost_basis": None if call.cost_usd is None else call.cost_basis}
 
 
 def ending(call: CallRow) -> str:
-    """How the call ended, in one word."""
+    """Returns how the call ended, in one word."""
     if call.outcome == "complete":
         return "dropped" if call.dropped else call.stop_reason or "ok"
     return str(call.status) if call.outcome == "error" and (call.status or 0) >= 400 else call.outcome

@@ -102,7 +102,7 @@ def _group_of(piece: Piece, is_opening: bool) -> tuple[Section, str]:
 
 
 def _calls_leading_to(reader: CallReader, call: CallRow) -> list[CallRow]:
-    """The call, and those before it whose context it grew from."""
+    """Returns the call, and those before it whose context it grew from."""
     known = {each.seq: each for each in reader.calls(Filter(conversation=call.conversation, before_seq=call.seq))}
     found: list[CallRow] = []
     each: CallRow | None = call

@@ -19,7 +19,7 @@ _CONTEXT_LINES = 2
 
 @dataclass(frozen=True, slots=True)
 class FieldChange:
-    """Of a setting, such as `model` or `thinking.budget_tokens`. The values are JSON, or None where it is absent."""
+    """A changed setting, such as `model` or `thinking.budget_tokens`. Values are JSON, or None if absent."""
 
     name: str
     before: str | None
@@ -40,7 +40,7 @@ class Change:
         return piece
 
     def lines(self) -> list[str]:
-        """Each starts with a space, `-`, `+`, or `@` where lines are left out."""
+        """Returns a unified diff. Each line starts with a space, `-`, `+`, or `@` where lines are left out."""
         if not (self.before and self.after):
             return [("+" if self.after else "-") + line for line in self.piece.text.split("\n")]
         old, new = self.before.text, self.after.text
@@ -57,7 +57,7 @@ class Diff:
     same: int  # blocks
 
     def first_rewrite(self) -> Change | None:
-        """Where the later request stops being the earlier one with more at its end."""
+        """Returns the first change that is not a mere addition at the end."""
         return next((change for change in self.changes if not change.appended), None)
 
 
@@ -80,7 +80,7 @@ def diff(before: Prompt, after: Prompt) -> Diff:
 
 
 def _paired(old: list[Piece], new: list[Piece], at_end: bool) -> Iterator[Change]:
-    """A block that took the place of one of its own sort has changed."""
+    """Pairs removed and added blocks of the same sort as changed ones."""
     waiting: dict[object, list[int]] = {}
     for index in reversed(range(len(new))):
         waiting.setdefault(_sort_of(new[index]), []).append(index)
@@ -125,13 +125,13 @@ def _compact(value: Any) -> str | None:
 
 
 def _as_json(piece: Piece) -> str:
-    """With the lines of a long string apart, so that one changed line shows as one."""
+    """Formats a block as JSON with long strings split into lines, so that one changed line shows as one."""
     text = json.dumps(without_markers(piece.block.node), indent=2, ensure_ascii=False, sort_keys=True)
     return "\\\\".join(stretch.replace("\\n", "\n") for stretch in text.split("\\\\"))
 
 
 def reply_changes(format: Format, before: bytes, after: bytes) -> Diff:
-    """Between a reply as the provider gave it and as the harness got it."""
+    """Compares a reply as the provider gave it with the one that the harness got."""
 
     def as_history(body: bytes) -> Prompt:
         answers = format.answers(jsonio.as_object(jsonio.loads_or_text(body)))

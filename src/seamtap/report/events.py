@@ -24,7 +24,7 @@ def session_shutdown(session: str, time: float) -> Json:
 
 
 def call_events(call: CallRow, bodies: StoredBodies | None) -> Iterator[Json]:
-    """Of a model that the filter leaves out, only the status and headers are logged."""
+    """Yields a call's events. For a model that the filter excludes, only the status and headers are logged."""
 
     def event(kind: str, after_ms: float, fields: Json, enriched: Json) -> Json:
         about = {"call_id": call.id, "agent": call.agent, "purpose": call.purpose}

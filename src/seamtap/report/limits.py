@@ -1,4 +1,4 @@
-"""What is left of a subscription's limits, as the latest reply that told of them had it."""
+"""What is left of a subscription's limits, as last reported by the provider."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from seamtap.report.units import span
 from seamtap.store.reader import CallReader, Filter
 from seamtap.wire.http.rate_limits import windows_in
 
-_LATEST = 20  # not every reply tells
+_LATEST = 20  # not every reply reports them
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Why a call missed the cache, and who brought that about."""
+"""Why a call missed the cache, and who caused it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -33,20 +33,20 @@ def cause_of(reader: CallReader, miss: Miss) -> Cause:
     changed = _model(before, call, old, new) or (_in_requests(before, call, old, new) if old and new else None)
     idle, lifetime = call.time - before.time, _lifetime(before, old)
     if changed:
-        late = f" Also, {span(idle)} had passed, in which the cache may have run out." if idle > lifetime else ""
+        late = f" Also, {span(idle)} had passed, in which the cache may have expired." if idle > lifetime else ""
         return replace(changed, sentence=changed.sentence + late)
     if idle > lifetime:
         lasts = "lasts" if FORMATS[before.format].caches_up_to_markers else "may last as little as"
-        sentence = f"Time ran out: {span(idle)} passed since the call before, and the cache {lasts} {span(lifetime)}."
+        sentence = f"The cache expired: {span(idle)} passed since the previous call, and it {lasts} {span(lifetime)}."
         return Cause("expired", None, None, sentence)
     if not (old and new):
         return Cause("unknown", None, None, "The requests are no longer stored, so they cannot be compared.")
-    sentence = "Nothing old had changed, and no time had run out. The provider dropped its cache, or did not find it."
+    sentence = "The prefix was unchanged and had not expired. The provider evicted its cache, or did not find it."
     return Cause("unknown", None, None, sentence)
 
 
 def _lifetime(call: CallRow, bodies: StoredBodies | None) -> int:
-    """What the request asked for. Failing that, the model's own, by the kind of write that was billed."""
+    """Returns the cache's TTL: what the request asked for, or else the model's, by the kind of write billed."""
     with suppress(jsonio.UnreadableError):
         if bodies and bodies.prompt and (asked := bodies.prompt.cache_lifetime()):
             return asked
@@ -65,7 +65,7 @@ def _model(before: CallRow, call: CallRow, old: StoredBodies | None, new: Stored
 def _in_requests(before: CallRow, call: CallRow, old: StoredBodies, new: StoredBodies) -> Cause | None:
     if (was := origin_of(old.exchange.url)) != (now := origin_of(new.exchange.url)):
         by = _rerouter(old, new) or HARNESS
-        return Cause("upstream", by, None, f"{_capital(by)} sent it to {now}, where the call before went to {was}.")
+        return Cause("upstream", by, None, f"{_capital(by)} sent it to {now}, but the previous call went to {was}.")
     if not (old.prompt and new.prompt):
         return None
     difference = diff(old.prompt, new.prompt)
@@ -81,7 +81,7 @@ def _in_requests(before: CallRow, call: CallRow, old: StoredBodies, new: StoredB
         what = {"added": "to the", "removed": "part of the", "changed": "the"}[change.kind] + f" {what}"
     elif piece.block.kind == "tool":
         what = f"the tool {piece.block.name}"
-    sentence = f"{_capital(by)} {change.kind} {what}, so the cache was of no use from there on."
+    sentence = f"{_capital(by)} {change.kind} {what}, which invalidated the cache from there on."
     if by != HARNESS and new.exchange.rewrote_history:
         sentence += f" {new.exchange.rewrote_history}"
     if piece.block.kind == "tool":
@@ -125,7 +125,7 @@ def _edits(bodies: StoredBodies | None) -> list[Step]:
 
 
 def _rerouter(old: StoredBodies | None, new: StoredBodies | None) -> str:
-    """The rule that sent either call elsewhere: by a later try, by a setting, or by a hook."""
+    """Returns the rule that sent either call elsewhere: by a later try, by a setting, or by a hook."""
     for bodies in filter(None, (new, old)):
         if bodies.exchange.attempts and bodies.exchange.attempts[-1].rule:
             return _rules(bodies.exchange.attempts[-1:])

@@ -68,6 +68,6 @@ def _lost(call: CallRow, before: CallRow) -> int:
 
 
 def _ever_caches(reader: CallReader, session: str, protocol: str) -> bool:
-    """A server that has no cache, or tells nothing of it, never misses."""
+    """Whether any call of the session used a cache. A server that reports none never misses."""
     query = "SELECT 1 FROM calls WHERE session = ? AND +protocol = ? AND cache_read_tokens + cache_write_tokens LIMIT 1"
     return reader.db.execute(query, (session, protocol)).fetchone() is not None

@@ -11,7 +11,7 @@ class Point(NamedTuple):
 
     seq: int
     id: str
-    is_main: bool  # neither a subagent's nor an errand
+    is_main: bool  # neither a subagent's nor a side call
     cache_read: int
     cache_write: int
     input: int
@@ -20,7 +20,7 @@ class Point(NamedTuple):
 
 
 def points(reader: CallReader, session: str) -> list[Point]:
-    """In the order of writing. What is unknown, or no number, has no height."""
+    """Lists the model calls in the order of writing. Unknown or invalid numbers count as 0."""
     query = """
         SELECT seq, id, agent IS NULL AND purpose = 'turn', ifnull(cache_read_tokens + 0, 0),
                ifnull(cache_write_tokens + 0, 0), ifnull(input_tokens + 0, 0), ifnull(cost_usd + 0, 0), cost_basis
@@ -30,7 +30,7 @@ def points(reader: CallReader, session: str) -> list[Point]:
 
 
 def neighbours(reader: CallReader, call: CallRow) -> tuple[str | None, ...]:
-    """The ids of the calls before and after it in its session; for a model call, of the model calls."""
+    """Returns the ids of the calls before and after it in its session; for a model call, of the model calls."""
     query = """
         SELECT id FROM calls WHERE session = ?1 AND time {0}= ?2 AND (time, seq) {0} (?2, ?3) AND is_model_call >= ?4
         ORDER BY time {1}, seq {1} LIMIT 1

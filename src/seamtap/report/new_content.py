@@ -11,7 +11,7 @@ from seamtap.wire.prompt.prompt import Part, Prompt
 
 
 class StoredPrompt:
-    """The parts of a call's request, or with `previous` of the one before. None if pruned, or in no known format."""
+    """The parts of a call's request, or with `previous` of the one before. Empty if pruned or in no format."""
 
     def __init__(self, reader: CallReader, call: CallRow, *, previous: bool = False) -> None:
         self.manifest = manifest = reader.manifest(call.previous if previous else call.seq)

@@ -30,7 +30,7 @@ class Piece:
 
 
 def pieces(request: Prompt, start: int = 0) -> list[Piece]:
-    """Of the parts from `start` on."""
+    """Lists the blocks of the parts from `start` on."""
     names = places(request)
     found = [
         Piece(index, names[index], message.role, block)
@@ -43,12 +43,12 @@ def pieces(request: Prompt, start: int = 0) -> list[Piece]:
 
 
 def shared_start(one: Iterable[object], other: Iterable[object]) -> int:
-    """For how many elements the two begin alike."""
+    """Returns the length of the common prefix."""
     return sum(takewhile(bool, map(eq, one, other)))
 
 
 def identity(piece: Piece) -> tuple[str, bytes]:
-    """Equal for equal content, wherever the cache markers are."""
+    """Returns a key that is equal for equal content, wherever the cache markers are."""
     block = piece.block
     return piece.role, jsonio.dumps(block.text) if block.kind == "text" else content_of(block.node)
 
@@ -66,7 +66,7 @@ def message_in(request: Prompt, part: Part) -> Message:
 
 
 def name_results(blocks: list[Block]) -> None:
-    """Name each tool result after its call."""
+    """Names each tool result after its call."""
     names: dict[str | None, str | None] = {}
     for block in blocks:
         if block.kind == "tool_call":
@@ -88,7 +88,7 @@ def what_is(role: Role, block: Block) -> str:
 
 
 def text_of(block: Block) -> str:
-    """What a person would read, or look for, in any kind of block."""
+    """Returns what a person would read, or look for, in any kind of block."""
     if block.kind == "tool_call":
         return readable(block.input)
     if block.kind == "media":
@@ -98,7 +98,7 @@ def text_of(block: Block) -> str:
 
 
 def readable(value: Any) -> str:
-    """One field a line, with text as it is: a script or a patch is unreadable as a JSON string."""
+    """Formats one field per line, with text as it is: a script or a patch is unreadable as a JSON string."""
     if not isinstance(value, dict):
         return _plain(value)
     texts = {name: _plain(each) for name, each in value.items()}

@@ -1,4 +1,4 @@
-"""Finding the calls that brought a text: in what was new in the request, or in the reply."""
+"""Searches calls for a text, in what was new in the request and in the reply."""
 
 import re
 from collections.abc import Iterator

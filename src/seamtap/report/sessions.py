@@ -52,7 +52,7 @@ class Project:
 def sessions(
     reader: CallReader, limit: int = 50, before: float | None = None, project: str | None = None
 ) -> list[Session]:
-    """Newest first."""
+    """Lists sessions, newest first."""
     tests = {test: value for test, value in {"ended < ?": before, "project = ?": project}.items() if value is not None}
     query = f"{_SESSIONS} WHERE {' AND '.join(tests) or 1} ORDER BY ended DESC LIMIT ?"
     return [_session(row) for row in reader.db.execute(query, (*tests.values(), limit))]
@@ -63,7 +63,7 @@ def session(reader: CallReader, id: str) -> Session | None:
 
 
 def session_ids(reader: CallReader, only: Filter) -> Iterator[str]:
-    """The filter's session, or else all, oldest first."""
+    """Yields the filter's session, or else all, oldest first."""
     query = "SELECT id FROM sessions WHERE ?1 IS NULL OR id = ?1 ORDER BY started"
     return (id for (id,) in reader.db.execute(query, (only.session,)))
 
@@ -81,7 +81,7 @@ def projects(reader: CallReader) -> list[Project]:
 
 
 def parent_of(reader: CallReader, first: CallRow) -> tuple[str | None, str | None]:
-    """The tool call that holds a subagent's task, or else the main agent's latest conversation."""
+    """Returns the tool call that holds a subagent's task, or else the main agent's latest conversation."""
     task = _task(reader, first)
     query = """
         SELECT seq FROM calls WHERE session = ? AND time <= ? AND purpose = 'turn' AND agent IS NOT ?
@@ -107,7 +107,7 @@ def _main_conversation(reader: CallReader, first: CallRow) -> str | None:
 
 
 def _task(reader: CallReader, first: CallRow) -> str:
-    """The start of the last thing that the subagent was told."""
+    """Returns the start of the last thing that the subagent was told."""
     bodies = reader.bodies(first)
     if not (bodies and bodies.prompt):
         return ""

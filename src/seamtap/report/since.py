@@ -1,4 +1,4 @@
-"""The start of a stretch of time, as people write it."""
+"""Parses --since."""
 
 import re
 import time
@@ -20,6 +20,6 @@ def parse_since(text: str) -> float:
         return datetime.fromisoformat(moment).timestamp()
     except (ValueError, OverflowError, OSError):
         raise UserError(
-            f"{text!r} is no time. --since takes today, yesterday, a span such as 30m, 12h, 7d or 2w, "
+            f"{text!r} is not a valid time. --since takes today, yesterday, a span such as 30m, 12h, 7d or 2w, "
             "or a date such as 2027-01-31 or 2027-01-31T09:00."
         ) from None

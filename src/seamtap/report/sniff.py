@@ -21,7 +21,7 @@ from seamtap.store.records import CallRow
 
 USAGE = """\
 Usage: {command} [MODEL|all] [pretty] | pretty | summary | stats | help
-  all              log every model, one event a line
+  all              log every model, one event per line
   MODEL            log only this model; a glob such as 'claude-*' works too
   MODEL pretty     the same, indented
   pretty           turn indenting on or off
@@ -62,12 +62,12 @@ def _read(path: Path, version: object) -> Sniffing:
     try:
         saved = msgspec.convert(Source(path).parse(), Sniffing)
     except (msgspec.ValidationError, UserError) as error:
-        raise UserError(f"cannot use {path}: {error}\n`seamtap sniff all` saves good settings.") from None
+        raise UserError(f"cannot use {path}: {error}\n`seamtap sniff all` resets the settings.") from None
     return Sniffing(saved.model_filter or "all", saved.pretty_print)
 
 
 def sniff(words: Sequence[str], session: str | None, scope: Scope, command: str = "seamtap sniff") -> str:
-    """Do as the words say, and tell the result. Without a session, `summary` is the latest one's. Raises UserError."""
+    """Runs a `sniff` command and returns its output. `summary` defaults to the latest session. Raises UserError."""
     match list(words):
         case [] | ["help"]:
             return f"{USAGE.format(command=command)}\n{_describe(sniff_settings(scope))}"
@@ -86,11 +86,13 @@ def sniff(words: Sequence[str], session: str | None, scope: Scope, command: str 
         raise UserError(f"cannot save {_own_file()}: {error.strerror}. Check that its folder is writable.") from None
     lines = [_describe(new)]
     if new.model_filter.lower() != "all":
-        lines.append("Calls to other models keep their tokens and cost, and no bodies.")
+        lines.append("Calls to other models keep their tokens and cost, but no bodies.")
     if new.pretty_print:
-        lines.append("Pretty logs are larger, and no longer one event a line.")
+        lines.append("Pretty logs are larger, and no longer one event per line.")
     if new.under(scope.config) != new:
-        lines.append(f"But modelFilter and prettyPrint in the config win. {_describe(new.under(scope.config))}")
+        lines.append(
+            f"But modelFilter and prettyPrint in the config override this. {_describe(new.under(scope.config))}"
+        )
     return "\n".join(lines)
 
 

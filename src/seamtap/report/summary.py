@@ -48,7 +48,7 @@ _COLUMNS = ", ".join(_SUMS.values())
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Of model calls, except `other_calls`. A sum of nothing but unknowns is None."""
+    """The totals of model calls, except for `other_calls`. A sum of nothing but unknowns is None."""
 
     calls: int
     sessions: int | None  # not counted by `summarize_by`, where it would take a fifth of the time
@@ -76,14 +76,14 @@ class Summary:
 
     @property
     def context_tokens(self) -> int | None:
-        """All input, cache included."""
+        """Returns all input, cache included."""
         if self.input_tokens is None:
             return None
         return self.input_tokens + (self.cache_read_tokens or 0) + (self.cache_write_tokens or 0)
 
     @property
     def all_tokens(self) -> int | None:
-        """Unlike `total_tokens`, with the cache."""
+        """Returns input plus output. Unlike `total_tokens`, it includes the cache."""
         return None if self.total_tokens is None else (self.context_tokens or 0) + (self.output_tokens or 0)
 
     @property
@@ -98,7 +98,7 @@ def caveats_of(summaries: list[Summary]) -> list[str]:
     """Explains what the total cost leaves out or estimates."""
     notes = []
     if unpriced := sum(each.unpriced_calls for each in summaries):
-        note = f"The cost leaves out {plural(unpriced, 'unpriced call')}"
+        note = f"The cost excludes {plural(unpriced, 'unpriced call')}"
         if models := sorted({model for each in summaries for model in each.unpriced_models}):
             names = ", ".join(models[:3]) + (" and others" if models[3:] else "")
             notes.append(f'{note}. To price {names}, set "prices" in the config.')
@@ -107,7 +107,7 @@ def caveats_of(summaries: list[Summary]) -> list[str]:
     if bounded := sum(each.lower_bound_calls for each in summaries):
         notes.append(f"The cost of {plural(bounded, 'call')} is a lower bound (>): cut short, or only partly priced.")
     if estimated := sum(each.estimated_calls for each in summaries):
-        notes.append(f"The cost of {plural(estimated, 'call')} is estimated by size (~), for lack of token counts.")
+        notes.append(f"The cost of {plural(estimated, 'call')} is estimated from size (~), with no token counts.")
     if subscribed := sum(each.subscription_calls for each in summaries):
         which = plural(subscribed, "call")
         notes.append(f"For {which} under a subscription, the cost is what the API would have charged.")
@@ -123,7 +123,7 @@ def summarize(reader: CallReader, only: Filter) -> Summary:
 
 
 def summarize_by(reader: CallReader, only: Filter, key: Key) -> dict[str | None, Summary]:
-    """Days in their order, and anything else dearest first."""
+    """Groups the totals: days in order, and anything else most expensive first."""
     where, values = only.where()
     query = f"""
         SELECT CAST({_KEYS[key]} AS TEXT), {_COLUMNS} FROM calls WHERE {where} AND is_model_call GROUP BY 1 ORDER BY 1
@@ -135,7 +135,7 @@ def summarize_by(reader: CallReader, only: Filter, key: Key) -> dict[str | None,
 
 
 def restored_in(reader: CallReader, only: Filter) -> list[str]:
-    """The files and commands into which a secret was restored, each once."""
+    """Returns the files and commands into which a secret was restored, each once."""
     where, values = only.where()
     rows = reader.db.execute(f"SELECT seq FROM calls WHERE {where} AND restored ORDER BY seq", values).fetchall()
     exchanges = (reader.exchange(call) for (seq,) in rows if (call := reader.call_at(seq)))

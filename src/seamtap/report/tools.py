@@ -16,7 +16,7 @@ class ToolCost:
 
 
 def tool_costs(reader: CallReader, only: Filter) -> list[ToolCost]:
-    """Dearest first. Of the filter, only the session and the time count, and the time only to a quarter of an hour."""
+    """Lists tools, most expensive first. It filters only by session and time, to a quarter of an hour."""
     where, values = Filter(session=only.session).where()
     query = f"""
         SELECT tool, sum(results), CAST(round(sum(result_tokens)) AS INT), CAST(round(sum(carried_tokens)) AS INT),

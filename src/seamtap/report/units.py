@@ -9,7 +9,7 @@ def count(value: int | None) -> str:
 
 
 def short_count(value: int | None) -> str:
-    """At most five characters, up to ten billion."""
+    """Formats a count in at most five characters, up to ten billion."""
     if value is None:
         return UNKNOWN
     if value < 10_000:
@@ -27,7 +27,7 @@ def dollars(value: float | None) -> str:
 
 
 def cost(value: float | None, basis: str | None) -> str:
-    """With `>` before a lower bound, and `~` before an estimate."""
+    """Formats dollars, with `>` before a lower bound and `~` before an estimate."""
     mark = COST_MARKS.get(basis, "") if value is not None else ""
     return mark + dollars(round(value, 4) if mark and value else value)
 
@@ -57,7 +57,7 @@ def percent(share: float | None) -> str:
 
 
 def span(seconds: float) -> str:
-    """A stretch of time, in its largest unit that gives at least two, or exactly one."""
+    """Formats a time span in the largest unit that gives at least two, or exactly one."""
     for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * size or seconds == size:
             return plural(round(seconds / size), unit)

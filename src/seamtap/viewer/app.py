@@ -42,11 +42,11 @@ _HEADERS = {
 }
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 _TICKET_SECONDS = 120
-_REFUSAL = "Open the whole link that seamtap printed. Each start of `seamtap view` makes a new one.\n"
+_REFUSAL = "Open the full link that seamtap printed. Each start of `seamtap view` makes a new one.\n"
 
 
 def run(sockets: list[socket], token: str, ticket: str | None) -> None:
-    """`ticket` leads to the token, once, and only at the start."""
+    """Serves the pages. `ticket` redirects to the token, once, and only at the start."""
     app = web.Application()
     app.router.add_get("/{path:.*}", _Gate(token, ticket).handle)
     app.on_response_prepare.append(_add_headers)

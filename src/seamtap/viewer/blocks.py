@@ -30,7 +30,7 @@ class Item:
 
 
 def arrange(pieces: Iterable[Piece], from_user: bool = True) -> list[Item]:
-    """`from_user` is false for a subagent or an errand, whose prompts no person typed."""
+    """Turns blocks into items. `from_user` is false for a subagent or a side call, whose prompts nobody typed."""
     items: list[Item] = []
     for piece in pieces:
         block = piece.block
@@ -54,7 +54,7 @@ def arrange_reply(reply: Iterable[Block]) -> list[Item]:
 
 
 def bundle(items: list[Item]) -> list[Item]:
-    """With each run of the harness's own blocks as one item, so that the conversation stands out."""
+    """Groups each run of the harness's own blocks into one item, so that the conversation stands out."""
     bundled: list[Item] = []
     for is_own, run in groupby(items, lambda item: item.look in ("added", "system", "tools")):
         own = list(run)
@@ -63,7 +63,7 @@ def bundle(items: list[Item]) -> list[Item]:
 
 
 def contents(members: list[Item]) -> str:
-    """What a bundle holds, in a line."""
+    """Returns what a bundle holds, in a line."""
     tools = sum(len(item.others) for item in members)
     added = sum(item.look == "added" for item in members)
     has_system = any(item.look == "system" for item in members)
@@ -72,7 +72,7 @@ def contents(members: list[Item]) -> str:
 
 
 def pair_results(earlier: list[Item], items: list[Item]) -> list[Item]:
-    """Give each result to its call among `earlier`, and return the other items."""
+    """Attaches each result to its call among `earlier`, and returns the other items."""
     waiting = [item for item in earlier if item.block.kind == "tool_call"]
     rest = []
     for item in items:
@@ -86,7 +86,7 @@ def pair_results(earlier: list[Item], items: list[Item]) -> list[Item]:
 
 
 def gist(block: Block) -> str:
-    """One line, for a folded block."""
+    """Summarizes a folded block in one line."""
     if isinstance(block.input, dict):
         values = (block.input[name] for name in _KEY_ARGUMENTS if block.input.get(name))
         return preview(readable(next(values, block.input)), 140)
@@ -99,7 +99,7 @@ def size(text: str) -> str:
 
 
 def arguments(call: Block) -> Iterator[tuple[str, str, str | None]]:
-    """Each with its name, its text and its language. A tool that takes text has one, with no name."""
+    """Yields each argument's name, text and language. A tool that takes text has one, with no name."""
     if not isinstance(call.input, dict):
         yield "", readable(call.input), _LANGUAGE_OF_TOOL.get(call.name or "")
         return
@@ -116,7 +116,7 @@ def as_json(value: Any) -> str:
 
 
 def edited_lines(diff: Iterable[str]) -> Iterator[tuple[str, str, str, str]]:
-    """Each line of a diff as its sign and three runs. Where one line replaces one, the middle run is what differs."""
+    """Yields each diff line as a sign and three runs. Where one line replaces one, the middle run differs."""
     lines = list(diff)
     signs = " " + "".join(line[:1] or " " for line in lines) + "  "
     partners: dict[int, int] = {}

@@ -50,7 +50,7 @@ def call(reader: CallReader, query: Query) -> Answer:
 
 
 def body(reader: CallReader, query: Query) -> Answer:
-    """Exactly as stored, and as plain text whatever it holds."""
+    """Serves a body exactly as stored, and always as plain text."""
     bodies, which = _bodies(reader, reader.find_call(query.text("id") or "last")), query.choice("of", _BODIES)
     found = getattr(bodies, which) or b""
     return Answer(found if isinstance(found, bytes) else found.encode())
@@ -70,7 +70,7 @@ def _bodies(reader: CallReader, row: CallRow) -> StoredBodies:
 
 
 def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
-    """The tools, the system prompt, and the messages from `part` on or the last; or the blocks that hold `find`."""
+    """Shows the tools, the system prompt and one page of messages; or the blocks that hold `find`."""
     prompt, reply = StoredPrompt(reader, row), reply_blocks(row, reader.response(row) or b"")
     heads, end = len(prompt.heads), len(prompt.ids)
     if words := query.text("find"):

@@ -25,7 +25,7 @@ class Chart:
     most_cost: float
 
     def context_paths(self) -> Iterator[tuple[str, str]]:
-        """Each layer's class and outline. A later layer is lower, and covers the foot of those before it."""
+        """Yields each layer's class and outline. A later layer is lower, and covers the foot of those before it."""
         yield "fresh", self._bars((each.context for each in self.columns), self.most_context)
         cached = (each.point.cache_read + each.point.cache_write for each in self.columns)
         yield "written", self._bars(cached, self.most_context)
@@ -42,7 +42,7 @@ class Chart:
 
 
 def chart(points: list[Point], missed: Container[int | None]) -> Chart:
-    """Where a column stands for several calls, it shows a cache miss if there is one, and else the most expensive."""
+    """Lays out the chart. A column for several calls shows a cache miss, or else the most expensive call."""
     step = -(-len(points) // _MOST_COLUMNS) or 1
     weights = [(point.seq in missed, point.cost_usd, point.is_main) for point in points]
     columns = []

@@ -27,7 +27,7 @@ def curl_command(call: CallRow, exchange: Exchange, has_body: bool) -> str:
 
 
 def with_body(command: str, body: bytes) -> str | None:
-    """The same in one piece, for a body that is safe to paste."""
+    """Returns the command with the body inline, if that is safe to paste."""
     text = body.decode(errors="surrogateescape")
     if _CONTROL.search(text.replace("\n", "")):
         return None
@@ -41,7 +41,7 @@ def _variable(header: str) -> str:
 
 
 def _word(text: str, credential: str | None = None) -> str:
-    """One word of the shell, with a variable where a credential was masked."""
+    """Quotes one shell word, with a variable where a credential was masked."""
     text = _CONTROL.sub("", text)
     if credential is None:
         return quote(text)

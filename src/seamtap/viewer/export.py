@@ -18,7 +18,7 @@ _HELD = 50  # turns that wait for their tools' results, and their subagents' cal
 
 
 def write_html(reader: CallReader, session: str | None, out: TextIO) -> None:
-    """One session, or else all. The file is ASCII, so that it reads the same whatever the encoding of `out`."""
+    """Writes one session, or else all. The file is ASCII, so it reads the same whatever the encoding of `out`."""
     one = find(reader, session) if session is not None and reader.last_seq() else None
     style, script = asset("layout.css") + asset("recorded.css"), asset("page.js")
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; base-uri 'none'"

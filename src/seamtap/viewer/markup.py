@@ -26,7 +26,7 @@ _FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
 
 
 def visible(text: str) -> str:
-    """The text with what a browser would hide or obey written out, control characters as their pictures."""
+    """Escapes what a browser would hide or interpret, showing control characters as their pictures."""
     return _UNSEEN.sub(lambda found: _picture(ord(found[0])), text)
 
 
@@ -40,7 +40,7 @@ def markdown(text: str) -> Markup:
 
 
 def code(text: str, language: str | None = None) -> Markup:
-    """`language` is a name or a file's extension."""
+    """Highlights code. `language` is a name or a file's extension."""
     lexer = _lexer(language.lower()) if language and len(text) <= _MAX_CODE else None
     if lexer is None or max(map(len, text.split("\n"))) > _MAX_CODE_LINE:
         return Markup("<pre><code>{}</code></pre>").format(text)
@@ -48,7 +48,7 @@ def code(text: str, language: str | None = None) -> Markup:
 
 
 def marked(text: str, pattern: re.Pattern[str]) -> Markup:
-    """With each match in a `mark`. The pattern is one group."""
+    """Wraps each match in a `mark`. The pattern is one group."""
     pieces = pattern.split(text)
     return Markup().join(Markup("<mark>{}</mark>").format(each) if n % 2 else each for n, each in enumerate(pieces))
 
@@ -97,13 +97,13 @@ class _Renderer(RendererHTML):
         return f'<a {target} title="{escape(url)}">'
 
     def strong_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        """Two underscores are more often `__init__.py` than emphasis."""
+        """Keeps two underscores as text: they are more often `__init__.py` than emphasis."""
         return "__" if tokens[idx].markup == "__" else "<strong>" if tokens[idx].nesting > 0 else "</strong>"
 
     strong_close = strong_open
 
     def th_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        """The policy allows no `style` attribute."""
+        """Aligns a cell by class, since the content security policy allows no `style` attribute."""
         side = str(tokens[idx].attrs.get("style", "")).removeprefix("text-align:")
         return f'<{tokens[idx].tag} class="{side}">'
 

@@ -59,7 +59,7 @@ class Query:
         except ValueError:
             value = math.nan
         if not 0 <= value < 2**53:
-            raise UserError(f"`{name}` in this link should be a number. Check that the link is whole.")
+            raise UserError(f"`{name}` in this link should be a number. Check that the link is complete.")
         return value
 
     def whole(self, name: str) -> int | None:
@@ -74,7 +74,7 @@ class Query:
 
 
 def link(page: str, **query: object) -> str:
-    """Relative, so that no page holds the token."""
+    """Builds a relative link, so that no page holds the token."""
     words = urlencode({name: value for name, value in query.items() if value is not None}, errors="replace")
     return f"{page or './'}?{words}".removesuffix("?")
 

@@ -40,13 +40,13 @@ def sessions(reader: CallReader, query: Query) -> Answer:
 
 
 def pulse(reader: CallReader, query: Query) -> Answer:
-    """A number that changes with each new call."""
+    """Returns a number that changes with each new call."""
     session = recorded.session(reader, query.text("session") or "")
     return Answer(str(session.last_seq if session else reader.last_seq()).encode())
 
 
 def next_session(reader: CallReader, query: Query) -> Answer:
-    """Wait for a model call from this folder after `since`, and lead to its session: a new one rather than an old."""
+    """Waits for a model call from this folder after `since`, and redirects to its session, preferring a new one."""
     version, since = reader.last_seq(), query.number("since") or 0
     here = recorded.sessions(reader, project=path_text(project_of(working_directory(), os.environ)))
     active = [each for each in here if each.ended >= since and each.calls]

@@ -17,7 +17,7 @@ _children: list[subprocess.Popen[str]] = []
 
 
 def serve(port: int, open_browser: bool, announce: Callable[[str], None], start_page: str = "") -> None:
-    """Serve until interrupted."""
+    """Serves until interrupted."""
     sockets = listen(port)
     origin = f"http://127.0.0.1:{sockets[0].getsockname()[1]}"
     token, ticket = secrets.token_hex(16), secrets.token_hex(16)
@@ -32,7 +32,7 @@ def serve(port: int, open_browser: bool, announce: Callable[[str], None], start_
 
 
 def serve_in_background(open_browser: bool) -> str:
-    """Serve until this process ends, and return a link that leads to the next session to make a call.
+    """Serves until this process ends, and returns a link that leads to the next session to make a call.
 
     The viewer is a process of its own: in a thread, rendering a page would take the interpreter from the proxy.
     """
@@ -45,7 +45,7 @@ def serve_in_background(open_browser: bool) -> str:
 
 
 def _spawn(*module_and_args: str, streams: int = subprocess.DEVNULL) -> subprocess.Popen[str]:
-    """Away from the terminal, its screen and its signals."""
+    """Starts a Python module, detached from the terminal and its signals."""
     command = [*_PYTHON, *module_and_args]
     return subprocess.Popen(
         command, stdin=streams, stdout=streams, stderr=subprocess.DEVNULL, text=True, start_new_session=True

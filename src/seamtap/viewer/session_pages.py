@@ -34,7 +34,7 @@ def find(reader: CallReader, name: str) -> sessions.Session:
 
 
 def overview(reader: CallReader, found: sessions.Session) -> dict[str, Any]:
-    """What stands beside the conversation."""
+    """Returns what stands beside the conversation."""
     every_point, every_miss = points(reader, found.id), misses(reader, found.id)
     missed = {miss.call.seq for miss in every_miss}
     return {
@@ -52,7 +52,7 @@ def overview(reader: CallReader, found: sessions.Session) -> dict[str, Any]:
 
 
 def _conversation(reader: CallReader, query: Query, overview: dict[str, Any]) -> dict[str, Any]:
-    """The turns from the `start`th, or around the call `at`, or else the last."""
+    """Returns the turns from the `start`th, or around the call `at`, or else the last."""
     found, seqs = overview["session"], [point.seq for point in overview["points"]]
     last_start = max(len(seqs) - _TURNS, 0)
     if (at := query.text("at")) is not None:

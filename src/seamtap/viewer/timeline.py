@@ -1,4 +1,4 @@
-"""Calls as the turns of a conversation, with each subagent and errand on a branch of its own."""
+"""Calls as the turns of a conversation, with each subagent and side call on a branch of its own."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class Turn:
 
     @property
     def version(self) -> int:
-        """A turn changes only as its tools' results come."""
+        """Returns a number that grows as tool results arrive, which is the only way a turn changes."""
         return sum(len(item.others) for item in self.reply)
 
 
@@ -54,7 +54,7 @@ def recent_cause(reader: CallReader, miss: Miss) -> Cause:
 
 
 class Timeline:
-    """Add calls oldest first."""
+    """Arranges calls, added oldest first, into turns and branches."""
 
     def __init__(self, reader: CallReader, misses: Iterable[Miss], most_blocks: int | None) -> None:
         self.entries: list[Turn | Branch] = []
@@ -69,7 +69,7 @@ class Timeline:
         return turn
 
     def take(self, keep: int) -> Iterator[Turn | Branch]:
-        """Give up the oldest entries, until at most `keep` turns are left for later calls to add to."""
+        """Removes and yields the oldest entries, until at most `keep` turns are left."""
         while len(self._turns) > keep:
             entry = self.entries.pop(0)
             self._forget([entry])

@@ -1,1 +1,1 @@
-"""One module for each command, imported only when it is run."""
+"""One module for each command, with `run(args)`. It is imported only when that command runs."""

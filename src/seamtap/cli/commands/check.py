@@ -38,12 +38,12 @@ def run(args: argparse.Namespace) -> int:
 
         print(*map(plain, (trust.warning(), *changes(trust))), sep="\n")
     if untrusted:
-        print("What is not trusted as it stands had none of its hooks tried. Read it, then run `seamtap trust`.")
+        print("Hooks in untrusted files were not tested. Review the files, then run `seamtap trust`.")
     return 1 if faults else 0
 
 
 def _search_for(file: Path | None) -> Search:
-    """A file that a start would find anyway is checked as that start would use it."""
+    """Searches as a launch would, unless the file is one that a launch would not find."""
     search = current_search()
     if file is None:
         return search

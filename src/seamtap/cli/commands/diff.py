@@ -54,7 +54,7 @@ def changed_lines(change: Change, brief: bool = False) -> Iterator[str]:
 
 
 def _around_the_change(lines: list[str]) -> Iterator[str]:
-    """Only lines that differ, and of a long one the stretch where it first does."""
+    """Yields the changed lines, with long ones cut to the first difference."""
     first = [next((line[1:] for line in lines if line[0] == sign), "") for sign in "-+"]
     start = _start_for(first)
     for line in lines:
@@ -63,7 +63,7 @@ def _around_the_change(lines: list[str]) -> Iterator[str]:
 
 
 def _start_for(pair: list[str]) -> int:
-    """From where to show two texts, so that their first difference is in sight."""
+    """Returns the offset from which to show two texts, so that their first difference is visible."""
     shared = shared_start(*pair)
     return shared - _BRIEF_LEAD if shared > _BRIEF_WIDTH - _BRIEF_LEAD else 0
 

@@ -95,7 +95,7 @@ def _rows(args: argparse.Namespace) -> Iterator[Row]:
 
 
 def _search(reader: CallReader, only: Filter, args: argparse.Namespace) -> Iterator[Row]:
-    """The table has the newest first, so that it starts at once."""
+    """Yields the calls that match --grep. The table has the newest first, so that it starts at once."""
     if args.json and args.limit is None:
         rows = _matching(reader, args.grep, reader.calls(only))
     else:
@@ -105,7 +105,7 @@ def _search(reader: CallReader, only: Filter, args: argparse.Namespace) -> Itera
     if first := next(rows, None):
         yield from chain([first], rows)
     elif not args.follow and args.limit != 0:
-        notice("no stored request or reply holds that text.")
+        notice("no stored request or reply contains that text.")
 
 
 def _matching(reader: CallReader, text: str | None, calls: Iterator[CallRow]) -> Iterator[Row]:
@@ -125,5 +125,5 @@ def _follow(only: Filter, shown: int, text: str | None) -> Iterator[Row]:
 
 
 def _up_to(newest: int, calls: Iterator[CallRow]) -> Iterator[CallRow]:
-    """A call written since `newest` was read waits for the next round, and so is printed once."""
+    """Leaves calls written since `newest` was read for the next poll, so that each is printed once."""
     return (call for call in calls if (call.seq or 0) <= newest)

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         if not pruned.calls and not pruned.freed_bytes:
             print(f"Nothing to delete within the retention of {retention.days:g} days and {retention.max_gb:g} GB.")
             return 0
-        done = f"Deleted the bodies of {plural(pruned.calls, 'call')} and kept the figures"
+        done = f"Deleted the bodies of {plural(pruned.calls, 'call')} and kept the token counts and costs"
         done = done if pruned.calls else "Deleted old event logs or pins"
     print(f"{done}; {pruned.freed_bytes / 1e6:,.1f} MB freed.")
     return 0

@@ -54,11 +54,11 @@ async def _report(scope: Scope, reader: CallReader, session: str) -> None:
         f"{abs(saved):,} {'saved' if saved >= 0 else 'more'} ({percent(abs(saved) / (totals['before'] or 1))})."
     )
     if lost := len(calls) - totals["calls"]:
-        print(f"Left out: {plural(lost, 'call')} whose requests are not stored.")
+        print(f"Skipped: {plural(lost, 'call')} whose requests are not stored.")
 
 
 def _tokens(each: Replayed) -> tuple[int, int]:
-    """The provider's count, and its share that would be left."""
+    """Returns the input tokens as recorded, and as estimated under the new rules."""
     weight = _weight(each.recorded)
     before = each.call.context_tokens or round(weight)
     return before, round(before * _weight(each.request) / (weight or 1)) if each.request else 0
@@ -69,7 +69,7 @@ def _weight(request: Prompt) -> float:
 
 
 def _new_changes(each: Replayed, printed: set[int]) -> list[str]:
-    """A changed block is in every later request too, and is shown once."""
+    """Describes the changes not yet printed. A changed block is in every later request too."""
     lines = []
     for step in each.steps:
         if step.result != "unchanged" and (step.operation != "injectSystem" or _is_new(step.rule, printed)):

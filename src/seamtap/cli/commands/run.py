@@ -16,8 +16,8 @@ from seamtap.launch.process import Harness, exit_like
 from seamtap.server.listen import listen
 
 _MAY_BE_CLOAKED = (
-    "This start can resume a conversation that was cloaked, so nothing was started. "
-    "To go on, and send any such conversation with its real values, give --no-cloak."
+    "This command can resume a conversation that was cloaked, so nothing was started. "
+    "To continue, and send any such conversation with its real values, pass --no-cloak."
 )
 
 
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             notice(f"cannot find {plan.program!r}. Install it, or give the path to it.")
             return 127
         except OSError as error:
-            notice(f"cannot start {plan.program!r}: {error.strerror}. Check that it is a program that you may run.")
+            notice(f"cannot start {plan.program!r}: {error.strerror}. Check that it is executable.")
             return 126
         status = _tap(harness, plan, sockets, args) if plan.calls_models else harness.wait()
     finally:
@@ -69,7 +69,7 @@ def _tap(harness: Harness, plan: Plan, sockets: list[socket], args: argparse.Nam
         sys.stderr.write(held.getvalue())
         if not print_run_summary(run_id):
             notice(f"no call was recorded. {plan.no_call_hint}")
-        with suppress(UserError):  # the summary has told of a broken record
+        with suppress(UserError):  # the summary has reported a broken record
             print_resume_hint(args, run_id)
         sys.stderr.flush()
     return status

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     # Its callers can be anywhere, but a project's file that it uses is in force for all of them.
     project = str(loaded.project) if loaded.has_project_file else None
     scope = Scope(loaded, os.environ, project, args.cloak, notices=Notices(notice))
-    destination = without_credentials(target) if target else "the vendor of their format"
+    destination = without_credentials(target) if target else "the official API for their format"
 
     def greet(url: str) -> None:
         notice(f"listening on {url}; calls go to {destination}")

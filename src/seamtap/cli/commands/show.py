@@ -27,7 +27,7 @@ Fact = tuple[str, str]
 _WIDTH = 71  # of 80 columns, beside a label
 _UNSURE = {
     "lower_bound": "a lower bound: the reply was cut short, or a part of it has no price",
-    "estimate": "an estimate by its size, since the provider gave no token counts",
+    "estimate": "estimated from its size, since the provider gave no token counts",
 }
 
 
@@ -90,7 +90,7 @@ def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[Fact]:
 
 
 def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
-    """Why the call cost what it did."""
+    """Explains the call's cost."""
     if call.cost_usd and call.input_cost_usd is not None:
         cached, cached_rate, _ = call.input_rates()
         shares = (call.input_cost_usd - cached * cached_rate, cached * cached_rate, call.cost_usd - call.input_cost_usd)

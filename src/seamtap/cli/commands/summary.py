@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def print_run_summary(run_id: str) -> bool:
-    """Print a run's summary to stderr. False, and nothing printed, if it recorded no call."""
+    """Prints a run's summary to stderr. False, and nothing printed, if it recorded no call."""
     try:
         with read_calls() as reader:
             summary, left = summarize(reader, Filter(run=run_id)), limits(reader, Filter(run=run_id))
@@ -147,7 +147,7 @@ def _figures(summary: Summary) -> list[str]:
 def _print_tools(reader: CallReader, only: Filter, as_json: bool) -> None:
     tools = tool_costs(reader, only)
     if not tools:
-        notice("no call held a tool's result.")
+        notice("no call contained a tool result.")
     elif as_json:
         print(*(json.dumps(asdict(each) | {"estimated": True}) for each in tools), sep="\n")
     else:
@@ -157,6 +157,6 @@ def _print_tools(reader: CallReader, only: Filter, as_json: bool) -> None:
         ]
         print(*columns(("TOOL", "RESULTS", "~TOKENS", "~CARRIED", "~COST"), rows), sep="\n")
         note = (
-            "~ marks estimates. CARRIED counts a result once for each call that held it, and COST is the price of that"
+            "~ marks estimates. CARRIED counts a result once for each call that included it. COST is the price of that"
         )
-        print(paragraph(f"{note}, in the calls that have one."))
+        print(paragraph(f"{note}, where a price is known."))

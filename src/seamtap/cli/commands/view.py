@@ -16,4 +16,4 @@ def run(args: argparse.Namespace) -> int:
 
 def _announce(url: str) -> None:
     print(url, flush=True)
-    notice("whoever has this link can read the record from this machine. Ctrl+C stops the viewer.")
+    notice("anyone with this link can read the record from this machine. Ctrl+C stops the viewer.")

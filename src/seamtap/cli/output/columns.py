@@ -9,7 +9,7 @@ from seamtap.cli.output.terminal import one_line, paint
 
 
 def columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """The first column is a name, which may be indented, and the rest are figures."""
+    """Formats a table. The first column is a name, which may be indented, and the rest are numbers."""
     names = [" " * (len(row[0]) - len(row[0].lstrip(" "))) + one_line(row[0]) for row in (header, *rows)]
     widths = [max(len(row[n]) for row in (header, *rows)) for n in range(1, len(header))]
     room = max(get_terminal_size().columns - sum(widths) - 2 * len(widths), 12) if sys.stdout.isatty() else 60
@@ -20,7 +20,7 @@ def columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[st
 
 
 def fit(text: str, width: int) -> str:
-    """Cut in the middle: the names of models and folders differ most at their ends. Piped text is never cut."""
+    """Pads or truncates, in the middle, since names differ most at their ends. Piped text is never cut."""
     if len(text) > width and sys.stdout.isatty():
         tail = width // 2
         return f"{text[: width - tail - 2]}..{text[-tail:]}"

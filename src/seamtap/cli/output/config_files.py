@@ -12,7 +12,7 @@ _TRANSPORTS = ("exec", "http", "python")
 
 
 def print_files(loaded: LoadedConfig, below_rule: Mapping[int, list[str]] = {}) -> None:
-    """`below_rule` holds more lines for a rule, by its position in `loaded.rules`."""
+    """Prints each file and its rules. `below_rule` has more lines for a rule, by its index in `loaded.rules`."""
     if not loaded.files:
         print("No config file, so the defaults apply.")
     for file in loaded.files:
@@ -33,7 +33,7 @@ def print_files(loaded: LoadedConfig, below_rule: Mapping[int, list[str]] = {}) 
 
 
 def _settings_of(file: ConfigFile) -> Iterator[str]:
-    """Only the keys: a value can be a private term."""
+    """Yields only the keys, since a value can be a private term."""
     for key, value in file.written.items():
         if key == "privacy":
             yield from (f"privacy.{name}" + " to false" * (each is False) for name, each in value.items())
@@ -61,7 +61,7 @@ def _described(loaded: LoadedRule) -> str:
 def _why(file: ConfigFile, loaded: LoadedConfig) -> str:
     for later in loaded.files[file.depth + 1 :]:
         if later.kind == "named":
-            return "a named file stands alone"
+            return "a file named on the command line inherits no rules"
         if not later.config.inherit_rules:
             return f'{later.path} has "inheritRules": false'
     return "identical rules run once"

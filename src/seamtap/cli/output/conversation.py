@@ -14,7 +14,7 @@ _ROLE_STYLES: dict[str, Style] = {"system": "yellow", "user": "blue", "assistant
 
 
 def conversation(messages: Iterable[Message], marks: Mapping[int, str]) -> Iterator[str]:
-    """Some formats give each block a message of its own, so neighbours of one role share a heading.
+    """Formats messages. Neighbours of one role share a heading, since some formats have a message per block.
 
     A message that has a mark, by its index, gets a heading of its own with that mark.
     """

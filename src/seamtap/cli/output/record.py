@@ -11,12 +11,12 @@ NOTHING_RECORDED = (
 
 
 def chosen_session(reader: CallReader, name: str | None) -> str | None:
-    """The whole id for `--session`. An empty store has no session to look for, and says so in its own way."""
+    """Resolves `--session` to a full id. With an empty store, it returns the name as given."""
     return reader.find_session(name) if name is not None and reader.last_seq() else name
 
 
 def chosen_call(reader: CallReader, name: str, turn: bool = False) -> CallRow:
-    """With `turn`, `last` passes over a harness's own errands, such as the title that it asks for at the end."""
+    """Finds a call. With `turn`, `last` skips side calls, such as the harness's request for a title."""
     if not reader.last_seq():
         raise UserError(NOTHING_RECORDED)
     call = reader.find_call(name)
@@ -29,7 +29,7 @@ def why_no_bodies(bodies: StoredBodies | None) -> str | None:
     if bodies is None:
         return "The request and the reply are no longer stored; `retention` in the config sets how long they are."
     if bodies.exchange.filtered:
-        return "The model filter left out the request and the reply; `seamtap sniff all` keeps those of every model."
+        return "The model filter excluded the request and the reply; `seamtap sniff all` keeps those of every model."
     return None
 
 
@@ -37,6 +37,6 @@ def stored_prompt(reader: CallReader, call: CallRow) -> StoredBodies:
     bodies = reader.bodies(call)
     if bodies is None or bodies.prompt is None:
         notes = " ".join(bodies.exchange.notes) if bodies and not bodies.request else ""
-        why = why_no_bodies(bodies) or notes or "Its request is no conversation; `seamtap show` prints it."
+        why = why_no_bodies(bodies) or notes or "Its request is not a conversation; `seamtap show` prints it."
         raise UserError(f"cannot read call {call.id}. {why}")
     return bodies

@@ -14,7 +14,7 @@ from seamtap.store.reader import Filter, read_calls
 
 
 def print_resume_hint(args: argparse.Namespace, run_id: str) -> None:
-    """Raises UserError where the record cannot be read."""
+    """Prints the command that resumes a cloaked session. Raises UserError if the record cannot be read."""
     program, *harness_args = args.command
     if (harness := recipe_for(program)) not in HARNESSES:
         return
@@ -29,4 +29,4 @@ def print_resume_hint(args: argparse.Namespace, run_id: str) -> None:
         own += ["--config", str(args.config)] if args.config else []
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         command = join(["seamtap", "run", "--cloak", *own, program, *resuming])
-        notice(f"{harness} alone would send this session's real values. To resume it under cloaking:\n  {command}")
+        notice(f"{harness} alone would send this session's real values. To resume it with cloaking:\n  {command}")

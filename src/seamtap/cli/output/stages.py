@@ -34,7 +34,7 @@ def stage_report(bodies: StoredBodies) -> Iterator[str]:
 
 
 def marks(bodies: StoredBodies) -> dict[int, str]:
-    """Who changed each part in this call."""
+    """Returns who changed each part in this call."""
     authors: dict[int, dict[str, None]] = {}
     for step in bodies.exchange.steps:
         for part in step.parts:
@@ -44,10 +44,10 @@ def marks(bodies: StoredBodies) -> dict[int, str]:
 
 def changes(call: CallRow, bodies: StoredBodies) -> Iterator[str]:
     if bodies.original and bodies.prompt and (lines := list(differences(diff(bodies.original, bodies.prompt)))):
-        yield from heading("the request, from the harness's form to the provider's", "cyan")
+        yield from heading("changes to the request", "cyan")
         yield from (f"  {line}".rstrip() for line in lines[1:])
     if bodies.delivered and (found := reply_changes(FORMATS[call.format], bodies.response, bodies.delivered).changes):
-        yield from heading("the reply, from the provider's form to the harness's", "cyan")
+        yield from heading("changes to the reply", "cyan")
         for change in found:
             yield "  " + paint(one_line(f"{change.kind} {what_is('assistant', change.piece.block)}"), "cyan")
             yield from (f"  {line}" for line in changed_lines(change))

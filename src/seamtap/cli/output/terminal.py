@@ -13,7 +13,7 @@ _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow
 
 
 def plain(text: str) -> str:
-    """The text with all that a terminal would obey spelled out, as JSON spells it."""
+    """Escapes the characters that a terminal would interpret, as JSON does."""
     return re.sub(_NOT_TEXT, lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
@@ -22,7 +22,7 @@ def one_line(text: str) -> str:
 
 
 def paint(text: str, style: Style | None, stream: TextIO | None = None) -> str:
-    """Style text that is already plain, if the stream (by default stdout) shows colour."""
+    """Styles text that is already plain, if the stream (by default stdout) shows colour."""
     if style and _shows_colour(stream or sys.stdout):
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m"
     return text

@@ -51,7 +51,7 @@ def prepare(plan: Plan) -> None:
         return
     for word in sorted(words & _BACKGROUND):
         raise UserError(
-            f"`claude {word}` uses sessions that outlive this command, and so its tap. To record those, keep "
+            f"`claude {word}` uses sessions that outlive this command and its tap. To record those, keep "
             f"`seamtap serve` running and put its URL in ~/.claude/settings.json, as env.{_BASE_URL}."
         )
 
@@ -83,7 +83,7 @@ def prepare(plan: Plan) -> None:
 
 
 def _point(plan: Plan, env: dict[str, str]) -> dict[str, str]:
-    """Set our variables for the harness's children, and return them for its settings."""
+    """Sets our variables for the harness's children, and returns them for its settings."""
     upstream = env.get(_BASE_URL)
     # /bg and the agent view hand a session to a shared service, which would keep this run's port after it closes.
     ours = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
@@ -120,14 +120,14 @@ def _find_bypasses(plan: Plan, words: set[str], env: dict[str, str], managed: di
         Bypass(f"`claude {word}` works outside this process", "Run it here.") for word in words & _REMOTE_COMMANDS
     ]
     if env.get("ANTHROPIC_UNIX_SOCKET"):
-        found.append(Bypass("ANTHROPIC_UNIX_SOCKET takes the place of the base URL", "Unset it."))
+        found.append(Bypass("ANTHROPIC_UNIX_SOCKET overrides the base URL", "Unset it."))
     if _BASE_URL in managed:
-        found.append(Bypass(f"managed settings fix {_BASE_URL}", "Only an administrator can change that."))
+        found.append(Bypass(f"managed settings override {_BASE_URL}", "Only an administrator can change that."))
     if claude_settings.requires_gateway():
         found.append(Bypass("managed settings require a gateway's sign-in", "Only an administrator can change that."))
     if proxies_loopback(env, managed):
         fix = "Ask an administrator to add 127.0.0.1 to their NO_PROXY."
-        found.append(Bypass("managed settings send loopback calls to the company proxy", fix))
+        found.append(Bypass("managed settings send loopback calls to the corporate proxy", fix))
     if env.get("CLAUDE_CODE_CLIENT_CERT"):
         plan.warnings.append(
             "seamtap does not present CLAUDE_CODE_CLIENT_CERT, so a gateway that needs it will refuse."

@@ -19,7 +19,7 @@ _MANAGED_PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.p
 
 
 def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables that the user's and the project's files set."""
+    """Returns the variables that the user's and the project's files set."""
     chosen = options.last_value(args, "--setting-sources")
     sources = {"user", "project", "local"} if chosen is None else {name.strip() for name in chosen.split(",")}
     if "--restricted" in options.flags_in(args):
@@ -36,7 +36,7 @@ def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def from_flag(value: str) -> dict[str, Any]:
-    """The settings that `--settings` holds or names."""
+    """Returns the settings that `--settings` holds or names."""
     try:
         return parse_json(value if is_inline(value) else Path(value).read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -50,7 +50,7 @@ def is_inline(value: str) -> bool:
 
 
 def managed() -> dict[str, str]:
-    """The variables that an administrator has fixed. They beat `--settings` too."""
+    """Returns the variables that an administrator has fixed. They beat `--settings` too."""
     return {name: value for settings in _managed_settings() for name, value in env_of(settings).items()}
 
 
@@ -73,7 +73,7 @@ def _managed_settings() -> list[dict[str, Any]]:
 
 
 def server_policy(environ: Mapping[str, str]) -> dict[str, Any]:
-    """The settings that an earlier session fetched from the user's organisation."""
+    """Returns the settings that an earlier session fetched from the user's organisation."""
     return read_json(_config_dir(environ) / "remote-settings.json")
 
 
@@ -87,7 +87,7 @@ def _config_dir(environ: Mapping[str, str]) -> Path:
 
 
 def _repository_root(here: Path) -> Path:
-    """The main checkout, also from inside one of its worktrees."""
+    """Returns the main checkout, also from inside one of its worktrees."""
     root = next((folder for folder in (here, *here.parents) if os.path.exists(folder / ".git")), here)
     if (root / ".git").is_file():
         git_dir = root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()

@@ -31,7 +31,7 @@ def prepare(plan: Plan) -> None:
         return
     if "remote-control" in commands or plan.args[:2] == ["app-server", "daemon"]:
         raise UserError(
-            "Codex's background server outlives this command, and so its tap. To record it, keep `seamtap serve` "
+            "Codex's background server outlives this command and its tap. To record it, keep `seamtap serve` "
             "running and put its URL in Codex's config.toml, as openai_base_url."
         )
 
@@ -100,13 +100,13 @@ def _find_bypasses(plan: Plan, words: set[str], chosen: object, pointed: dict[st
     if chosen in BEDROCK:
         found.append(Bypass("Codex's provider is Amazon Bedrock", "Choose another with `-c model_provider=NAME`."))
     elif chosen not in (*pointed, *codex_config.providers(managed), *_LOCAL_PORTS, "openai"):
-        cause = f"Codex's provider, {chosen}, is none that seamtap knows or finds in its config"
+        cause = f"Codex's provider, {chosen}, is unknown to seamtap and not in its config"
         found.append(Bypass(cause, "Define it in config.toml, or choose another with `-c model_provider=NAME`."))
     fixed = {
         name for name, each in codex_config.providers(managed).items() if "base_url" in each or name not in pointed
     }
     if chosen in fixed or (chosen == "openai" and "openai_base_url" in managed):
-        found.append(Bypass("managed config fixes Codex's base URL", "Only an administrator can change that."))
+        found.append(Bypass("managed config overrides Codex's base URL", "Only an administrator can change that."))
 
 
 def _url(table: Table, key: str) -> str | None:

@@ -26,7 +26,7 @@ def effective(args: list[str], environ: Mapping[str, str]) -> Table:
 
 
 def from_flags(args: list[str]) -> Table:
-    """Each `-c a.b=VALUE`. Codex splits the key at every dot, and takes a value that is not TOML as a string."""
+    """Parses each `-c a.b=VALUE`. Codex splits the key at every dot, and takes a value that is not TOML as a string."""
     table: Table = {}
     for option in options.find(args, "--config", "-c"):
         key, _, text = option.value.partition("=")
@@ -45,7 +45,7 @@ def from_flags(args: list[str]) -> Table:
 
 
 def managed() -> Table:
-    """What an administrator has fixed. It beats `-c`."""
+    """Returns what an administrator has fixed. It beats `-c`."""
     return _merge(_read(SYSTEM_DIR / "managed_config.toml"), _read(SYSTEM_DIR / "requirements.toml"))
 
 
@@ -55,7 +55,7 @@ def providers(config: Table) -> dict[str, Table]:
 
 
 def dotenv(environ: Mapping[str, str]) -> dict[str, str]:
-    """The network settings of Codex's .env file, which beat the shell."""
+    """Returns the network settings of Codex's .env file, which beat the shell."""
     return read_dotenv(_home(environ) / ".env", "(?i)_PROXY|SSL_CERT_FILE", expand_from=environ)
 
 
@@ -68,7 +68,7 @@ def _read(path: Path) -> Table:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         # Guessing could send a gateway's key to the vendor.
-        raise UserError(f"cannot tell Codex's provider from {path}: {error}. Write that place as TOML 1.0.") from None
+        raise UserError(f"cannot read Codex's provider from {path}: {error}. Make it valid TOML 1.0.") from None
 
 
 def _merge(low: Table, high: Table) -> Table:

@@ -42,7 +42,7 @@ def prepare(plan: Plan) -> None:
     _point_vertex(plan, env)
 
     if (login := _login(settings, env)) and login not in LOGINS:
-        cause = f"Gemini CLI's login, {login}, is none that seamtap knows"
+        cause = f"Gemini CLI's login, {login}, is unknown to seamtap"
         plan.bypasses.append(Bypass(cause, "Choose another with /auth, or update seamtap."))
     router = str(settings.get("experimental.gemmaModelRouter.classifier.host") or "http://localhost")
     if settings.get("experimental.gemmaModelRouter.enabled") and not re.match(_LOOPBACK_URL, router):

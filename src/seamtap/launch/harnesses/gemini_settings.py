@@ -37,7 +37,7 @@ class GeminiSettings:
         return None
 
     def dotenv(self, wanted: str) -> dict[str, str]:
-        """The first such file that Gemini CLI finds. From an untrusted folder it takes only the key and the project."""
+        """Reads the first .env file that Gemini CLI would find. An untrusted folder gives it only key and project."""
         here = Path.cwd()
         only_own = "--ignore-env" in self._flags or self.get("advanced.ignoreLocalEnv")
         for folder in (here, *here.parents, self._home):

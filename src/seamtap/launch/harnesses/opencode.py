@@ -25,7 +25,7 @@ def prepare(plan: Plan) -> None:
     point(plan, only_with_plugin=plan.must_tap_all)
     if plan.must_tap_all:
         plan.no_call_hint = (
-            "Where a conversation is cloaked, opencode has no provider until it has loaded seamtap's plugin. "
+            "With cloaking, opencode has no provider until it has loaded seamtap's plugin. "
             "If it failed though it works without seamtap, install seamtap again, or try the opencode version that "
             "seamtap's docs name."
         )
@@ -33,7 +33,7 @@ def prepare(plan: Plan) -> None:
         plan.set(name, _NPM_TIMEOUTS[name])
     words = options.flags_in(plan.args) | options.possible_commands(plan.args)
     if "--pure" in words or plan.env.get("OPENCODE_PURE", "").lower() not in ("", "0", "false", "no", "n", "off"):
-        plan.bypasses.append(Bypass("opencode loads no plugin in pure mode", "Leave out --pure and OPENCODE_PURE."))
+        plan.bypasses.append(Bypass("opencode loads no plugin in pure mode", "Remove --pure and OPENCODE_PURE."))
     for word in words & {"attach", "--attach"}:
         fix = "Start that with `seamtap run opencode serve`."
         plan.bypasses.append(Bypass(f"`opencode {word}` leaves the work to a server", fix))

@@ -26,7 +26,7 @@ def install(folder: Path, cloak: bool) -> Path:
     """Returns the link."""
     link = folder / _LINK
     if link.exists() and not link.is_symlink():
-        raise UserError(f"{link} is there already, and is no link of seamtap's. Move it away, and try again.")
+        raise UserError(f"{link} already exists and is not seamtap's symlink. Move it away and try again.")
     # -P: pi starts in a project, and nothing in that should be imported.
     choices = {"command": [sys.executable, "-P", "-m", "seamtap"], "cloak": cloak}
     try:
@@ -49,5 +49,5 @@ def uninstall(folder: Path) -> bool:
         try:
             path.unlink()
         except OSError as error:
-            raise UserError(f"cannot remove {path}: {error.strerror}. Remove it by hand.") from None
+            raise UserError(f"cannot remove {path}: {error.strerror}. Remove it manually.") from None
     return bool(ours)

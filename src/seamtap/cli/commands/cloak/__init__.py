@@ -59,5 +59,5 @@ def _verify(privacy: Privacy) -> int:
     with temporary_home():
         run_loop(check())
     if not privacy.is_on:
-        notice("your config leaves cloaking off, so start with --cloak.")
+        notice("cloaking is off in your config. Pass --cloak to turn it on.")
     return 0 if all(results) else 1

@@ -40,17 +40,17 @@ class _Value(NamedTuple):
 
 def add(file: Path | None) -> int:
     if file and not os.path.exists(file.expanduser()):  # it may be the value itself, so it is not repeated
-        raise UserError("there is no such file. Name a .env file, or give a value on stdin, never as an argument.")
+        raise UserError("no such file. Pass a .env file, or pipe a value to stdin, never as an argument.")
     text = (read_text(file) if file else read_typed()).replace("\0", "")
     found = list(_values_in(text, file)) if file or not sys.stdin.isatty() else [_Value(text.strip())] * bool(text)
     if any(len(each.text) < SHORTEST and not each.label for each in found):
-        raise UserError(f"a value under {SHORTEST} characters would hide ordinary text. Leave it out, and add again.")
+        raise UserError(f"a value under {SHORTEST} characters would hide ordinary text. Remove it and try again.")
     left_out = [each for each in found if each.label and _is_setting(each.text)]
     if labels := ", ".join({each.text + str(each.label): str(each.label) for each in left_out}.values()):
-        notice(f"left out, as too ordinary to hide everywhere: {labels}. Pipe a value in alone to add it anyway.")
+        notice(f"skipped as too common to hide everywhere: {labels}. Pipe a value in alone to add it anyway.")
     values = list(dict.fromkeys(each.text for each in found if not (each.label and _is_setting(each.text))))
     if not values:
-        raise UserError(f"{file or 'stdin'} holds no value to hide. Give lines of NAME=value, or pipe in one a line.")
+        raise UserError(f"{file or 'stdin'} has no value to hide. Use NAME=value lines, or one value per line.")
     entries = [each for value in values for each in with_decoded(Entry.by_hand(value, str(file or "stdin")), Caller())]
     known = VaultSearch(vault_path())
     known.catch_up()
@@ -63,7 +63,7 @@ def add(file: Path | None) -> int:
 
 
 def _is_setting(value: str) -> bool:
-    """A file also holds ports and switches, which are everywhere in code."""
+    """Whether it is a mere setting, such as a port or a switch, which is everywhere in code."""
     return len(value) < SHORTEST or bool(_SETTING.fullmatch(value)) or is_everyday_word(value)
 
 
@@ -91,7 +91,7 @@ def _values_in(text: str, file: Path | None) -> Iterator[_Value]:
 
 
 def _are_assignments(statements: list[str], has_other_lines: bool) -> bool:
-    """Alone or in a list of passwords, `hunter=22` is one of them."""
+    """Whether the lines are NAME=value. Alone or in a list of passwords, `hunter=22` is a password."""
     found = list(filter(None, map(_ASSIGNMENT.match, statements)))
     if any(_NAME.fullmatch(each[1] or each[2]) or " =" in each[0] for each in found):
         return True
@@ -114,12 +114,12 @@ def _in_assignments(text: str) -> Iterator[_Value]:
         elif " " not in line and not _STRUCTURED.match(line):
             yield _Value(line, label)
         else:
-            notice(f"{label} is no NAME=value, so only what looks private in it is added.")
+            notice(f"{label} is not NAME=value, so only what looks private in it is added.")
             yield from _random_words(line)
 
 
 def _in_document(text: str) -> Iterator[_Value]:
-    notice("from such a file, only what looks private or random is added. Pipe in any other value, one a line.")
+    notice("from this file type, only what looks private or random is added. Pipe in other values, one per line.")
     return iter(()) if "-----BEGIN " in text else _random_words(text)
 
 

@@ -16,11 +16,11 @@ _Ignores = list[tuple[Path, GitIgnoreSpec]]  # each with its folder, outermost f
 
 
 def read_text(path: Path | None) -> str:
-    """Of stdin, without a path. PowerShell's `>` writes UTF-16."""
+    """Reads a file, or stdin without a path. PowerShell's `>` writes UTF-16."""
     try:
         data = path.expanduser().read_bytes() if path else sys.stdin.buffer.read()
     except OSError as error:
-        raise UserError(f"cannot read {path or 'stdin'}: {error.strerror}. Name a file that you can read.") from None
+        raise UserError(f"cannot read {path or 'stdin'}: {error.strerror}. Check the path and permissions.") from None
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return data.decode("utf-16" if is_wide else "utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
 
@@ -40,12 +40,12 @@ def files_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path
     ignores = _rules_in(root, ".git/info/exclude")
     for parent in reversed(whole.parents):
         ignores += _rules_in(parent) if parent.is_relative_to(root) else []
-    # Who names an ignored folder wants it read.
+    # An ignored folder is read if the user names it.
     return _walk(folder, whole, [] if _is_ignored(whole, "/", ignores) else ignores, on_error)
 
 
 def _walk(folder: Path, whole: Path, ignores: _Ignores | None, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """Without `ignores`, the folder itself is ignored."""
+    """Yields the files below a folder. `ignores` is None if the folder itself is ignored."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:

@@ -64,7 +64,7 @@ def _rows(vault: Reading, session: str | None) -> Iterator[_Row]:
 
 
 def _masked(sources: list[str], known: VaultSearch) -> dict[str, str]:
-    """A command or a path may itself hold a private value."""
+    """Masks private values in the sources, since a command or a path may itself hold one."""
     texts, privacy = [Text(source) for source in sources], Privacy()
     found = Finder(privacy, known).search(texts, Detectors(privacy).find(texts, []), Caller(), may_save=False).private
     return {

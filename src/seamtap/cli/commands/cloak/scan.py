@@ -82,7 +82,7 @@ class _Files:
             if b"\0\0\0" in file.read(8000):
                 return None
         if path.stat().st_size > _LARGEST_MB * 2**20:
-            raise UserError(f"{path} is over {_LARGEST_MB} MB, and was left out. Name it to scan it.")
+            raise UserError(f"{path} is over {_LARGEST_MB} MB, so it was skipped. Pass its path to scan it.")
         return read_text(path)
 
     def _cannot_read(self, error: OSError) -> None:
@@ -90,7 +90,7 @@ class _Files:
 
 
 def _placed(text: str, found: list[Match]) -> Iterator[tuple[Match, int, int, str]]:
-    """With its line, its column, and the visible text just before it."""
+    """Yields each match with its line, its column, and the visible text just before it."""
     starts = [0, *(each.end() for each in re.finditer("\n", text))] if found else []
     hidden_until = 0
     for finding in found:

@@ -29,7 +29,7 @@ def forget(everything: bool) -> int:
     refuse_in_agent_shell("cloak forget")
     values = set() if everything else set(filter(None, map(str.strip, read_typed().split("\n"))))
     if not (everything or values):
-        raise UserError("stdin holds no value. Pipe in one a line, or empty the vault with --all.")
+        raise UserError("no value on stdin. Pipe in one per line, or empty the vault with --all.")
     forgotten: set[str] = set()
     for known in (VaultSearch(vault_path()), VaultSearch(masked_path())):
         if known.catch_up().epoch:
@@ -48,13 +48,13 @@ def forget(everything: bool) -> int:
 
 
 def _original(known: VaultSearch, name: str, number: int) -> tuple[Original, Entry]:
-    """Its errors do not repeat the argument, which may be a value."""
+    """Looks up a placeholder. Its errors do not repeat the argument, which may be a value."""
     original = entry = None
     if known.catch_up().epoch and name.isascii():
         with known.vault.reading() as vault:
             original, entry = vault.original(name), vault.entry_of(name)
     if original is None:
-        raise UserError(f"argument {number} is no placeholder in the vault. `seamtap cloak list` prints them.")
+        raise UserError(f"argument {number} is not a placeholder in the vault. `seamtap cloak list` prints them.")
     if original.kind == LOOKALIKE_KIND:
         raise UserError(f"{name} stands for text that looks like a placeholder, which must always be replaced.")
     return original, entry or Entry(original.value, original.kind)
