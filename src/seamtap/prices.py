@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from seamtap.config.schema import Price
 from seamtap.wire.http.urls import is_loopback, origin_of
-from seamtap.wire.model import Usage
+from seamtap.wire.model import Usage, undated
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, Provider
@@ -55,11 +55,6 @@ class PriceList:
     def _own_price(self, model: str) -> Price | None:
         matching = (price for glob, price in self._own.items() if fnmatchcase(model, glob))
         return self._own.get(model) or self._own.get(undated(model)) or next(matching, None)
-
-
-def undated(model: str) -> str:
-    """Providers answer with the dated name of the model that was asked for."""
-    return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)
 
 
 def _address(url: str) -> str:

@@ -25,13 +25,12 @@ class CloakHistory:
     def __init__(self, shelf: PinStore) -> None:
         self._shelf = shelf
         self._tokens = state_dir() / "cloaked"
-        self._tokens_name = str(self._tokens)
         self._has_token = self._has_failed = False
         if shelf.is_stored and changes_mark().exists() and not pins_path().exists():
             self._add_token()  # and store none, so that the loss still shows once there is a new pins.db
 
     def may_know_any(self) -> bool:
-        return self._shelf.has_changes() or (self._shelf.is_stored and os.access(self._tokens_name, os.F_OK))
+        return self._shelf.has_changes() or (self._shelf.is_stored and os.path.exists(self._tokens))
 
     def was_cloaked(self, conversation: Conversation | None, session: str | None, state: str | None) -> bool | None:
         """None where seamtap cannot tell."""
@@ -99,10 +98,10 @@ def _has_vault() -> bool:
 def _own_names(conversation: Conversation | None, session: str | None, state: str | None) -> list[bytes]:
     """Names that no other project's call has. The session's carries the fact past a compaction."""
     names = [f"{topic} {name}" for topic, name in (("cloaked", state), ("cloaked session", session)) if name]
-    known = (
-        [b"cloaked %b in %b" % (conversation.name, conversation.project)] if conversation and conversation.name else []
-    )
-    return [name.encode(errors="replace") for name in names] + known
+    keys = [name.encode(errors="replace") for name in names]
+    if conversation and conversation.name:
+        keys.append(b"cloaked %b in %b" % (conversation.name, conversation.project))
+    return keys
 
 
 def _loose_names(conversation: Conversation) -> list[bytes]:

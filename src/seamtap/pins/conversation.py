@@ -94,12 +94,9 @@ class Conversation:
         if (own := self._shelf.book(self._book_name())).layers:
             return own
         projects = self._shelf.projects_with(self.name or b"", self._session)
-        if any(project == self.project for project, _ in projects):
-            pass  # for another purpose so far
-        elif resumed := [project for project, is_same_session in projects if is_same_session or self._name.is_unique]:
-            self.project = resumed[0]
-        else:
-            self.is_known = False
+        if all(project != self.project for project, _ in projects):  # else it was seen here, for another purpose
+            resumed = [project for project, is_same_session in projects if is_same_session or self._name.is_unique]
+            self.project, self.is_known = resumed[0] if resumed else self.project, bool(resumed)
         if (book := self._shelf.book(self._book_name())).layers:
             return book
         # Version 1 kept one book for all projects. It becomes that of the first project to go on with it.

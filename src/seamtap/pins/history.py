@@ -4,7 +4,7 @@ Both questions compare the harness's view with the provider's by one number, the
 the harness changes by itself moves both views alike, and so is never laid at seamtap's door.
 """
 
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
 import msgspec
 
@@ -47,61 +47,43 @@ class History:
 
     def note_as_sent(self) -> None:
         """Makes this request the one that the next is compared with, if a provider takes it."""
-        conversation, origin, own_origin, cloaked = self._conversation, self._origin, self._own_origin, self._is_cloaked
         own_parts, sent_parts = _lasting(self._own_shapes), _lasting(self._sent_shapes)
-        now = _Sent(
-            origin,
-            origin != own_origin,
-            cloaked,
-            own_parts,
-            self._own_history(own_parts),
-            sent_parts,
-            self._difference(own_parts, sent_parts),
-        )
-        conversation.set_note(_LAST, msgspec.msgpack.encode(now))
-        conversation.has_changes |= now.difference != "0" or origin != own_origin or cloaked
+        rerouted, difference = self._origin != self._own_origin, self._difference(own_parts, sent_parts)
+        own_history = self._own_history(own_parts)
+        now = _Sent(self._origin, rerouted, self._is_cloaked, own_parts, own_history, sent_parts, difference)
+        self._conversation.set_note(_LAST, msgspec.msgpack.encode(now))
+        self._conversation.has_changes |= difference != "0" or rerouted or self._is_cloaked
 
     def is_rewritten(self) -> bool:
         """Whether the harness only added to the last request, and what is sent does not."""
-        last = self._last
-        if (
-            last is None
-            or last.own_parts > len(self._own_shapes)
-            or last.own_history != self._own_history(last.own_parts)
-        ):
+        if (last := self._last) is None or last.own_parts > len(self._own_shapes):
+            return False
+        if last.own_history != self._own_history(last.own_parts):
             return False
         return last.difference != self._difference(last.own_parts, min(last.sent_parts, len(self._sent_shapes)))
 
     def without_void_thinking(self) -> tuple[Prompt, int]:
         """The request without the signed thinking that this origin would refuse, and how much is newly left out."""
-        own_places = {
-            mark.identity: index
-            for index, shape in enumerate(self._own_shapes)
-            if shape.is_signed
-            for mark in shape.marks
-        }
+        if self._sent.format.signatures_need == "nothing":
+            return self._sent, 0
+        signed = ((index, shape) for index, shape in enumerate(self._own_shapes) if shape.is_signed)
+        own_places = {mark.identity: index for index, shape in signed for mark in shape.marks}
         parts: list[Part | None] = list(self._sent.parts)
         newly_void, is_changed = 0, False
         for index, shape in enumerate(self._sent_shapes):
-            if not shape.is_signed or self._sent.format.signatures_need == "nothing":
-                continue
             void = set()
-            for mark in shape.marks:
-                if mark.signed and self._conversation.note(
-                    key := b"void %b %b" % (self._origin.encode(), mark.identity)
-                ):
-                    void.add(mark.identity)
-                elif mark.signed and not self._holds(mark.identity, own_places.get(mark.identity), index):
+            for identity in (mark.identity for mark in shape.marks if mark.signed) if shape.is_signed else ():
+                if self._conversation.note(key := b"void %b %b" % (self._origin.encode(), identity)):
+                    void.add(identity)
+                elif not self._holds(identity, own_places.get(identity), index):
                     self._conversation.set_note(key, b"1")
                     self._conversation.has_changes = True
-                    void.add(mark.identity)
+                    void.add(identity)
                     newly_void += 1
             if void:
                 opened = self._conversation.shapes.open(self._sent.format, self._sent.parts[index])
-                kept = [
-                    block for block, mark in zip(opened.blocks, shape.marks, strict=True) if mark.identity not in void
-                ]
-                parts[index], is_changed = opened.with_blocks(kept), True
+                kept = compress(opened.blocks, (mark.identity not in void for mark in shape.marks))
+                parts[index], is_changed = opened.with_blocks(list(kept)), True
                 if self._sent.format.ties_thinking:
                     self._untie(parts, index + 1)
         return self._sent.with_parts(list(filter(None, parts))) if is_changed else self._sent, newly_void

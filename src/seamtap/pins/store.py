@@ -67,12 +67,12 @@ class PinStore:
         self._writing = ThreadPoolExecutor(1, "pins")
         self._unsaved: list[tuple[bytes, PinBatch, Owner]] = []
         self._keys: Keys | None = None
-        self._mark = str(changes_mark())
+        self._changes_flag = changes_mark()
         self._has_changes = False
 
     def has_changes(self) -> bool:
         """Whether any conversation, in any instance, was ever sent in another form than the harness's."""
-        return self._has_changes or (self.is_stored and os.access(self._mark, os.F_OK))
+        return self._has_changes or (self.is_stored and os.path.exists(self._changes_flag))
 
     def book(self, name: bytes) -> PinSet:
         with self._lock:

@@ -57,21 +57,17 @@ class Summaries:
 
 
 def summarize_part(format: Format, role: Role, blocks: list[Block]) -> PartSummary:
-    marks, weight, is_signed, is_summary = [], 0, False, False
-    for block in blocks:
-        marks.append(mark := _mark(format, role, block))
-        weight += 0 if mark.signed else int.from_bytes(mark.identity)
-        is_signed, is_summary = is_signed or mark.signed, is_summary or block.is_summary
-    return PartSummary(role, tuple(marks), weight, is_signed, is_summary)
+    marks = tuple(_mark(format, role, block) for block in blocks)
+    weight = sum(int.from_bytes(mark.identity) for mark in marks if not mark.signed)
+    is_summary = any(block.is_summary for block in blocks)
+    return PartSummary(role, marks, weight, any(mark.signed for mark in marks), is_summary)
 
 
 def _mark(format: Format, role: Role, block: Block) -> BlockSummary:
     if block.signature:  # harnesses add and drop its other fields
-        return BlockSummary(
-            _hash("signed", jsonio.dumps([block.signature, block.text])), block.kind, None, True, block.id
-        )
-    identity = _hash(role, content_of(block.node))
-    answer = None
+        identity = _hash("signed", jsonio.dumps([block.signature, block.text]))
+        return BlockSummary(identity, block.kind, None, True, block.id)
+    identity, answer = _hash(role, content_of(block.node)), None
     if role == "assistant":
         if block.kind == "tool_call":
             known_by = block.id if block.id and format.calls_have_ids else [block.name, block.input]

@@ -12,12 +12,12 @@ from seamtap.config.schema import Config
 from seamtap.config.source import Source
 from seamtap.errors import UserError
 from seamtap.home import home_folder, state_dir, write_private
-from seamtap.prices import undated
 from seamtap.report.summary import summarize
 from seamtap.report.units import COST_MARKS, UNKNOWN, count
 from seamtap.scope import Scope
 from seamtap.store.reader import Filter, read_calls
 from seamtap.store.records import CallRow
+from seamtap.wire.model import undated
 
 USAGE = """\
 Usage: {command} [MODEL|all] [pretty] | pretty | summary | stats | help

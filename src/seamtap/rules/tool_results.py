@@ -10,7 +10,7 @@ from seamtap.pins.calls import calls_of
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.store.records import Step
-from seamtap.wire.format import text_of
+from seamtap.wire.content import text_of
 from seamtap.wire.jsonio import Json, as_object
 from seamtap.wire.model import Block
 

@@ -76,11 +76,8 @@ def add_to_totals(db: sqlite3.Connection, seq: int, row: CallRow, outline: Outli
 
 def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Prompt, place: int, part_id: int) -> None:
     """If the session has none. It comes from the first prompt as that is stored, and so is masked alike."""
-    if (
-        row.purpose != "turn"
-        or row.agent
-        or db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone()
-    ):
+    has_title = db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone()
+    if has_title or row.purpose != "turn" or row.agent:
         return
     (blob,) = db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
     with suppress(jsonio.UnreadableError, DamagedError):
@@ -111,9 +108,8 @@ def _call_before(
     """
     goes_on = bool(echo) or request is None or _holds_state(request)
     latest = same_opening = None
-    for seq, conversation, opening, answer, outcome in db.execute(
-        query, (row.session, row.time, row.agent, row.purpose)
-    ):
+    neighbours = db.execute(query, (row.session, row.time, row.agent, row.purpose))
+    for seq, conversation, opening, answer, outcome in neighbours:
         if echo and answer == echo:
             return seq, conversation
         latest = latest or (seq, conversation)

@@ -137,11 +137,8 @@ def delete_pins_of(session: str) -> int:
 
     def left_unused(db: sqlite3.Connection) -> list[int]:
         books = db.execute("DELETE FROM book_sessions WHERE session = ? RETURNING book", (short_hash(session),))
-        return [
-            book
-            for (book,) in books.fetchall()
-            if not db.execute("SELECT 1 FROM book_sessions WHERE book = ?", (book,)).fetchone()
-        ]
+        in_use = "SELECT 1 FROM book_sessions WHERE book = ?"
+        return [row[0] for row in books.fetchall() if not db.execute(in_use, row).fetchone()]
 
     return _delete(left_unused)
 

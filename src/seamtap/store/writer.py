@@ -134,9 +134,8 @@ class CallWriter:
         link_to_conversation(db, row, prompt, outline, bodies.response if bodies else b"")
         seq = db.execute(_INSERT_CALL, msgspec.structs.astuple(row)).lastrowid or 0
         if bodies:
-            self._insert_bodies(
-                db, seq, row, Bodies(bodies.exchange, b"", b"") if bodies.exchange.filtered else bodies, outline
-            )
+            kept = Bodies(bodies.exchange, b"", b"") if bodies.exchange.filtered else bodies
+            self._insert_bodies(db, seq, row, kept, outline)
         add_to_totals(db, seq, row, outline, partial(self._tool_name, row, bodies))
 
     def _insert_bodies(self, db: sqlite3.Connection, seq: int, row: CallRow, bodies: Bodies, outline: Outline) -> None:

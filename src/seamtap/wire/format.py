@@ -1,19 +1,13 @@
 """What seamtap asks of a format. A new format subclasses this in a file of its own and joins `registry.FORMATS`."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
-from seamtap.wire import jsonio
 from seamtap.wire.failures import read_failure
-from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_object, as_text, without
 from seamtap.wire.model import Block, Failure, Message, Reply, ToolCall, Usage
 from seamtap.wire.sse import Event
-
-_STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand", "unspecified", "traffic_type_unspecified")
 
 
 class TextSlot(NamedTuple):
@@ -48,6 +42,8 @@ class Format(ABC):
     protocol: ClassVar[str]
     vendor: ClassVar[str]
     version: ClassVar[str] = "/v1"
+    call_paths: ClassVar[tuple[str, ...]]  # how the paths of model calls end
+    count_paths: ClassVar[tuple[str, ...]] = ()  # and those that take a prompt only to count its tokens
     head_fields: ClassVar[tuple[str, ...]]  # tools and system prompt, in the order that the provider caches them
     history_field: ClassVar[str]
     wrapper: ClassVar[str | None] = None  # the field that holds the real request, if any
@@ -69,12 +65,9 @@ class Format(ABC):
     keep_alive: ClassVar[Event] = Event.of({"type": "ping"}, "ping")
     refuses_blank_text: ClassVar[bool] = False  # in a history, a block of nothing but white space
 
-    @abstractmethod
-    def is_model_call(self, path: str) -> bool: ...
-
-    @abstractmethod
-    def carries_prompt(self, path: str) -> bool:
-        """Whether a request to this path has the format's shape without being a model call, as a token count does."""
+    def owns_path(self, path: str) -> bool:
+        """Tells this format's paths from another API's that end alike."""
+        return True
 
     def model_in_path(self, path: str) -> str | None:
         return None
@@ -135,7 +128,7 @@ class Format(ABC):
 
     def frame(self, field: str, value: Any) -> Json:
         """What a message has besides its blocks."""
-        return {key: each for key, each in as_object(value).items() if key not in self.content_fields}
+        return without(as_object(value), *self.content_fields)
 
     @abstractmethod
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
@@ -236,116 +229,3 @@ class Format(ABC):
     def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
         """End a stream that has begun, so that the harness shows the message and does not try again."""
         return [Event.of(self.error_body(400, message), "error" if self.keep_alive.name else None)]
-
-
-def pieces(text: str, size: int) -> list[str]:
-    size = size or len(text) or 1
-    return [text[start : start + size] for start in range(0, len(text), size)]
-
-
-def new_id(prefix: str) -> str:
-    return prefix + os.urandom(12).hex()
-
-
-def text_of(content: Any) -> str:
-    """The text in a string, or in a list of blocks."""
-    if isinstance(content, str):
-        return content
-    return "\n".join(node["text"] for node in as_objects(content) if isinstance(node.get("text"), str))
-
-
-def urls_of(blocks: Iterable[Block]) -> tuple[str, ...]:
-    return tuple(block.url for block in blocks if block.url)
-
-
-def content_nodes(content: Any, text_type: str = "text") -> list[Any]:
-    """Content as a list of blocks: a plain string means one block of text."""
-    if isinstance(content, str):
-        return [{"type": text_type, "text": content}] if content else []
-    return content if isinstance(content, list) else [] if content is None else [content]
-
-
-def is_bare_text(node: Any) -> bool:
-    return isinstance(node, dict) and node.keys() == {"type", "text"} and as_text(node["type"]).endswith("text")
-
-
-def content_like(old: Any, nodes: list[Any]) -> Any:
-    """The reverse of `content_nodes`: a string stays a string where it can."""
-    return nodes[0]["text"] if isinstance(old, str) and len(nodes) == 1 and is_bare_text(nodes[0]) else nodes
-
-
-def content_saying(old: Any, text: str, keep_media: bool, text_type: str = "text") -> Any:
-    """The reverse of `text_of`. The text takes the place of the first that was there."""
-    nodes = as_objects(old) if keep_media else []
-    media = [node for node in nodes if not isinstance(node.get("text"), str)]
-    if not media:
-        return content_nodes(text, text_type) if text and isinstance(old, list) else text
-    place = next((n for n, node in enumerate(nodes) if isinstance(node.get("text"), str)), 0)
-    return [*media[:place], *content_nodes(text, text_type), *media[place:]]
-
-
-def parse_arguments(text: Any) -> Any:
-    """A tool call's arguments, left as text where the model wrote JSON that is broken past repair."""
-    if not isinstance(text, str):
-        return text
-    for load in (jsonio.loads, jsonio.loads_repaired):
-        with suppress(jsonio.UnreadableError):
-            return load(text.strip().encode(errors="backslashreplace") or b"{}")
-    return text
-
-
-def is_json(text: str) -> bool:
-    try:
-        jsonio.loads(text.encode(errors="backslashreplace"))
-    except jsonio.UnreadableError:
-        return False
-    return True
-
-
-def call_with_arguments(node: Json, call_id: str | None, name: str, arguments: Any) -> Block:
-    """Views a call that has JSON inside a string. Arguments that needed repair do not count as written."""
-    call = Block("tool_call", node, id=call_id, name=name, input=arguments)
-    if isinstance(arguments, str):
-        try:
-            call.input, call.arguments = jsonio.loads(arguments.encode(errors="backslashreplace")), arguments
-        except jsonio.UnreadableError:
-            call.input = parse_arguments(arguments)
-            call.arguments = arguments if isinstance(call.input, str) else None
-    return call
-
-
-def json_text(value: Any) -> str:
-    return jsonio.dumps(value).decode()
-
-
-def tool_definition(node: Any) -> Block:
-    tool = as_object(node)
-    named = as_object(tool.get("function") or tool.get("custom")) or tool
-    return Block("tool", node, as_text(named.get("description")), name=as_text(named.get("name") or tool.get("type")))
-
-
-def other(node: Any) -> Block:
-    return Block("other", node, name=as_text(as_object(node).get("type")) or None)
-
-
-def special_tier(*names: Any) -> str | None:
-    return next((name for name in (as_text(name).lower() for name in names) if name not in _STANDARD_TIERS), None)
-
-
-class Joiner:
-    """Adds deltas to fields in linear time, where `+=` on a dict's value would copy the text for each one."""
-
-    def __init__(self) -> None:
-        self._fields: dict[tuple[int, str], tuple[Json, list[str]]] = {}
-
-    def add(self, holder: Json, key: str, delta: str) -> None:
-        entry = self._fields.get((id(holder), key))
-        if entry is None:
-            entry = self._fields[id(holder), key] = (holder, [as_text(holder.setdefault(key, ""))])
-        entry[1].append(delta)
-
-    def finish(self) -> None:
-        for (_, key), (holder, deltas) in self._fields.items():
-            # An emoji may have been split between two deltas.
-            joined = "".join(deltas).encode("utf-16", "surrogatepass")
-            holder[key] = joined.decode("utf-16", "surrogatepass")

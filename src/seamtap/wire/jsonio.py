@@ -7,6 +7,7 @@ refuses, so it is handled here and nowhere else.
 import json
 import os
 import re
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -69,6 +70,28 @@ def loads_repaired(raw: Raw) -> Any:
         raise _too_deep() from None
     except ValueError as error:
         raise UnreadableError(f"it is not valid JSON ({error})") from None
+
+
+def parse_arguments(text: Any) -> Any:
+    """A tool call's arguments, left as text where the model wrote JSON that is broken past repair."""
+    if not isinstance(text, str):
+        return text
+    for load in (loads, loads_repaired):
+        with suppress(UnreadableError):
+            return load(text.strip().encode(errors="backslashreplace") or b"{}")
+    return text
+
+
+def is_json(text: str) -> bool:
+    try:
+        loads(text.encode(errors="backslashreplace"))
+    except UnreadableError:
+        return False
+    return True
+
+
+def json_text(value: Any) -> str:
+    return dumps(value).decode()
 
 
 def valid_utf8(raw: Raw) -> bytes:
@@ -169,6 +192,10 @@ def _too_deep() -> LimitError:
 
 def as_object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def without(fields: Json, *keys: str) -> Json:
+    return {key: value for key, value in fields.items() if key not in keys}
 
 
 def as_list(value: Any) -> list[Any]:

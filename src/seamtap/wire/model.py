@@ -1,5 +1,6 @@
 """What a call looks like in any format."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -81,3 +82,8 @@ class Failure:
     status: int  # the status that this kind of error has outside a stream
     wait: float | None = None  # the seconds that it asks for before another try
     is_final: bool = False  # another try cannot succeed, whatever the status, as when a quota is spent
+
+
+def undated(model: str) -> str:
+    """Takes the date off a model's name. Providers answer with the dated name of the model that was asked for."""
+    return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)

@@ -13,12 +13,12 @@ from shutil import get_terminal_size
 from seamtap.cli.output.columns import fit
 from seamtap.cli.output.record import NOTHING_RECORDED, chosen_session
 from seamtap.cli.output.terminal import notice, one_line, paint, plain
-from seamtap.prices import undated
 from seamtap.report.calls import ending, public_fields
 from seamtap.report.search import CallSearch, Hit
 from seamtap.report.units import cost, duration, short_count
 from seamtap.store.reader import CallReader, Filter, read_calls
 from seamtap.store.records import CallRow
+from seamtap.wire.model import undated
 
 Row = tuple[CallRow, Hit | None]
 

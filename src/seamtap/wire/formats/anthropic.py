@@ -4,26 +4,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from seamtap.wire.format import (
-    Format,
-    Joiner,
-    P,
-    TextSlot,
-    content_like,
-    content_nodes,
-    content_saying,
-    json_text,
-    new_id,
-    other,
-    parse_arguments,
-    pieces,
-    text_of,
-    tool_definition,
-    urls_of,
-)
+from seamtap.wire.content import content_like, content_nodes, content_saying, text_of
+from seamtap.wire.format import Format, P, TextSlot
 from seamtap.wire.formats.anthropic_usage import read_usage, serving_model, updated_usage
-from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.formats.common import Joiner, new_id, other, pieces, tool_definition, urls_of
+from seamtap.wire.jsonio import (
+    Json,
+    as_count,
+    as_list,
+    as_object,
+    as_objects,
+    as_text,
+    json_text,
+    parse_arguments,
+    without,
+)
 from seamtap.wire.model import Block, Message, Reply, Role, StopReason, ToolCall, Usage
+from seamtap.wire.origins import ANTHROPIC
 from seamtap.wire.sse import Event
 
 _STOP_REASONS: dict[str, StopReason] = {
@@ -46,7 +43,8 @@ _STREAMED_FIELDS = {"text": ("text",), "thinking": ("thinking", "signature")}
 
 class Anthropic(Format):
     name = protocol = "anthropic"
-    vendor = "https://api.anthropic.com"
+    vendor = ANTHROPIC
+    call_paths, count_paths = ("/messages",), ("/messages/count_tokens",)
     head_fields = ("tools", "system")
     history_field = "messages"
     answer_field = "content"
@@ -58,11 +56,8 @@ class Anthropic(Format):
     refuses_blank_text = True
     refusal_status = 451  # on 400 and 403, Claude Code tries again with other models
 
-    def is_model_call(self, path: str) -> bool:
-        return path.endswith("/messages") and "/threads/" not in path
-
-    def carries_prompt(self, path: str) -> bool:
-        return path.endswith("/messages/count_tokens")
+    def owns_path(self, path: str) -> bool:
+        return "/threads/" not in path or path.endswith(self.count_paths)
 
     def state_id(self, state: Any) -> str | None:
         return as_text(as_object(state).get("previous_message_id")) or None
@@ -139,7 +134,7 @@ class Anthropic(Format):
                 by_index.update(enumerate(blocks))
             elif kind == "message_delta":
                 usage = updated_usage(as_object(body.get("usage")), as_object(data.get("usage")))
-                body.update({key: value for key, value in data.items() if key not in ("type", "delta")})
+                body.update(without(data, "type", "delta"))
                 body.update(as_object(data.get("delta")), usage=usage)
             elif kind == "error":
                 body["error"] = data.get("error") or data or event.payload.decode(errors="replace")
@@ -151,7 +146,7 @@ class Anthropic(Format):
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
         opening = {key: body[key] for key in _OPENING_FIELDS if key in body}
-        closing = {key: value for key, value in body.items() if key not in (*opening, "content", "incomplete_content")}
+        closing = without(body, *opening, "content", "incomplete_content")
         opening |= {"content": [], "stop_reason": None, "stop_sequence": None}
         events: list[Json] = [{"type": "message_start", "message": opening}]
         for index, node in enumerate(as_objects(body.get("content"))):
@@ -235,7 +230,8 @@ class Anthropic(Format):
 
     def has_one_reading(self, events: list[Event], body: Json) -> bool:
         # pi and opencode know nothing of a block that is taken back, and run it if they can read it.
-        if any(_block(node).kind == "tool_call" and not _block(node).arguments for node in _left_out(body)):
+        taken_back = map(_block, as_objects(body.get("incomplete_content")))
+        if any(block.kind == "tool_call" and not block.arguments for block in taken_back):
             return False
         started = 0
         open_blocks: dict[int | None, Json] = {}
@@ -286,7 +282,8 @@ class Anthropic(Format):
                 if _kind(event) == "content_block_start":
                     event = Event.of({"type": "content_block_stop", "index": index}, "content_block_stop")
                 events.append(event)
-        first = max([said, *((_index(each) or 0) + (not _takes_back(each.data)) for each in _indexed(sent)[-1:])])
+        nexts = [at + (not _takes_back(each.data)) for each in sent if (at := _index(each)) is not None]
+        first = max([said, *nexts[-1:]])
         events += [Event.of(event.data | {"index": first + event.data["index"]}, event.name) for event in blocks]
         unknown = (event for event in held if not _kind(event).startswith(("message_", "content_")))
         events += [event for event in unknown if not self.has_tool_call(event.data)]
@@ -303,10 +300,6 @@ def _kind(event: Event) -> str:
     return as_text(event.data.get("type") or event.name)
 
 
-def _indexed(events: list[Event]) -> list[Event]:
-    return [event for event in events if _index(event) is not None]
-
-
 def _open_blocks(events: list[Event]) -> dict[int | None, Event]:
     """Finds the start of each block that has had no stop."""
     starts = {}
@@ -316,10 +309,6 @@ def _open_blocks(events: list[Event]) -> dict[int | None, Event]:
         elif _kind(event) == "content_block_stop":
             starts.pop(_index(event), None)
     return starts
-
-
-def _left_out(body: Json) -> list[Json]:
-    return as_objects(body.get("incomplete_content"))
 
 
 def _is_input_of(call: Json, delta: Json) -> bool:

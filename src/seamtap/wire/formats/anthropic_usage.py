@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from seamtap.wire.format import special_tier
+from seamtap.wire.formats.common import special_tier
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
 from seamtap.wire.model import Usage
 

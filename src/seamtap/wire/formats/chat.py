@@ -5,26 +5,14 @@ from collections import Counter
 from operator import itemgetter
 from typing import Any
 
+from seamtap.wire.content import content_like, content_nodes, content_saying, text_of
 from seamtap.wire.failures import read_failure
-from seamtap.wire.format import (
-    Joiner,
-    P,
-    TextSlot,
-    call_with_arguments,
-    content_like,
-    content_nodes,
-    content_saying,
-    json_text,
-    new_id,
-    pieces,
-    text_of,
-    tool_definition,
-    urls_of,
-)
+from seamtap.wire.format import P, TextSlot
 from seamtap.wire.formats.chat_calls import fragments_in, group_fragments, have_one_reading, tool_of
+from seamtap.wire.formats.common import Joiner, call_with_arguments, new_id, pieces, tool_definition, urls_of
 from seamtap.wire.formats.gemini import NO_SIGNATURE
-from seamtap.wire.formats.openai import OpenAI, content_block, read_usage, role_of, write_usage
-from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.formats.openai import OpenAI, content_block, function_of, read_usage, role_of, write_usage
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text, json_text, without
 from seamtap.wire.model import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 from seamtap.wire.sse import Event
 
@@ -41,34 +29,20 @@ _STOP_REASONS: dict[str, StopReason] = {
 }
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
 # Every other string in a delta, such as a role or an id, is repeated whole.
-_GROWING_FIELDS = {
-    "content",
-    "refusal",
-    "arguments",
-    "input",
-    "text",
-    "summary",
-    "transcript",
-    "data",
-    *_THINKING_FIELDS,
-}
+_GROWING_FIELDS = {"content", "refusal", "arguments", "input", "text", "summary", "transcript", "data"}
+_GROWING_FIELDS.update(_THINKING_FIELDS)
 _has_value = itemgetter(1)
 _DONE = Event.parse(b"data: [DONE]\n\n")
 
 
 class Chat(OpenAI):
     name = "openai-chat"
+    call_paths = ("/chat/completions",)
     head_fields = ("tools",)
     history_field = "messages"
     answer_field = "choices"
     content_fields = ("content", "refusal", "tool_calls", "function_call", *_THINKING_FIELDS)
     keep_alive = Event.parse(b": keep-alive\n\n")
-
-    def is_model_call(self, path: str) -> bool:
-        return path.endswith("/chat/completions")
-
-    def carries_prompt(self, path: str) -> bool:
-        return False
 
     def message(self, field: str, value: Any) -> Message:
         if field == "tools":
@@ -144,13 +118,13 @@ class Chat(OpenAI):
         return body | {"object": "chat.completion", "choices": list(choices.values())}
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
-        shared = {key: value for key, value in body.items() if key != "usage"} | {"object": "chat.completion.chunk"}
+        shared = without(body, "usage") | {"object": "chat.completion.chunk"}
         updates: list[Json] = []
         for position, choice in enumerate(as_objects(body.get("choices"))):
             index = choice.get("index", position)
             deltas = _deltas(as_object(choice.get("message")), piece)
             updates += [{"index": index, "delta": delta, "finish_reason": None} for delta in deltas]
-            updates.append({key: value for key, value in choice.items() if key != "message"} | {"delta": {}})
+            updates.append(without(choice, "message") | {"delta": {}})
         chunks = [shared | {"choices": [update]} for update in updates]
         if body.get("usage"):
             chunks.append(shared | {"choices": [], "usage": body["usage"]})
@@ -160,12 +134,7 @@ class Chat(OpenAI):
         message: Json = {"role": "assistant", "content": text or None}
         if calls:
             message["tool_calls"] = [
-                {
-                    "id": call.id or new_id("call_"),
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": json_text(call.input)},
-                }
-                for call in calls
+                {"id": call.id or new_id("call_"), "type": "function", "function": function_of(call)} for call in calls
             ]
         return {
             "id": new_id("chatcmpl-"),
@@ -254,10 +223,8 @@ class Chat(OpenAI):
 
     def has_one_reading(self, events: list[Event], body: Json) -> bool:
         choices = [choice for event in events for choice in as_objects(event.data.get("choices"))]
-        deltas = (as_object(choice.get("delta")) for choice in choices)
-        if any(_has_calls(each.get("message")) for each in choices) or any(
-            each.get("function_call") for each in deltas
-        ):
+        has_old_form = any(as_object(each.get("delta")).get("function_call") for each in choices)
+        if has_old_form or any(_has_calls(each.get("message")) for each in choices):
             return False
         calls = [call for message in self.answers(body) for call in as_objects(message.get("tool_calls"))]
         return have_one_reading(fragments_in(events), calls)
@@ -355,7 +322,7 @@ def _joined_call(fragments: list[Json], texts: Joiner) -> Json:
             tool = tool | {field: json_text(tool[field]) if tool[field] else ""}
         if as_object(call.get(kind)).get("name"):
             tool = tool | {"name": None}
-        rest = {key: value for key, value in fragment.items() if key not in ("index", "function", "custom")}
+        rest = without(fragment, "index", "function", "custom")
         _merge(call, rest | ({"id": None} if call.get("id") else {}) | {kind: tool}, texts)
     return call
 

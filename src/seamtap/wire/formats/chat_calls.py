@@ -6,8 +6,7 @@ it. Providers also leave the index out, give each fragment a fresh id, or give e
 
 from itertools import groupby
 
-from seamtap.wire.format import is_json
-from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text, is_json
 from seamtap.wire.sse import Event
 
 Fragment = tuple[int, Json]  # with the index of its choice

@@ -5,19 +5,21 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from seamtap.wire.format import (
-    Format,
-    Joiner,
-    P,
-    TextSlot,
+from seamtap.wire.format import Format, P, TextSlot
+from seamtap.wire.formats.common import Joiner, new_id, pieces, special_tier, urls_of
+from seamtap.wire.jsonio import (
+    Json,
+    as_count,
+    as_list,
+    as_object,
+    as_objects,
+    as_text,
     json_text,
-    new_id,
-    pieces,
-    special_tier,
-    urls_of,
+    loads_or_text,
+    without,
 )
-from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text, loads_or_text
 from seamtap.wire.model import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
+from seamtap.wire.origins import CODE_ASSIST, GEMINI
 from seamtap.wire.sse import Event
 
 # Google's word for a call that has no signature of its own. Without it, the first call of a message is refused.
@@ -31,8 +33,9 @@ _ERROR_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 500: "IN
 
 class Gemini(Format):
     name = protocol = "gemini"
-    vendor = "https://generativelanguage.googleapis.com"
+    vendor = GEMINI
     version = "/v1beta"
+    call_paths, count_paths = (":generateContent", ":streamGenerateContent"), (":countTokens",)
     head_fields = ("tools", "systemInstruction", "system_instruction")
     history_field = "contents"
     answer_field = "candidates"
@@ -43,12 +46,6 @@ class Gemini(Format):
     counts_instructions = False
     key_header = "x-goog-api-key"
     keep_alive = Event.of({})  # Gemini CLI breaks on pings and on comments
-
-    def is_model_call(self, path: str) -> bool:
-        return path.endswith((":generateContent", ":streamGenerateContent"))
-
-    def carries_prompt(self, path: str) -> bool:
-        return path.endswith(":countTokens")
 
     def model_in_path(self, path: str) -> str | None:
         return found[1] if (found := _MODEL_IN_PATH.search(path)) else None
@@ -79,7 +76,7 @@ class Gemini(Format):
         return {"error": {"code": status, "message": message, "status": kind}}
 
     def has_token(self, event: Event) -> bool:
-        return any(_parts(each.get("content")) for each in as_objects(self._unwrap(event.data).get("candidates")))
+        return any(_parts(each.get("content")) for each in self._candidates(event.data))
 
     def is_final(self, event: Event) -> bool:
         return _stop_reason(self._unwrap(event.data), []) is not None
@@ -102,9 +99,7 @@ class Gemini(Format):
             for update in as_objects(chunk.get("candidates")):
                 index = as_count(update.get("index")) or 0
                 candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
-                _update(
-                    candidate, {key: value for key, value in update.items() if key != "content"}, "groundingMetadata"
-                )
+                _update(candidate, without(update, "content"), "groundingMetadata")
                 for part in as_objects(_single_parts(update.get("content"))):
                     _add_part(candidate["content"]["parts"], part, texts)
         texts.finish()
@@ -112,7 +107,7 @@ class Gemini(Format):
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
         inner = self._unwrap(body)
-        shared = {key: value for key, value in inner.items() if key != "usageMetadata"}
+        shared = without(inner, "usageMetadata")
         chunks: list[Json] = []
         endings = []
         for index, candidate in enumerate(as_objects(inner.get("candidates"))):
@@ -254,15 +249,12 @@ class Gemini(Format):
 
 class CodeAssist(Gemini):
     name = "gemini-code-assist"
-    vendor = "https://cloudcode-pa.googleapis.com"
+    vendor = CODE_ASSIST
     version = ""
     wrapper = "request"
 
-    def is_model_call(self, path: str) -> bool:
-        return "/v1internal:" in path and super().is_model_call(path)
-
-    def carries_prompt(self, path: str) -> bool:
-        return "/v1internal:" in path and super().carries_prompt(path)
+    def owns_path(self, path: str) -> bool:
+        return "/v1internal:" in path
 
 
 def _parts(content: Any) -> list[Any]:
@@ -275,7 +267,7 @@ def _single_parts(content: Any) -> list[Any]:
     for part in _parts(content):
         if isinstance(part, dict) and len(part) > 1 and "text" in part and _is_call(part):
             parts += [{key: part[key] for key in ("text", "thought") if key in part}] if part["text"] else []
-            part = {key: value for key, value in part.items() if key != "text"}
+            part = without(part, "text")
         parts.append(part)
     return parts
 
@@ -384,19 +376,16 @@ def _update(whole: Json, chunk: Json, key: str) -> None:
 def _add_part(parts: list[Json], part: Json, texts: Joiner) -> None:
     last = parts[-1] if parts else {}
     if isinstance(part.get("text"), str):
-        if (
-            isinstance(last.get("text"), str)
-            and last.get("thought") == part.get("thought")
-            and "thoughtSignature" not in last
-        ):
-            last.update({key: value for key, value in part.items() if key != "text"})
+        is_open_text = isinstance(last.get("text"), str) and "thoughtSignature" not in last
+        if is_open_text and last.get("thought") == part.get("thought"):
+            last.update(without(part, "text"))
             texts.add(last, "text", part["text"])
         elif part != {"text": ""}:
             parts.append(dict(part))
     elif isinstance(call := part.get("functionCall"), dict):
         # Vertex can stream a call as a name, then pieces of its arguments.
         if call.get("name") or not isinstance(last.get("functionCall"), dict):
-            whole = {key: value for key, value in call.items() if key not in ("partialArgs", "willContinue")}
+            whole = without(call, "partialArgs", "willContinue")
             parts.append(last := part | {"functionCall": whole})
         for piece in as_objects(call.get("partialArgs")):
             _add_argument(last["functionCall"], piece)

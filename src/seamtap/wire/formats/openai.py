@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from seamtap.wire.format import Format, other, special_tier
-from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
-from seamtap.wire.model import Block, Role, Usage
+from seamtap.wire.format import Format
+from seamtap.wire.formats.common import other, special_tier
+from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text, json_text
+from seamtap.wire.model import Block, Role, ToolCall, Usage
+from seamtap.wire.origins import OPENAI
 
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system", "developer": "system"}
 # OpenAI's name first, then those of DeepSeek, Mistral, and gateways in front of Anthropic.
@@ -14,7 +16,7 @@ _CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
 
 class OpenAI(Format):
     protocol = "openai"
-    vendor = "https://api.openai.com"
+    vendor = OPENAI
 
     def with_text(self, block: Block, text: str) -> Block:
         key = "refusal" if block.node.get("type", "refusal") == "refusal" else "text"
@@ -27,6 +29,10 @@ class OpenAI(Format):
 
 def role_of(message: Json) -> Role:
     return _ROLES.get(as_text(message.get("role")), "user")
+
+
+def function_of(call: ToolCall) -> Json:
+    return {"name": call.name, "arguments": json_text(call.input)}
 
 
 def content_block(node: Any) -> Block:

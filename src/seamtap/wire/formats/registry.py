@@ -8,10 +8,11 @@ from seamtap.wire.formats.anthropic import Anthropic
 from seamtap.wire.formats.chat import Chat
 from seamtap.wire.formats.gemini import CodeAssist, Gemini
 from seamtap.wire.formats.responses import Responses
+from seamtap.wire.origins import CHATGPT
 from seamtap.wire.prompt.prompt import Prompt
 
 FORMATS: dict[str, Format] = {each.name: each for each in (Anthropic(), Chat(), Responses(), CodeAssist(), Gemini())}
-CHATGPT_BACKEND = "https://chatgpt.com/backend-api/codex"
+CHATGPT_BACKEND = f"{CHATGPT}/backend-api/codex"
 CHATGPT_ACCOUNT = "chatgpt-account-id"  # the header that marks a login
 
 _GOOGLE_KEYS = ("AIza", "AQ.", "ya29.")
@@ -35,10 +36,8 @@ def endpoint_of(method: str, path: str, headers: Mapping[str, str], protocol: st
     path = path.rstrip("/")
     if method == "POST":
         for each in FORMATS.values():
-            if each.is_model_call(path):
-                return Endpoint(each, is_model_call=True, has_prompt=True)
-            if each.carries_prompt(path):
-                return Endpoint(each, has_prompt=True)
+            if path.endswith(each.call_paths + each.count_paths) and each.owns_path(path):
+                return Endpoint(each, is_model_call=path.endswith(each.call_paths), has_prompt=True)
     return Endpoint(_BY_PROTOCOL[protocol] if protocol else _likeliest(path, headers))
 
 

@@ -6,35 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from seamtap.wire.format import (
-    Joiner,
-    P,
-    TextSlot,
-    call_with_arguments,
-    content_like,
-    content_nodes,
-    content_saying,
-    json_text,
-    new_id,
-    other,
-    pieces,
-    text_of,
-    tool_definition,
-    urls_of,
-)
-from seamtap.wire.formats.openai import OpenAI, content_block, read_usage, role_of, write_usage
-from seamtap.wire.formats.responses_calls import (
-    CALL_INPUTS,
-    INPUT_EVENTS,
-    have_one_reading,
-    input_field,
-    is_call,
-    is_input_event,
-    items_in,
-    merged_output,
-    unfinished_calls,
-)
-from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.content import content_like, content_nodes, content_saying, text_of
+from seamtap.wire.format import P, TextSlot
+from seamtap.wire.formats import responses_calls
+from seamtap.wire.formats.common import Joiner, call_with_arguments, new_id, other, pieces, tool_definition, urls_of
+from seamtap.wire.formats.openai import OpenAI, content_block, function_of, read_usage, role_of, write_usage
+from seamtap.wire.formats.responses_calls import CALL_INPUTS, INPUT_EVENTS, input_field, is_call, items_in
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text, json_text, without
 from seamtap.wire.model import Block, Failure, Message, Reply, StopReason, ToolCall, Usage
 from seamtap.wire.sse import Event
 
@@ -56,18 +34,13 @@ _TEXT_KINDS = {"output_text": "text", "refusal": "text", "reasoning_text": "thin
 
 class Responses(OpenAI):
     name = "openai-responses"
+    call_paths, count_paths = ("/responses", "/responses/compact"), ("/responses/input_tokens",)
     head_fields = ("tools", "instructions")
     history_field = "input"
     answer_field = "output"
     state_fields = ("previous_response_id", "conversation")
     lasting_state_field = "conversation"
     ties_thinking = True
-
-    def is_model_call(self, path: str) -> bool:
-        return path.endswith(("/responses", "/responses/compact"))
-
-    def carries_prompt(self, path: str) -> bool:
-        return path.endswith("/responses/input_tokens")
 
     def message(self, field: str, value: Any) -> Message:
         if field == "tools":
@@ -105,7 +78,7 @@ class Responses(OpenAI):
         return as_text(event.data.get("type")) in _FINAL
 
     def stops_inside_call(self, events: list[Event]) -> bool:
-        return bool(unfinished_calls(events))
+        return bool(responses_calls.unfinished_calls(events))
 
     def assemble(self, events: list[Event]) -> Json:
         body: Json = {}
@@ -140,7 +113,7 @@ class Responses(OpenAI):
             elif kind == "error":
                 body["error"] = data.get("error", data)
         texts.finish()
-        return body | {"output": merged_output(as_list(body.get("output")), items, drafts)}
+        return body | {"output": responses_calls.merged_output(as_list(body.get("output")), items, drafts)}
 
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
         opening: Json = body | {"status": "in_progress", "output": [], "usage": None}
@@ -154,16 +127,11 @@ class Responses(OpenAI):
     def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
         output = [_text_item(text)] if text else []
         for call in calls:
-            item = {
-                "id": new_id("fc_"),
-                "call_id": call.id or new_id("call_"),
-                "name": call.name,
-                "status": "completed",
-            }
+            item = {"id": new_id("fc_"), "call_id": call.id or new_id("call_"), "status": "completed"}
             if isinstance(call.input, str):
-                output.append(item | {"type": "custom_tool_call", "input": call.input})
+                output.append(item | {"type": "custom_tool_call", "name": call.name, "input": call.input})
             else:
-                output.append(item | {"type": "function_call", "arguments": json_text(call.input)})
+                output.append(item | {"type": "function_call"} | function_of(call))
         return {
             "id": new_id("resp_"),
             "object": "response",
@@ -187,7 +155,7 @@ class Responses(OpenAI):
 
     def untied(self, value: Any) -> Any:
         is_optional = _is_message(value) or as_text(as_object(value).get("type")) in INPUT_EVENTS
-        return {key: each for key, each in value.items() if key != "id"} if is_optional else value
+        return without(value, "id") if is_optional else value
 
     def with_text(self, block: Block, text: str) -> Block:
         if block.kind == "text":
@@ -239,10 +207,10 @@ class Responses(OpenAI):
         return False  # OpenAI takes it
 
     def has_tool_call(self, data: Json) -> bool:
-        return is_input_event(data) or any(map(is_call, items_in(data)))
+        return responses_calls.is_input_event(data) or any(map(is_call, items_in(data)))
 
     def has_one_reading(self, events: list[Event], body: Json) -> bool:
-        return have_one_reading(events, self.answers(body))
+        return responses_calls.have_one_reading(events, self.answers(body))
 
     def without_content(self, failure: Event) -> Event:
         if not (response := as_object(failure.data.get("response"))):
@@ -281,7 +249,7 @@ class Responses(OpenAI):
                 events.append(event)
         # The final event may have its items in another order than the stream had.
         left = Counter(as_text(item.get("type")) for item in said)
-        unfinished = [call.get("call_id") for call in unfinished_calls(held)]
+        unfinished = [call.get("call_id") for call in responses_calls.unfinished_calls(held)]
         for item in self.answers(body):
             left[kind := as_text(item.get("type"))] -= 1
             if left[kind] < 0:

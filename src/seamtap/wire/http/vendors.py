@@ -2,31 +2,30 @@
 
 from seamtap.wire.format import Format
 from seamtap.wire.http.urls import origin_of
+from seamtap.wire.origins import ANTHROPIC, CHATGPT, CODE_ASSIST, GEMINI, OPENAI
 
-_ANTHROPIC, _OPENAI, _CHATGPT = "https://api.anthropic.com", "https://api.openai.com", "https://chatgpt.com"
-_GEMINI, _CODE_ASSIST = "https://generativelanguage.googleapis.com", "https://cloudcode-pa.googleapis.com"
 _FORMATS = {
-    _ANTHROPIC: ("anthropic", "openai-chat"),
-    _OPENAI: ("openai-chat", "openai-responses"),
-    _CHATGPT: ("openai-responses",),
-    _GEMINI: ("gemini",),
-    _CODE_ASSIST: ("gemini-code-assist",),
+    ANTHROPIC: ("anthropic", "openai-chat"),
+    OPENAI: ("openai-chat", "openai-responses"),
+    CHATGPT: ("openai-responses",),
+    GEMINI: ("gemini",),
+    CODE_ASSIST: ("gemini-code-assist",),
 }
 _KEY_STARTS = {
-    "sk-ant-": (_ANTHROPIC,),
-    "sk-proj-": (_OPENAI,),
-    "sk-svcacct-": (_OPENAI,),
-    "sk-admin-": (_OPENAI,),
+    "sk-ant-": (ANTHROPIC,),
+    "sk-proj-": (OPENAI,),
+    "sk-svcacct-": (OPENAI,),
+    "sk-admin-": (OPENAI,),
     "sk-or-": ("https://openrouter.ai",),
-    "AIza": (_GEMINI,),
-    "AQ.": (_GEMINI,),
-    "ya29.": (_GEMINI, _CODE_ASSIST),
+    "AIza": (GEMINI,),
+    "AQ.": (GEMINI,),
+    "ya29.": (GEMINI, CODE_ASSIST),
 }
 
 
 def formats_spoken_at(target: str) -> tuple[str, ...] | None:
     """None where it could be any."""
-    if origin_of(target) == _GEMINI and "/openai" in target:
+    if origin_of(target) == GEMINI and "/openai" in target:
         return ("openai-chat",)
     return _FORMATS.get(origin_of(target))
 
@@ -39,7 +38,7 @@ def owners_of(key: str, is_chatgpt_login: bool) -> tuple[str, ...] | None:
     """The origins that a key is recognisably for."""
     key = key.split()[-1] if key.strip() else key
     if is_chatgpt_login:
-        return (_CHATGPT,)
+        return (CHATGPT,)
     if key.startswith("sk-") and "T3BlbkFJ" in key:  # "OpenAI" in base64, which its older keys hold
-        return (_OPENAI,)
+        return (OPENAI,)
     return next((owners for start, owners in _KEY_STARTS.items() if key.startswith(start)), None)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from seamtap.wire import jsonio
-from seamtap.wire.format import Format, content_nodes, is_bare_text
-from seamtap.wire.jsonio import Json, as_list, as_object
+from seamtap.wire.content import content_nodes, is_bare_text
+from seamtap.wire.format import Format
+from seamtap.wire.jsonio import Json, as_list, as_object, without
 from seamtap.wire.model import Block
 from seamtap.wire.prompt.prompt import Part
 
@@ -42,8 +43,7 @@ class OpenPart:
             return self._part.holding(content[0].node)
         value = self._value
         if len(content) < len(blocks):
-            old = self.blocks[-1].node
-            value = {key: value[key] for key in value if key not in old} | blocks[-1].node
+            value = without(value, *self.blocks[-1].node) | blocks[-1].node
         value = self._format.with_blocks(self._part.field, value, content) if content else value
         return self._part.holding(value)
 
@@ -91,9 +91,7 @@ def edit_reply(format: Format, body: Json, change: Callable[[Block], Block | Non
 
 
 def _bare(node: Any) -> Any:
-    if isinstance(node, dict) and not _MARKERS.isdisjoint(node):
-        return {key: node[key] for key in node if key not in _MARKERS}
-    return node
+    return without(node, *_MARKERS) if isinstance(node, dict) and not _MARKERS.isdisjoint(node) else node
 
 
 def _markers(node: Any) -> Json:
