@@ -89,6 +89,16 @@ def test_a_bare_word_is_a_variable_in_code_and_a_password_in_settings(view):
     assert hidden(*view("Dockerfile", "ENV DB_PASSWORD walrus")) == ["walrus"]
 
 
+@pytest.mark.parametrize(
+    "password", ["john.doe1990", "love&peace42", "*Star*2020", "(Secret)1", "SUNSHINE", "blue.sky"]
+)
+@pytest.mark.parametrize(
+    "frame", ["password: {}", '{{"password": "{}"}}', "amqp://app:{}@mq/", "user,password\nann,{}"]
+)
+def test_a_password_may_have_punctuation_as_code_does(frame, password):
+    assert hidden(frame.format(password)) == [password]
+
+
 @pytest.mark.parametrize("command", ["python app.py", "cat settings app.py", "cat app.py; env", "env | grep -v app.py"])
 def test_a_command_that_does_more_than_print_one_file_says_nothing_of_its_output(command):
     assert hidden("password = walrus\n", f"$ {command}") == ["walrus"]
@@ -273,7 +283,8 @@ def test_nearly_every_generated_value_looks_random_and_no_name_does():
     for length, least in ((12, 950), (16, 990), (32, 1000)):
         values = [planted.run_of(rng, string.ascii_letters + string.digits, length) for _ in range(1000)]
         assert sum(map(detect.looks_random, values)) >= least
-    assert not any(map(detect.looks_random, ["strength", "nextcloud", "Summer2024", "base64Encode", "PSK-AES128-CCM"]))
+    names = ["strength", "Summer2024", "base64Encode", "PSK-AES128-CCM", "&lt;br&gt;&lt;br&gt;User", "cGFzc3dvcmQ="]
+    assert not any(map(detect.looks_random, names))
 
 
 def test_what_was_once_taken_for_a_secret_is_told_from_one():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from seamtap.privacy.detect.lines import Lines
 from seamtap.privacy.detect.literals import Literal, read_literal, whole
-from seamtap.privacy.detect.names import COMMON_WORDS, RARE_WORDS, is_pin, least_shape
+from seamtap.privacy.detect.names import COMMON_WORDS, PIN, RARE_WORDS, least_shape
 from seamtap.privacy.detect.pairs import Pair
 from seamtap.privacy.detect.reading import Cue, Hit, Span, line_after
 from seamtap.privacy.detect.separators import SEPARATOR
@@ -52,7 +52,7 @@ def find_assignments(lines: Lines) -> Iterator[Hit]:
         if data[start - 1] == ord(" ") and (first := _FIRST_WORD.search(data, max(0, start - 9), start)):
             start = first.start()
         name = data[start:done]
-        if (least_shape(name) or is_pin(name)) and (separator := SEPARATOR.match(data, done, done + 600)):
+        if (least_shape(name) or PIN.search(name)) and (separator := SEPARATOR.match(data, done, done + 600)):
             line = lines.at(done - 1)
             if done > line.start and (span := _value_of(Pair(line, max(start, line.start), separator))):
                 yield *span, f"assigned to {data[max(start, line.start) : done].decode(errors='replace')}"

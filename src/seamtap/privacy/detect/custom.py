@@ -24,8 +24,7 @@ class Custom:
             # Text by text, since a pattern may be anchored, or match anything.
             for offset, encoded in zip(batch.starts, batch.encoded, strict=False):
                 for match in pattern.finditer(encoded):
-                    start, end = match.span(group)
-                    if start < end:
+                    if (start := match.start(group)) < (end := match.end(group)):
                         yield Finding(offset + start, offset + end, name, f"matches your pattern {name}")
 
 

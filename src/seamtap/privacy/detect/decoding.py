@@ -13,7 +13,7 @@ _COLOUR = r"(?:\x1b|\\+u001[bB])\[[\d;]*[mK]"
 _CUE = Cue(
     rf"(?:{_CHARACTER}(?:\x00|\\+u0000)){{4,}}",
     rf"\b\w (?:{_CHARACTER} )*(?:[A-Za-z_] ){{3}}(?:{_CHARACTER} )*",
-    rf"""{_COLOUR}|"\w*(?:output|stdout|stderr)": ?"|(?:\\r)+(?:[ #\["]|[\w.@-]* ?[,;=:])""",
+    rf"""{_COLOUR}|"\w*(?:output|stdout|stderr)": ?"|(?:\\r)+(?:[ #\[]|"[,}}]|[\w.@-]* ?[,;=:])""",
     r"(?:\\+u(?:0[1-9a-fA-F]|[1-9a-fA-F][\da-fA-F]|00[89a-fA-F])[\da-fA-F]+)+|\\+u00[2-7][\da-fA-F]|\x00|\r[^\r\n]",
     r"""\n[^"\\\n]*(?i:pass|pwd|secret)\w* ?[=:] ?["']?[^\s\\"']*\\n\w[^\s\\"'=]*["']?\r?(?m:$)""",
 )
@@ -25,8 +25,7 @@ class Decoded:
 
     def __init__(self, raw: bytes) -> None:
         self._raw_spans: list[Span] = [(0, 0)]  # of each edit
-        self._starts, self._ends = [0], [0]  # of what took its place
-        parts: list[bytes] = []
+        self._starts, self._ends, parts = [0], [0], list[bytes]()  # of what took its place
         for start, end, new in _edits(raw):
             parts += raw[self._raw_spans[-1][1] : start], new
             self._starts.append(self._ends[-1] + len(parts[-2]))

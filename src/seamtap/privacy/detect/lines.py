@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from seamtap.privacy.detect.reading import BORDER, LOG_PREFIX, Cue, Span, after, before, line_after
-from seamtap.privacy.detect.syntax import EXTENSIONS, Syntax, is_message, looks_like_code, path_of, syntax_of
+from seamtap.privacy.detect.syntax import EXTENSIONS, SIGNS_OF_CODE, Syntax, is_message, path_of, syntax_of
 
 _PATH = rb"(?:[A-Z]:)?[\w./\\@~+\[\]()$-]"
 _FILE = rb"%s{0,240}?(?:\.(?:%s)|/[\w.]+(?!\w|: )|Dockerfile)" % (_PATH, EXTENSIONS.encode())
@@ -34,7 +34,8 @@ class Line:
 
     def is_code(self, at: int) -> bool:
         """Whether a bare word here would be a variable."""
-        return looks_like_code(self._around(at)) if self.syntax is Syntax.TEXT else self.syntax is Syntax.CODE
+        is_unknown = self.syntax is Syntax.TEXT
+        return SIGNS_OF_CODE.search(self._around(at)) is not None if is_unknown else self.syntax is Syntax.CODE
 
     def is_message(self, at: int, value: bytes) -> bool:
         return is_message(value, self.path, self._around(at))

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from seamtap.privacy.detect.values import JUDGED
 
-_OPENING = re.compile(
-    rb"""(?:[bruLN@]|u8|q{1,2}(?=\(\S+\)))?(\[\[|(?<=q)\(|(?:\\?"){3}|'''|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])"""
-)
+_OPENING = re.compile(rb"""(?:[bruLN@]|qq?)?(\[\[|(?<=q)\(|(?:\\?"){3}|'{3}|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])""")
 _CLOSING = {b"[[": b"]]", b"(": b")", b"\xe2\x80\x98": b"\xe2\x80\x99", b"\xe2\x80\x9c": b"\xe2\x80\x9d"}
 _RUN = re.compile(rb"[^\s\x01]*+")
 _TOKEN_RUN = re.compile(rb"[\w.+/=~%:-]{0,65536}+")
@@ -29,8 +27,7 @@ def read_literal(data: bytes, at: int, whole_line: bool = False) -> Literal:
     """`whole_line` says that the name began its line, so that punctuation belongs to a bare value."""
     if opening := _OPENING.match(data, at):
         return _read_quoted(data, opening.end(), opening[1])
-    run = _RUN.match(data, at, at + JUDGED)
-    value = run[0] if run else b""
+    value = run[0] if (run := _RUN.match(data, at, at + JUDGED)) else b""
     if pair := (_NEXT_SETTING if whole_line else _NEXT_PAIR).search(value):
         value = value[: pair.start()]
     if whole_line:
@@ -55,14 +52,10 @@ def _read_quoted(data: bytes, start: int, quote: bytes) -> Literal:
     closing = _CLOSING.get(quote, quote)
     window = data[start : start + JUDGED].partition(b"\x01")[0]
     end = window.find(closing)
-    while end > 0 and _is_escaped(window, end) and (further := window.find(closing, end + 1)) > 0:
+    while end > 0 and (end - len(window[:end].rstrip(b"\\"))) % 2 and (further := window.find(closing, end + 1)) > 0:
         end = further
     if end >= 0 and b"\n" not in window[:end]:
         return Literal(start, start + end, True)
     # Cut off, or longer than is judged. Or the quote closed a string, and then what follows is punctuation.
     token = _TOKEN_RUN.match(window)
     return Literal(start, start + (token.end() if token and token.end() >= 8 else 0), True)
-
-
-def _is_escaped(window: bytes, at: int) -> bool:
-    return (at - len(window[:at].rstrip(b"\\"))) % 2 == 1

@@ -14,7 +14,6 @@ _NOBODYS = [ip_network(block) for block in _RESERVED.split()]
 _VERSION = re.compile(rb"(?i)(?:version|section|==|\d\.)\W{0,4}$")
 
 _HOME_CUE = Cue(r"(?:/home/|/Users/|:\\+Users\\+)[\w\x80-\xff][\w.\x80-\xff-]{0,63}")
-_NAME = re.compile(rb"[^/\\]+$")
 _ANYONE = word_set("user username you me name yourname shared public default runner node ubuntu linuxbrew app foo")
 
 
@@ -35,9 +34,8 @@ def find_addresses(lines: Lines) -> Iterator[Span]:
 def find_users(lines: Lines) -> Iterator[Span]:
     data = lines.data
     for start, end in _HOME_CUE.spans(data):
-        match = _NAME.search(data, start, end)
-        assert match
-        name = match[0].rstrip(b".")
+        first = max(data.rfind(slash, start, end) for slash in b"/\\") + 1
+        name = data[first:end].rstrip(b".")
         is_in_a_url = re.search(rb"https?://\S*$", before(data, start, 100))
         if name.decode("latin-1").lower() not in _ANYONE and not is_in_a_url:
-            yield match.start(), match.start() + len(name)
+            yield first, first + len(name)

@@ -20,6 +20,7 @@ COMMON_WORDS = (
 # These name a secret only in a URL's query.
 QUERY_NAMES = ("code", "appid")
 
+PIN = re.compile(rb"(?:(?<![A-Za-z])(?i:pin)|(?<![A-Z])P(?:in|IN))(?i:_?code)?\d*$")
 _WORDS = re.compile(r"[A-Z]?[a-zñ]+|[A-Z]+(?![a-z])")
 _PASSWORD = re.compile(
     r"(?:pass(?:w(?:or)?[dt]|phrase|code)s?|pwd|secret|kennwort|wachtwoord|contrase[nñ]a|senha|^passe|^psk|mnemonic"
@@ -77,7 +78,7 @@ def least_shape(name: bytes) -> Shape | None:
         rest = set(words[index + 1 :]) - _NEUTRAL
         if words[index] == "pass" and index == 0 and words[1:2] in (["value"], ["data"], ["string"]):
             return None
-        if previous in _SWITCHES or (least > Shape.WORDS and (previous in _HARMLESS or words[0] == "public")):
+        if previous in _SWITCHES or (least > Shape.WORDS and (previous in _HARMLESS or "public" in words)):
             return None
         if not _INTERFACE.isdisjoint(words[:index]):
             least = max(least, Shape.INVENTED)
@@ -93,22 +94,13 @@ def least_shape(name: bytes) -> Shape | None:
     return None
 
 
-@lru_cache(maxsize=4096)
-def is_pin(name: bytes) -> bool:
-    return [word.lower() for word in _WORDS.findall(name.decode("latin-1"))][-1:] in (["pin"], ["pincode"])
-
-
 def _least_for(previous: str, word: str, name: str) -> Shape | None:
-    if _PASSWORD.search(word):
-        if word in ("pass", "pw", "pwd"):
-            if previous in _RUNS or name in ("PWD", "OLDPWD", "PASS"):
-                return Shape.RANDOM
-            return Shape.WORDS if previous or word == "pwd" else Shape.MIXED
-        return None if word == "oldpwd" else Shape.WORDS
+    if _PASSWORD.search(word) or (previous == "pass" and word in ("phrase", "word")):
+        if word in ("pass", "pw", "pwd") and (previous in _RUNS or name in ("PWD", "PASS")):
+            return Shape.RANDOM
+        return None if word == "oldpwd" else Shape.MIXED if word in ("pass", "pw") and not previous else Shape.WORDS
     if word.endswith(("pass", "pw", "authtok")) and not _NO_PASSWORD.search(word):
         return Shape.MIXED
-    if word in ("phrase", "word") and previous == "pass":
-        return Shape.WORDS
     if word.endswith(("key", "keys", "token", "tokens", "phrase")) and _STRONG_PAIR.search(previous + word):
         return Shape.WORDS if name.isupper() or word == "phrase" else Shape.MIXED
     if word in _TOKENS or word.endswith("token") or word in ("community", "secrets"):
@@ -117,10 +109,7 @@ def _least_for(previous: str, word: str, name: str) -> Shape | None:
         return Shape.INVENTED
     if word == "code" and previous in ("access", "auth", "authorization", "recovery", "backup", "security"):
         return Shape.RANDOM
-    if name in QUERY_NAMES:
-        return Shape.LONG_RANDOM
     if word == "signature":
         return Shape.LONG_RANDOM if previous in ("amz", "goog", "access") else None
-    if word in _FAINT or (word.endswith("key") and word != "pubkey"):
-        return Shape.LONG_RANDOM
-    return None
+    is_faint = word in _FAINT or name in QUERY_NAMES or (word.endswith("key") and word != "pubkey")
+    return Shape.LONG_RANDOM if is_faint else None

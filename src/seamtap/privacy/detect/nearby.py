@@ -20,7 +20,7 @@ _TOKEN = r"(?:api|access|auth|licen[sc]e|private|signing)_?key|token\b|bearer|se
 _HINT = rf"(?:(?i:{_PASSWORD}|{_TOKEN})|{_ABROAD})"
 _OF_PASSWORD, _OF_TOKEN = re.compile(f"{_PASSWORD}|{_ABROAD}".encode()), re.compile(f"{_TOKEN}|assword".encode())
 _OF_LOGIN = re.compile(rb"connect|user\w*\(|admin|\broot\b|account|logon|ssh|ftp|smtp|ldap|keystore|bind\(|tochara")
-_OF_A_HASH = re.compile(rb"pub(?:lic|\b)|finger|sha-?\d|hash|digest|sum\b|integrity|cache|idempot|commit|ssh-|gpg|uuid")
+_OF_A_HASH = re.compile(rb"pub[l\W]|finger|sha-?\d|hash|digest|sum\b|integrity|cache|idempot|commit|ssh-|gpg|uuid|dek-")
 
 # Signs of a value that is no word. They count nothing, which would multiply the states that RE2 has to keep.
 _ODD = r"(?:[a-zA-Z][-_.!@#%^*+]?\d|[a-z][A-Z]+[a-z]?[A-Z]+[a-z]?[a-z]?[A-Z]|[a-zA-Z][!@#%^*][a-zA-Z])"

@@ -18,17 +18,13 @@ _DIRECTIVE = re.compile(
 )
 # Of a query, a connection string or a command: the sign comes after another pair, or right after a quote.
 _AMONG_PAIRS = re.compile(rb"""(?:://[^\s(){}]*|=[^\s(){}]*)[;&?]$|(?:^|["' ])(?:\w+=[^\s"',()]+ )+$""")
-_CALL = re.compile(
-    rb"[&*!(\[{@:$+-]*+(?P<callee>[A-Za-z_$][\w$]*+)(?:(?:\??\.|->|::)[\w$#]++)*+!?[(\[<](?:.*[)\]>(\[,]|$)"
-)
+_CALL = re.compile(rb"[&*!(\[{@:$+-]*+(?P<callee>[A-Za-z_$][\w$]*+)((\??\.|->|::)[\w$#]++)*+!?[(\[<](.*[)\]>(\[,]|$)")
 _UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _SETTER = re.compile(rb"(?i)(?:\.|^|(set|with|api|auth|access|client|admin)\w*)(pass\w+|secret|token|(api_?)?key)$")
 _FORWARDS = re.compile(rb"Pass|(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass|ProxyPass")
 _GOES_ON = re.compile(rb" *(?:\+|\. ?\$|=>|%)")  # the literal is a piece, a key or a format
 _BETWEEN_STRINGS = re.compile(rb"""^[ +,).;'"]|[ +(,]$""")
-_NAMES_A_SECRET = re.compile(
-    rb"(?i)(?<!super)(?<!secret)(?:passw(?:or)?[dt]|secret|token)\d?$|^_|^password[a-z]|^[a-z]+(_[a-z]+){2}"
-)
+_NAMES_A_SECRET = re.compile(rb"(?i)(?<!super)(?<!secret)(passw(or)?[dt]|secret|token)\d?$|^_|^([a-z]+_){2}[a-z]")
 _PHRASE = re.compile(rb"[a-z\d]+(?: [a-z\d]+){2,}")
 _SPACED = re.compile(rb"[^\s$<{]\S* (?=[^\s=/#]*[A-Z\d!@?])[\w!?@*. -]+(?<! )")  # not `PGPASSWORD=… psql`
 
@@ -37,13 +33,9 @@ class Pair:
     """A name, with the line before it and the separator after it."""
 
     def __init__(self, line: Line, start: int, separator: re.Match[bytes]) -> None:
-        self.line, self.data, self.lead, self.name = (
-            line,
-            line.data,
-            line.lead(start),
-            line.data[start : separator.start()],
-        )
-        self.separator, self.how, self.at = separator[0], separator.lastgroup, separator.end()
+        self.line, self.data, self.lead = line, line.data, line.lead(start)
+        self.name, self.separator = line.data[start : separator.start()], separator[0]
+        self.how, self.at = separator.lastgroup, separator.end()
         self.starts_line = _STARTS_LINE.fullmatch(self.lead) is not None
         self.is_option = self.name.startswith(b"--") or (self.name.startswith(b"-") and self.lead.endswith(b" "))
         self._is_variable = self.separator == b"=" and self.name.isupper()  # as in a shell or a .env file
@@ -58,7 +50,7 @@ class Pair:
         is_setting = self._is_variable and self.starts_line and not rest.partition(b" #")[0].strip()
         if is_setting and self.line.syntax is not Syntax.CODE:  # whatever follows the sign is the value
             by_name = Shape.NAME if by_name == Shape.WORDS else by_name
-            return by_name if literal.quoted or not _CALL.fullmatch(value) else max(by_name, Shape.INVENTED)
+            return by_name if literal.quoted or not _CALL.fullmatch(value) else max(by_name, Shape.MIXED)
         by_place = self._least_if_quoted(value, rest) if literal.quoted else self._least_if_bare(value, rest)
         return by_place and max(by_name, by_place)
 
@@ -95,7 +87,7 @@ class Pair:
         return _SETTER.search(self.name) is not None if self.how == "call" else self.how != "item" or self.is_option
 
     def _least_if_quoted(self, value: bytes, rest: bytes) -> Shape | None:
-        lead, word = self.lead, value.decode("latin-1")
+        lead, tie, word = self.lead, self.separator, value.decode("latin-1")
         if self._is_in_a_string() and self.separator[:1] not in b"\"'\\" and _BETWEEN_STRINGS.search(value):
             return None  # in `"password=" + word + "&"`, the quote after the sign closes a string
         if self.separator == b" = " and lead.endswith(b", ") and b"(" not in lead and b"=" not in lead:
@@ -105,9 +97,7 @@ class Pair:
         if self.separator.endswith(b"[") or (self.how == "call" and rest.startswith(b",")):
             return Shape.INVENTED  # one of several
         if self.how == "argument":  # a list of names has the same look as `getenv("PASSWORD", "…")`
-            if not (
-                lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in self.separator
-            ):
+            if not (lead.rstrip(b"\\\"' #:").endswith((b"(", b"{", b"set")) or self.is_option or b" to " in tie):
                 return Shape.RANDOM if value.isalnum() else Shape.LONG_RANDOM if self.name.isupper() else None
             if _NAMES_A_SECRET.search(value) or b"_" in value or self.separator == b", ":
                 return Shape.INVENTED
@@ -118,7 +108,8 @@ class Pair:
         if self.how == "space" and not (is_directive or _DIRECTIVE.search(lead[-40:])):
             return Shape.INVENTED
         is_a_word = (word not in DEFAULTS and is_code_or_word(word)) or _NAMES_A_SECRET.search(value)
-        is_plain = is_a_word and (self.how != "sign" or b"=>" in self.separator or self.line.is_code(self.at))
+        is_sure = tie.strip() == b"=" and self.name.lower() in (b"password", b"passwd", b"db_password")
+        is_plain = is_a_word and not is_sure and (self.how != "sign" or b"=>" in tie or self.line.is_code(self.at))
         return Shape.INVENTED if is_plain or lead.endswith((b"? '", b'? "', b"? ")) else Shape.WORDS
 
     def _least_if_bare(self, value: bytes, rest: bytes) -> Shape | None:

@@ -16,13 +16,10 @@ Hit = tuple[int, int, str]  # a span, and why it is taken for a secret
 # Stands before, between and after the texts of a batch. No finder reads across it.
 BORDER = b"\n\x01\n"
 
-LOG_PREFIX = (
-    rb"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z-]++\]? )?(?:[\w.-]{1,40}(?<=\d) ++\| |\[[\w .:-]{1,40}\] |\#\d++ [\d.]++ )?"
-)
+LOG_PREFIX = rb"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z-]++\]? )?(?:[\w.-]{1,40}\d ++\| |\[[\w .:-]{1,40}\] |#\d+ [\d.]+ )?"
 # For a pattern that goes on to the next line: all that could be a tool's prefix there, and the indent.
-MARGIN = (
-    LOG_PREFIX
-    + rb"(?:[\w./@~-]{1,240}+:\d{1,7}:|[\w./@~-]{1,240}-\d{1,7}-(?!\d)|[\w/@~-]{0,80}+\.[\w./-]{1,60}+:(?! ))?[ \t]*+"
+MARGIN = LOG_PREFIX + (
+    rb"(?:[\w./@~-]{1,240}+:\d{1,7}:|[\w./@~-]{1,240}-\d{1,7}-(?!\d)|[\w/@~-]{0,80}+\.[\w./-]{1,60}+:(?! ))?[ \t]*+"
     rb"(?:L?\d{1,7}(?:\t|\\t|\xe2\x86\x92|[:|-]| ?\xe2\x94\x82| \|| ))?[ \t]*+"
     rb"(?:(?<![ \t])[-+<>!](?!-)[ \t]*+|[-+>*][ \t]++){0,2}"
 )

@@ -36,7 +36,7 @@ _WORD = r"""(?:'[^']*'|"[^"$`]*"|[^\s'"|;&<>$`]+)"""
 _READER = rf"(?:cat|bat|nl|head|tail|type|Get-Content)(?: [-+\d]\S*)*|(?:sed|grep|rg)(?: [-\d]\S*)* {_WORD}"
 _PRINTS_FILE = re.compile(rf"\$ (?:cd {_WORD} && )?(?:{_READER}) ({_WORD})(?: \| (?:head|tail|sed|grep)(?: {_WORD})*)*")
 
-_CODE = re2.compile(
+SIGNS_OF_CODE = re2.compile(
     rb"\b(?:self|this)(?:\.|->)\w|\b(?:def|func|fn|function|sub) [\w.:]* ?\(|#(?:define|include|ifn?def) |\w := "
     rb"|\b(?:const|let|var|local|my) [$\w{\[]+ ?[=,]|\breturn\b[^\n ]* ?[$\w.]*[(;\n]|\w::\w+[;(]|[=!]==|&&\w|\w\|\|\w"
     rb"|[\n\t] *(?:import|from|class|def|struct) [\w.{]+|\)(?: ?\{|;\r?\n| =>| ->)|[\w\]] = [\w.:]+[(\[]|\w\):\r?\n"
@@ -58,13 +58,8 @@ def path_of(source: str | None) -> bytes:
 
 @lru_cache(maxsize=1024)
 def syntax_of(path: bytes) -> Syntax:
-    if _SETTINGS_PATH.search(path.lower()):
-        return Syntax.SETTINGS
-    return Syntax.CODE if _CODE_PATH.search(path.lower()) else Syntax.TEXT
-
-
-def looks_like_code(lines: bytes) -> bool:
-    return _CODE.search(lines) is not None
+    is_settings, is_code = _SETTINGS_PATH.search(path.lower()), _CODE_PATH.search(path.lower())
+    return Syntax.SETTINGS if is_settings else Syntax.CODE if is_code else Syntax.TEXT
 
 
 def is_message(value: bytes, path: bytes, lines: bytes) -> bool:

@@ -8,6 +8,7 @@ from seamtap.privacy.detect.names import least_shape
 from seamtap.privacy.detect.reading import Cue, Hit, Span, after, before
 from seamtap.privacy.detect.values import Shape, is_secret
 
+_LONGEST_ROW = 2000
 _COLUMN = r"(?i:pass(?:word|wd)?|pwd|secret|token|(?:api|access|secret)[_ ]?key)"
 _MARKS = (b"|", "│".encode(), b",", b";", b"\t", b"\\t", b"  ")
 _MARK = r"[,;|\t]|\\t|\xe2\x94\x82"
@@ -34,7 +35,6 @@ _ENTRY = re.compile(
     rb"""["'\\]*([\w.-]++)["'\\]*(?::(?=[ "\\])| =)[ "'\\]*+([^\s"'\\]*+)(?=\\?["'](?!:)|,? *[#\r\n])"""
 )
 _ABOUT_IT = re.compile(rb"(?i)(?:id|name|user|host|server|region|account|tenant|project|bucket|version|sha\d*|hash)$")
-_LONGEST_ROW = 2000
 
 
 def find_in_tables(lines: Lines) -> Iterator[Hit]:

@@ -30,13 +30,13 @@ _NO_VALUES = (
     # Templates
     r"\$\{:?\w|\{\$\w+[.}]|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|^\[[\w .-]*\]$",
     r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{[A-Z][A-Z\d_.:@-]*\}?$|^[({][a-z_.-]+$|^![A-Za-z]+$",
-    r"^%\w+%$|^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_.-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
+    r"^%\w+%$|%[A-Z_]{3,}%|^`\w+ |^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_.-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
     # Variables and commands
     r"^\$\$?(?:env:\w+|\d+$|[A-Z_][A-Z\d_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+)+|\d)(?:$|[:/.\[@-])",
     r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$+\(|\$\([A-Z_]+\)|^['\"]\$\w+['\"]$",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
-    r"^[a-z]+(?:\.[A-Za-z]\w{0,16}){2,}$|^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|</\w|\$[A-Z_]{4,}$",
+    r"^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|</\w|\$[A-Z_]{4,}$",
     r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
     r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
     # Versions, dates, other figures, and algorithms
@@ -54,7 +54,7 @@ _NO_VALUES = (
 _NO_VALUE = re2.compile("|".join(_NO_VALUES).encode())
 # A password manager's output, which may by chance hold a piece of any of those.
 _GENERATED = re.compile(
-    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#%^&*?;~])(?!.*(?:-SHA|\.\*/|\$\{[A-Za-z_]{3}|\{\{.*\}\}|://|a-z|0-9|\*\*\*"
+    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#%^&*?;~])(?!.*(?:-SHA|&\w+;|\.\*/|\$\{[A-Za-z_]{3}|\{\{.*\}\}|://|a-z|0-9|\*\*\*"
     r"|[\\\"']))[!-~]{8,64}"
 )
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -66,12 +66,20 @@ _SIZES = word_set("16 32 64 128 160 192 224 256 384 512 509 521 1024 2048 4096 2
 _NUMBERED = word_set("issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es")
 _REFERS = re.compile(r"\$\d?$|@v\d|[a-z]-[a-z]+#\d+$|%[2-7][A-F]|&#|^[a-z_]\w*\.[A-Za-z]{3,}$")
 _MADE_UP = re.compile(r"(some|bad|good|test|wrong|new|old|user|the|db|auth|my|your\w*|.)_?(pass(word)?|secret|token)")
+_SHORT_WORDS = LABELS | word_set("id db to of is my in on by ssl tls http jwt sql xml html smtp ssh")
 _BOASTS = word_set("super very top ultra mega really strong")
 # Code is everyday words, held together by these.
 _CODE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
-_FRAGMENT = re.compile(r"^[.:,()\[\]{}]|[({\[,.:]$|->|[\u2e80-\uffff]|^[^(]*\)$|^[a-z][\w.-]*:\d+$|\{.*:.*\}")
-_EXPRESSION = re.compile(r"\w(?:->|::)\w?[a-z_]{2}|^[a-z\d:]+:$|\$[a-z]{3,}[\[)]|^[\w.]+[(\[]$|^\(0x|(?:[\],:]+\w+){4}")
-_LEET = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|^[A-Z][a-z]+\W{1,2}(?:19|20)\d\d\W?$|@ss|[A-Z]3[A-Z]")
+_FRAGMENT = re.compile(
+    r"^[.:,)\]{}]|[({\[,:]$|^[^(]*\)|^[^[]*\]|[(\[][^)\]]*$|[\u2e80-\uffff]|->|\{.*:.*\}|^[a-z][\w.:@-]*:\d+$|,.*,"
+    r"|^[a-z]+(?:\.[A-Za-z]\w*){2,}$|^[*&]+[A-Za-z_][\w.]*[a-z]$|=[%$]|\\\d"
+)
+_EXPRESSION = re.compile(
+    r"\w(?:->|::)\w?[a-z_]{2}|^[a-z\d:]+:$|^[a-z]+(\.\w{1,12}){3,}$|\$[a-z]{3,}[\[)]|^[\w.]+[(\[]$|^\(0x"
+    r"|(?:[\],:]+\w+){4}|[\])}][,):].*[\])}][,):]"
+)
+_DIGITS_ADDED = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|@ss|[A-Z]3[A-Z]|(?<!word)(?<!\d)\d+\W?$")
+_SENTENCE = re.compile(r"^\s|[\s.:?]$| [+=] |[,;:] ")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-fA-F])[\da-fA-F-]{12,}")
 
 
@@ -98,21 +106,24 @@ def _shape_of(text: str) -> Shape:
     if not pieces:
         return Shape.WORDS if len(text) >= 6 and text.isalpha() else Shape.NOTHING
     words = [piece.lower() for piece in pieces]
-    if " " in text and _is_sentence(text, words):
+    if " " in text and (_SENTENCE.search(text) or not GLUE.isdisjoint(words) or not LABELS.isdisjoint(words)):
         return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _HEX.fullmatch(text) or _is_random(text, pieces):
         return Shape.LONG_RANDOM if len(text) >= 16 else Shape.RANDOM
-    has_a_word = any(len(word) > 2 and word in EVERYDAY for word in words)
-    is_code = has_a_word and _CODE.search(text) and not _LEET.search(text) and len(text) < JUDGED
-    if is_code or _FRAGMENT.search(text):
+    if _FRAGMENT.search(text) or (_CODE.search(text) and len(text) < JUDGED and _is_everyday(text, words)):
         return Shape.NAME if STAND_INS.isdisjoint(words) else Shape.NOTHING
     if _PLAIN.fullmatch(text):
         return _shape_of_words(text, words)
-    if words[0] in ("your", "example", "dummy", "fake", "sample") or words[-1] == "here" or len(text) < 4:
-        return Shape.NOTHING
-    if (len(text) < 6 and re.sub("[^a-z]", "", text) in LABELS) or (text.isupper() and _SNAKE.fullmatch(text)):
+    is_a_stand_in = words[0] in ("your", "example", "dummy", "fake", "sample") or words[-1] == "here"
+    if is_a_stand_in or len(text) < (6 if words[0] in LABELS else 4) or (text.isupper() and _SNAKE.fullmatch(text)):
         return Shape.NOTHING
     return Shape.INVENTED if _is_invented(text, words) else Shape.MIXED
+
+
+def _is_everyday(text: str, words: list[str]) -> bool:
+    """Whether it has a secret's name in it, or is mostly everyday words, without a password's usual digits."""
+    share = sum(len(word) for word in words if word in EVERYDAY) / sum(map(len, words))
+    return not _DIGITS_ADDED.search(text) and (share > 0.6 or not LABELS.isdisjoint(words))
 
 
 def _is_invented(text: str, words: list[str]) -> bool:
@@ -130,17 +141,11 @@ def _is_invented(text: str, words: list[str]) -> bool:
     return (digits > 1 and (rare > 0 or len(words) == 2)) or (digits > 0 and rare > 1 and len(words) > 3)
 
 
-def _is_sentence(text: str, words: list[str]) -> bool:
-    if not GLUE.isdisjoint(words) or not LABELS.isdisjoint(words):
-        return True
-    return text != text.strip() or text[-1] in ".:?" or any(mark in text for mark in (" + ", " = ", ", ", "; ", ": "))
-
-
 def _shape_of_words(text: str, words: list[str]) -> Shape:
     is_made_up = not STAND_INS.isdisjoint(words) or words[0] == "test" or _MADE_UP.fullmatch(text.lower())
     if is_made_up or (text.isupper() and "_" in text) or LABELS.issuperset(words):
         return Shape.NOTHING
-    if text.isupper() or (len(words) > 2 and not GLUE.isdisjoint(words)):
+    if EVERYDAY.issuperset(words) and (text.isupper() or (len(words) > 2 and not GLUE.isdisjoint(words))):
         return Shape.NAME
     if words[0] in _BOASTS or (LABELS.isdisjoint(words) and not text.endswith("password")):
         return Shape.WORDS
@@ -156,13 +161,13 @@ def _is_random(text: str, pieces: list[str]) -> bool:
     if len(text) < (8 if has_digit or not is_one_case else 16) or " " in text or not text.isascii() or total < 4:
         return False
     everyday = sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY)
-    if everyday > 0.3 * total or _SNAKE.fullmatch(text) or _EXPRESSION.search(text):
+    is_joined_words = not has_digit and sum(map(text.count, "_-")) > max(1, len(text) // 10)
+    if everyday > 0.3 * total or is_joined_words or _SNAKE.fullmatch(text) or _EXPRESSION.search(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     scraps = sum(len(piece) < 3 and not _could_be_a_word(piece) for piece in letters)
-    if total >= 16 and 0.35 < sum(map(str.isupper, text)) / total < 0.7 and len(letters) > total / 4:
-        return True
-    if scraps > 1 and len(text) >= 10 and has_digit and not (everyday or text.islower()):
+    is_half_capitals = total >= 16 and 0.35 < sum(map(str.isupper, text)) / total < 0.7 and len(letters) > total / 4
+    if is_half_capitals or (scraps > 1 and len(text) >= 10 and has_digit and not (everyday or text.islower())):
         return True
     # Random letters change case every second one or so; the words of an identifier are longer.
     if len(text) >= 16 and total < 3.4 * len(letters) and spoken < 0.85 * total:
@@ -171,10 +176,8 @@ def _is_random(text: str, pieces: list[str]) -> bool:
 
 
 def _could_be_a_word(piece: str) -> bool:
-    if len(piece) < 3:
-        return piece.lower() in ("id", "db", "to", "of", "is", "my", "in", "on", "by")
-    if piece.lower() in LABELS or piece.lower() in ("ssl", "tls", "http", "jwt", "sql", "xml", "html", "smtp", "ssh"):
-        return True
+    if len(piece) < 3 or piece.lower() in _SHORT_WORDS:
+        return piece.lower() in _SHORT_WORDS
     vowels = sum(map(piece.lower().count, "aeiouy"))
     return vowels * (5 if len(piece) > 11 else 8) >= len(piece) and not _UNSPEAKABLE.search(piece)
 
@@ -189,7 +192,9 @@ def plain(value: bytes) -> bytes:
 def looks_random(value: str) -> bool:
     """Whether the value is so unlike any word or name that it, or a long piece of it, means the same anywhere."""
     data = plain(value.encode("utf-8", "replace"))
-    return shape_of(data) >= Shape.RANDOM and not (len(data) < 32 and re.search(rb"(?i)123456|abcdef|abc123", data))
+    repeats = len({data[at : at + 4] for at in range(min(len(data), JUDGED))}) < 0.9 * min(len(data), JUDGED)
+    is_made_up = repeats or (len(data) < 32 and re.search(rb"(?i)123456|abcdef|abc123", data))
+    return shape_of(data) >= Shape.RANDOM and not is_made_up
 
 
 def is_code_or_word(value: str) -> bool:

@@ -54,7 +54,6 @@ def find_vendor_tokens(data: bytes) -> Iterator[Hit]:
 
 
 def _is_real(finding: "Finding") -> bool:
-    token = finding.secret
-    if "EXAMPLE" in token or "xxxxxxxx" in token.lower():
+    if "EXAMPLE" in (token := finding.secret) or "xxxxxxxx" in token.lower():
         return False
     return not finding.rule_id.endswith("-prefix") or is_secret(token[-24:].lstrip("_-.").encode(), Shape.RANDOM)
