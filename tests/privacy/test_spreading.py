@@ -155,9 +155,9 @@ def test_on_upgrade_code_stops_spreading_and_every_placeholder_restores(user):
     secret, mistakes = password(), ["[]byte", "*u.Password", "get_password_hash", "required|string", "app/crud.py"]
     values = {"PII_SECRET_000000000001": secret, "PII_SECRET_000000000002": "byte"}
     page = [values, dict.fromkeys([secret, "marzipan", *mistakes], "secret"), ["users"]]
-    sealed = load_keys("vault").seal(json.dumps(page).encode())
+    encrypted = load_keys("vault").encrypt(json.dumps(page).encode())
     with closing(connect(vault_path(), MIGRATIONS[:1])) as db:
-        db.execute("INSERT INTO pages (data) VALUES (?)", (sealed,))
+        db.execute("INSERT INTO pages (data) VALUES (?)", (encrypted,))
     assert user.sends(", ".join([*mistakes, "marzipan", "users", secret])) == ", ".join([*mistakes, "#", "#", "#"])
     assert user.last.endswith("PII_SECRET_000000000001")
     assert {name: user.cloaker.original(name).value for name in values} == values

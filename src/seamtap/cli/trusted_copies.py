@@ -30,7 +30,7 @@ def save_trust(trust: Trust) -> None:
     """Marks this version as trusted, and keeps a copy of it."""
     try:
         with suppress(UserError):  # with no key, the next question only says less
-            write_private(_copy_of(trust.marks.own), load_keys("trust").seal(msgspec.msgpack.encode(_copies(trust))))
+            write_private(_copy_of(trust.marks.own), load_keys("trust").encrypt(msgspec.msgpack.encode(_copies(trust))))
         write_private(trust.marks.own, trust.digest.encode())
     except OSError as error:
         raise UserError(f"Cannot save the trust in {trust.marks.own.parent}: {error.strerror}.") from None
@@ -83,8 +83,8 @@ def _content(path: Path, root: Path) -> bytes | None:
 def _saved_copies(trust: Trust) -> dict[bytes, _Copy] | None:
     for mark in trust.marks.existing():
         with suppress(OSError, UserError, msgspec.DecodeError):
-            sealed = _copy_of(mark).read_bytes()
-            return msgspec.msgpack.decode(load_keys("trust").unseal(sealed), type=dict[bytes, _Copy])
+            encrypted = _copy_of(mark).read_bytes()
+            return msgspec.msgpack.decode(load_keys("trust").decrypt(encrypted), type=dict[bytes, _Copy])
     return None
 
 

@@ -22,26 +22,26 @@ class NewBlock:
     part: int
     position: int
     key: bytes
-    mark: BlockSummary
+    summary: BlockSummary
     written: bytes | None  # what the model wrote, if it wrote this block
 
 
 class PinPass:
-    def __init__(self, name: str, book: PinSet, shapes: Summaries, request: Prompt) -> None:
+    def __init__(self, name: str, pin_set: PinSet, known: Summaries, request: Prompt) -> None:
         self._name, self._request = name, request
         self._format = request.format
-        self._pinned = book.layers.get(name, {})
+        self._pinned = pin_set.sections.get(name, {})
         self._pins: dict[bytes, bytes] = {}
         self._notes: dict[bytes, bytes] = {}
-        self._open = shapes.open
+        self._open = known.open
         self._forms: dict[int, list[bytes]] = {}  # of the parts in which some block is not as the harness has it
-        self.shapes = shapes.of(request)
+        self.summaries = known.of(request)
         self._answers: dict[bytes, int] = {}
         self.new: list[NewBlock] = []
         self._look_up()
 
     def block(self, new: NewBlock) -> Block | None:
-        """The block to be judged. What the model wrote is left out of it, and None where that is all of it."""
+        """Returns the block to examine, without what the model wrote, or None if that is all of it."""
         block = self.open(new.part).blocks[new.position]
         if new.written is None:
             return block
@@ -49,10 +49,10 @@ class PinPass:
             return self._format.with_call(block, "", {})
         return self._format.with_text(block, ".") if block.kind == "text" else None
 
-    def pin(self, new: NewBlock, judged: Block | None) -> bool:
-        """Tells whether the block now differs from the harness's. A new block that is given no form stays as it is."""
+    def pin(self, new: NewBlock, edited: Block | None) -> bool:
+        """Pins a block's form, and tells whether it differs from the harness's. With None, it stays as it is."""
         original = self.open(new.part).blocks[new.position]
-        block = _as_written(self._format, judged or original, new.written) if new.written else judged or original
+        block = _as_written(self._format, edited or original, new.written) if new.written else edited or original
         if block.node is original.node or block.node == original.node:
             return False
         self._pins[new.key] = form = as_delta(jsonio.dumps(without_markers(block.node)), content_of(original.node))
@@ -78,21 +78,21 @@ class PinPass:
             self._notes[key] = value
 
     def pin_answers(self, written: list[Block], given: list[Block], *, unchanged_too: bool) -> bool:
-        """When the harness echoes what it was given, the provider is to get what was written. Tells if they differ."""
+        """Pins what the model wrote, for when the harness sends back what it got. Tells whether the two differ."""
         pairs = _pairs(written, given)
-        for block, mark in zip(given, summarize_part(self._format, "assistant", given).marks, strict=True):
-            if mark.answer:
-                key = b"%b %d" % (mark.answer, self._answers.setdefault(mark.answer, 0))
-                self._answers[mark.answer] += 1
+        for block, block_summary in zip(given, summarize_part(self._format, "assistant", given).blocks, strict=True):
+            if block_summary.answer:
+                key = b"%b %d" % (block_summary.answer, self._answers.setdefault(block_summary.answer, 0))
+                self._answers[block_summary.answer] += 1
                 source = pairs.get(id(block))
                 if source and (unchanged_too or source.node != block.node or key in self._pinned):
                     self._notes[key] = as_delta(_writing(source), echoed_text(block))
         return written != given
 
-    def add_to(self, page: PinBatch, *, afresh: bool) -> None:
-        """Hand over what this pass has pinned since the last time."""
+    def add_to(self, batch: PinBatch, *, afresh: bool) -> None:
+        """Hands over what this pass has pinned since the last time."""
         pins, notes = ({}, self._pins | self._notes) if afresh else (self._pins, self._notes)
-        for entries, added in ((page.pins, pins), (page.notes, notes)):
+        for entries, added in ((batch.pins, pins), (batch.notes, notes)):
             if added:
                 entries[self._name] = added
         self._pins, self._notes = {}, {}
@@ -101,11 +101,11 @@ class PinPass:
         return self._open(self._format, self._request.parts[index])
 
     def _look_up(self) -> None:
-        """This runs for every block of every turn, and so spells out what a Counter would do at half the speed."""
+        """Finds each block's pin. It runs for every block of every turn, and a Counter would take twice as long."""
         pinned, answers = self._pinned.get, self._answers
         repeats: dict[bytes, int] = {}
-        for index, shape in enumerate(self.shapes):
-            for position, (key, _, answer, signed, _) in enumerate(shape.marks):
+        for index, summary in enumerate(self.summaries):
+            for position, (key, _, answer, signed, _) in enumerate(summary.blocks):
                 if signed:
                     continue
                 if key in repeats:
@@ -119,14 +119,14 @@ class PinPass:
                     written = pinned(b"%b %d" % (answer, answers[answer] - 1)) if answer else None
                     if written and is_delta(written):
                         written = from_delta(written, echoed_text(self.open(index).blocks[position]))
-                    self.new.append(NewBlock(index, position, key, shape.marks[position], written))
+                    self.new.append(NewBlock(index, position, key, summary.blocks[position], written))
                     self._pins[key] = AS_IT_IS
                 elif form:
                     self._set_form(index, position, form)
 
     def _set_form(self, index: int, position: int, form: bytes) -> None:
         if index not in self._forms:
-            self._forms[index] = [AS_IT_IS] * len(self.shapes[index].marks)
+            self._forms[index] = [AS_IT_IS] * len(self.summaries[index].blocks)
         self._forms[index][position] = form
 
     def _rebuild(self, index: int, forms: list[bytes]) -> Part:
@@ -145,7 +145,7 @@ def _whole(form: bytes, original: Block) -> bytes:
 
 
 def _pairs(written: list[Block], given: list[Block]) -> dict[int, Block]:
-    """The source of each given block, by its id(). A reply that lost a call goes back as the harness has it."""
+    """Maps each given block's id() to its source. A reply that lost a call goes back as the harness has it."""
     pairs: dict[int, Block] = {}
     for kind in ("tool_call", "text", "thinking", "other", "media"):
         before, after = ([block for block in blocks if block.kind == kind] for blocks in (written, given))

@@ -25,7 +25,7 @@ class Pins:
     """What all calls of a process share."""
 
     def __init__(self, store: PinStore) -> None:
-        self.store, self.shapes = store, SummaryCache()
+        self.store, self._known = store, SummaryCache()
         self.cloaked, self.cloaked_sessions = CloakHistory(store), CloakedSessionWriter()
 
     def conversation_of(self, call: Call, caller: Caller) -> Conversation | None:
@@ -37,7 +37,7 @@ class Pins:
         project = scope.project or (str(scope.loaded.project) if scope.loaded.explicit else "")
         owner = Owner(short_hash(project), short_hash(caller.session))
         try:
-            return Conversation(self.store, self.shapes, request.prompt, purpose, owner) if request.prompt else None
+            return Conversation(self.store, self._known, request.prompt, purpose, owner) if request.prompt else None
         except LimitError:
             raise
         except UnreadableError:
@@ -48,8 +48,8 @@ class CallPins:
     def __init__(self, pins: Pins, call: Call, caller: Caller) -> None:
         self._call, self._store, self._cloaked = call, pins.store, pins.cloaked
         self.conversation = pins.conversation_of(call, caller)
-        self.rule_layer: PinPass | None = None
-        self.cloak_layer: PinPass | None = None  # this and the next are of the last attempt
+        self.rule_pass: PinPass | None = None
+        self.cloak_pass: PinPass | None = None  # this and the next are of the last attempt
         self.history: History | None = None
         self.is_final = False  # a provider answered 2xx
         self._saving: list[Future[bool] | None] = []
@@ -58,14 +58,15 @@ class CallPins:
         self.state_origin: str | None = None  # the URL of that provider
         self.missing_results: list[Json] = []  # for tool calls in that reply which the harness never got
         if self._state:
-            self.state_origin = (self._store.recall(_named("holder", self._state)) or b"").decode() or call.upstream.url
-            self.missing_results = jsonio.loads(self._store.recall(_named("owed", self._state)) or b"[]")
+            origin = self._store.get_fact(_named("holder", self._state))
+            self.state_origin = origin.decode() if origin else call.upstream.url
+            self.missing_results = jsonio.loads(self._store.get_fact(_named("owed", self._state)) or b"[]")
 
     @property
     def has_changes(self) -> bool:
         """Whether a provider has had this conversation in another form than the harness's."""
         has_changed_state = self.state_origin not in (None, self._call.upstream.url) or self.missing_results
-        return bool(has_changed_state or (self.conversation and self.conversation.book.has_changes))
+        return bool(has_changed_state or (self.conversation and self.conversation.pin_set.has_changes))
 
     def was_cloaked(self, session: str | None) -> bool | None:
         return self._cloaked.was_cloaked(self.conversation, session, self._state)
@@ -73,12 +74,12 @@ class CallPins:
     def note_cloaking(self, cloaks: bool, session: str | None) -> None:
         self._saving += self._cloaked.note(cloaks, self.conversation, session, self._state)
 
-    def open_rule_layer(self) -> None:
+    def begin_rule_pass(self) -> None:
         if self.conversation:
-            layer = self.rule_layer = self.conversation.layer("rules", self.conversation.request, role="rules")
-            for new in layer.new:
+            pin_pass = self.rule_pass = self.conversation.begin_pass("rules", self.conversation.request, role="rules")
+            for new in pin_pass.new:
                 if new.written:
-                    layer.pin(new, None)
+                    pin_pass.pin(new, None)
 
     def make_final(self) -> None:
         """Saves the request's pins, now that a provider has it."""
@@ -86,18 +87,19 @@ class CallPins:
             self.is_final = True
             self._saving.append(self.conversation.save())
             if self.missing_results and (state := self.conversation.request.lasting_state()):
-                self._saving.append(self._store.remember(_named("owed", state), b"[]"))
+                self._saving.append(self._store.set_fact(_named("owed", state), b"[]"))
 
     def pin_reply(self, written: Reply, restored: Reply, given: Reply) -> None:
+        """Pins a reply: as the provider wrote it, after restoring, and as the harness got it."""
         if not (self.conversation and self.is_final):
             return
         if written.stop_reason not in ("length", "error"):
-            if self.rule_layer and self.rule_layer.pin_answers(restored.blocks, given.blocks, unchanged_too=False):
+            if self.rule_pass and self.rule_pass.pin_answers(restored.blocks, given.blocks, unchanged_too=False):
                 self.conversation.has_changes = True
-            if self.cloak_layer:
-                self.cloak_layer.pin_answers(written.blocks, restored.blocks, unchanged_too=True)
+            if self.cloak_pass:
+                self.cloak_pass.pin_answers(written.blocks, restored.blocks, unchanged_too=True)
         if self.history:
-            self.history.seal(written.blocks)
+            self.history.note_signatures(written.blocks)
         if written.id and self.conversation.request.may_be_continued():
             self._remember_state(written.id)
         self.note_missing_results(written, given)
@@ -105,7 +107,7 @@ class CallPins:
 
     def pin_partial_reply(self, given: Reply) -> None:
         if self.history and self.is_final:
-            self.history.seal(given.blocks)
+            self.history.note_signatures(given.blocks)
             self._save_with(given)
 
     def note_missing_results(self, written: Reply, given: Reply) -> None:
@@ -114,9 +116,9 @@ class CallPins:
             return
         kept = {block.id for block in given.blocks}
         dropped = [block for block in written.blocks if block.kind == "tool_call" and block.id not in kept]
-        if results := list(filter(None, (request.format.failure_of(call, _NOT_RUN) for call in dropped))):
+        if results := list(filter(None, (request.format.error_result(call, _NOT_RUN) for call in dropped))):
             states = filter(None, (written.id, request.lasting_state()))
-            self._saving += [self._store.remember(_named("owed", state), jsonio.dumps(results)) for state in states]
+            self._saving += [self._store.set_fact(_named("owed", state), jsonio.dumps(results)) for state in states]
 
     async def saved(self) -> None:
         """Waits, though never long, until another instance or a restart would find this call's pins."""
@@ -126,7 +128,7 @@ class CallPins:
     def _remember_state(self, state: str) -> None:
         """Stores what a request must know that continues this reply by its id alone."""
         if (upstream := self._call.last_attempt.upstream).origin != self._call.upstream.origin:
-            self._saving.append(self._store.remember(_named("holder", state), upstream.url.encode()))
+            self._saving.append(self._store.set_fact(_named("holder", state), upstream.url.encode()))
         if self._call.cloaks:
             self._saving += self._cloaked.note(True, None, None, state)
 

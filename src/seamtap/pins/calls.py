@@ -9,7 +9,7 @@ from seamtap.wire.model import Block
 Position = tuple[int, int]  # of a part in the request, and of a block in that part
 
 
-def calls_of(layer: PinPass, results: Sequence[Position]) -> dict[Position, Block]:
+def calls_of(pin_pass: PinPass, results: Sequence[Position]) -> dict[Position, Block]:
     """Returns the nearest earlier call with each result's id, or else the one in the same place among its name's.
 
     It goes back through the history once, and only as far as it must.
@@ -23,8 +23,9 @@ def calls_of(layer: PinPass, results: Sequence[Position]) -> dict[Position, Bloc
     for index in range(max(positions, default=-1), -1, -1):
         if len(found) == len(results):
             break
-        if any(mark.kind == "tool_call" and (not mark.id or mark.id in by_id) for mark in layer.shapes[index].marks):
-            calls = [block for block in layer.open(index).blocks if block.kind == "tool_call"]
+        ids = (each.id for each in pin_pass.summaries[index].blocks if each.kind == "tool_call")
+        if any(not call_id or call_id in by_id for call_id in ids):
+            calls = [block for block in pin_pass.open(index).blocks if block.kind == "tool_call"]
             for call in calls:
                 for result in by_id.pop(call.id, ()) if call.id else ():
                     found.setdefault(result, call)
@@ -35,7 +36,7 @@ def calls_of(layer: PinPass, results: Sequence[Position]) -> dict[Position, Bloc
         if index not in positions:
             continue
         ranks: dict[str | None, int] = defaultdict(int)
-        for position, block in enumerate(layer.open(index).blocks):
+        for position, block in enumerate(pin_pass.open(index).blocks):
             if position in positions[index]:
                 by_id[block.id].append((index, position))
                 by_name[block.name].append(((index, position), ranks[block.name]))

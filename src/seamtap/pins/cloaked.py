@@ -12,7 +12,7 @@ from contextlib import suppress
 from seamtap.home import private_dir, state_dir
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.store import PinStore
-from seamtap.store.pins import changes_mark, pins_path
+from seamtap.store.pins import changes_flag_path, pins_path
 
 _YES, _NO = b"1", b"0"
 
@@ -22,38 +22,38 @@ Saving = list[Future[bool]]
 class CloakHistory:
     """Safe for several threads."""
 
-    def __init__(self, shelf: PinStore) -> None:
-        self._shelf = shelf
+    def __init__(self, store: PinStore) -> None:
+        self._store = store
         self._tokens = state_dir() / "cloaked"
         self._has_token = self._has_failed = False
-        if shelf.is_stored and changes_mark().exists() and not pins_path().exists():
+        if store.is_stored and changes_flag_path().exists() and not pins_path().exists():
             self._add_token()  # and store none, so that the loss still shows once there is a new pins.db
 
     def may_know_any(self) -> bool:
-        return self._shelf.has_changes() or (self._shelf.is_stored and os.path.exists(self._tokens))
+        return self._store.has_changes() or (self._store.is_stored and os.path.exists(self._tokens))
 
     def was_cloaked(self, conversation: Conversation | None, session: str | None, state: str | None) -> bool | None:
-        """None where seamtap cannot tell."""
+        """Tells whether an earlier call of it was cloaked. Returns None where seamtap cannot tell."""
         if not self.may_know_any():
             return False
-        facts = [self._shelf.recall(name) for name in _own_names(conversation, session, state)]
+        facts = [self._store.get_fact(name) for name in _own_names(conversation, session, state)]
         if _YES in facts or _NO in facts:
             return _YES in facts
-        is_stranger = bool(conversation and conversation.name and not conversation.is_known)
-        if conversation and is_stranger:
-            facts += [self._shelf.recall(name) for name in _loose_names(conversation)]
+        is_unknown = bool(conversation and conversation.name and not conversation.is_known)
+        if conversation and is_unknown:
+            facts += [self._store.get_fact(name) for name in _loose_names(conversation)]
         if _YES in facts:
             return True
-        has_past = is_stranger or bool(state) or bool(conversation and conversation.has_summary)
-        is_in_doubt = None in facts or not self._shelf.is_readable() or (has_past and self._has_lost_facts())
-        return None if is_in_doubt and self._shelf.is_stored and _has_vault() else False
+        has_past = is_unknown or bool(state) or bool(conversation and conversation.has_compaction)
+        is_in_doubt = None in facts or not self._store.is_readable() or (has_past and self._has_lost_facts())
+        return None if is_in_doubt and self._store.is_stored and _has_vault() else False
 
     def note(self, cloaks: bool, conversation: Conversation | None, session: str | None, state: str | None) -> Saving:
         names = _own_names(conversation, session, state)
         if cloaks and conversation and conversation.name:
             names += _loose_names(conversation)
-        saving = [self._shelf.remember(name, _YES if cloaks else _NO, forever=True) for name in names]
-        if cloaks and self._shelf.is_stored and not self._has_token:
+        saving = [self._store.set_fact(name, _YES if cloaks else _NO, forever=True) for name in names]
+        if cloaks and self._store.is_stored and not self._has_token:
             self._has_token = True
             saving += [] if self._read_tokens() else [self._store_token()]
         for each in filter(None, saving):
@@ -61,7 +61,7 @@ class CloakHistory:
         return list(filter(None, saving))
 
     def _after_saving(self, saving: Future[bool]) -> None:
-        """The token waits behind the facts that could not be stored, and so is missing for as long as they are."""
+        """Queues a token behind facts that could not be stored, so that it is missing for as long as they are."""
         if not saving.result() and not self._has_failed:
             self._has_failed = True
             self._store_token()
@@ -69,10 +69,10 @@ class CloakHistory:
             self._has_failed = False
 
     def _has_lost_facts(self) -> bool:
-        return any(self._shelf.recall(b"token %b" % token) != _YES for token in self._read_tokens())
+        return any(self._store.get_fact(b"token %b" % token) != _YES for token in self._read_tokens())
 
     def _store_token(self) -> Future[bool] | None:
-        return self._shelf.remember(b"token %b" % self._add_token(), _YES, forever=True)
+        return self._store.set_fact(b"token %b" % self._add_token(), _YES, forever=True)
 
     def _add_token(self) -> bytes:
         token = os.urandom(8).hex().encode()
@@ -96,7 +96,7 @@ def _has_vault() -> bool:
 
 
 def _own_names(conversation: Conversation | None, session: str | None, state: str | None) -> list[bytes]:
-    """Names that no other project's call has. The session's carries the fact past a compaction."""
+    """Lists names that no other project's call has. The session's carries the fact past a compaction."""
     names = [f"{topic} {name}" for topic, name in (("cloaked", state), ("cloaked session", session)) if name]
     keys = [name.encode(errors="replace") for name in names]
     if conversation and conversation.name:
@@ -105,6 +105,6 @@ def _own_names(conversation: Conversation | None, session: str | None, state: st
 
 
 def _loose_names(conversation: Conversation) -> list[bytes]:
-    """For a history that this project has not seen: one resumed in another folder, or with a new opening message."""
+    """Lists names that also match a history resumed in another folder, or with a new opening message."""
     name = conversation.name or b""
     return [b"cloaked %b" % name, b"cloaked answer %b in %b" % (conversation.first_answer, conversation.project)]

@@ -23,24 +23,25 @@ class _Name(NamedTuple):
 
 
 class Conversation:
-    """Known by its opening messages and the model's first answer, since resume and fork change a session's id.
+    """Identifies a conversation by its opening messages and first answer, since resume and fork change a session's id.
 
     Many conversations begin alike, so each project has its own. One that this project has never seen is another
     project's only if it has the same session, or a first tool call whose id is unique: it was resumed in a new folder.
+    The record has a test of its own, in store/index.py, since its hashes must not confirm a secret.
     """
 
-    def __init__(self, shelf: PinStore, known: SummaryCache, request: Prompt, purpose: str, owner: Owner) -> None:
-        self.request, self.shapes = request, Summaries(known)
-        self._shelf, self._purpose, self._session = shelf, purpose, owner.session
+    def __init__(self, store: PinStore, known: SummaryCache, request: Prompt, purpose: str, owner: Owner) -> None:
+        self.request, self.summaries = request, Summaries(known)
+        self._store, self._purpose, self._session = store, purpose, owner.session
         self.project = owner.project or b""  # where it began
-        self.own_shapes = self.shapes.of(request)
-        self._layers: dict[str, PinPass] = {}
+        self.own_summaries = self.summaries.of(request)
+        self._passes: dict[str, PinPass] = {}
         self._notes: dict[bytes, bytes] = {}
-        self._name = _name(self.own_shapes)
+        self._name = _name(self.own_summaries)
         self._afresh = self.name is None
         self._is_from_version_1 = False
         self.is_known = True  # seamtap has seen it before, in this project or on its way here
-        self.book = self._find_book() if self.name else PinSet()
+        self.pin_set = self._find_pin_set() if self.name else PinSet()
         self.has_changes = False  # whether any form, now or earlier, differs from the harness's
 
     @property
@@ -52,77 +53,77 @@ class Conversation:
         return self._name.answer
 
     @property
-    def has_summary(self) -> bool:
-        return any(shape.is_summary for shape in self.own_shapes)
+    def has_compaction(self) -> bool:
+        return any(summary.is_compaction for summary in self.own_summaries)
 
-    def layer(self, name: str, request: Prompt, *, role: str) -> PinPass:
-        """A later layer in the same role, as for another try, takes the place of this one."""
-        layer = self._layers[role] = PinPass(name, self.book, self.shapes, request)
-        return layer
+    def begin_pass(self, name: str, request: Prompt, *, role: str) -> PinPass:
+        """Begins a pass over the named section. It replaces an earlier pass in the same role, as on a retry."""
+        self._passes[role] = PinPass(name, self.pin_set, self.summaries, request)
+        return self._passes[role]
 
     def note(self, key: bytes) -> bytes | None:
-        return self.book.layers.get("", {}).get(key)
+        return self.pin_set.sections.get("", {}).get(key)
 
     def set_note(self, key: bytes, value: bytes) -> None:
         self._notes[key] = value
 
     def forget_try(self) -> None:
-        """The notes of a try that failed tell nothing of what a provider has."""
+        """Drops the notes of a failed attempt, which tell nothing of what a provider has."""
         self._notes = {}
 
     def answered(self, given: list[Block]) -> None:
-        """With the reply as the harness got it, a conversation that has just begun gets its name."""
+        """Names a conversation that has just begun, from the reply as the harness got it."""
         if not self.name:
-            self._name = _name([*self.own_shapes, summarize_part(self.request.format, "assistant", given)])
+            self._name = _name([*self.own_summaries, summarize_part(self.request.format, "assistant", given)])
 
     def save(self) -> Future[bool] | None:
-        """For when the provider has taken the request."""
+        """Stores the new pins, once the provider has accepted the request."""
         if self.name is None:
             return None
-        page = PinBatch(has_changes=self.has_changes)
-        for layer in self._layers.values():
-            layer.add_to(page, afresh=self._afresh)
+        batch = PinBatch(has_changes=self.has_changes)
+        for pin_pass in self._passes.values():
+            pin_pass.add_to(batch, afresh=self._afresh)
         if self._is_from_version_1:
             self._notes[_PROJECT] = self.note(_PROJECT) or self.project
         if notes := {key: value for key, value in self._notes.items() if self.note(key) != value}:
-            page.notes[""] = notes
+            batch.notes[""] = notes
         self._notes = {}
         owner = Owner(self.project, self._session, None if self._is_from_version_1 else self.name)
-        return self._shelf.add(self._book_name(), page, owner) if page.pins or page.notes else None
+        return self._store.add(self._pin_set_name(), batch, owner) if batch.pins or batch.notes else None
 
-    def _find_book(self) -> PinSet:
-        if (own := self._shelf.book(self._book_name())).layers:
+    def _find_pin_set(self) -> PinSet:
+        if (own := self._store.load(self._pin_set_name())).sections:
             return own
-        projects = self._shelf.projects_with(self.name or b"", self._session)
+        projects = self._store.projects_with(self.name or b"", self._session)
         if all(project != self.project for project, _ in projects):  # else it was seen here, for another purpose
             resumed = [project for project, is_same_session in projects if is_same_session or self._name.is_unique]
             self.project, self.is_known = resumed[0] if resumed else self.project, bool(resumed)
-        if (book := self._shelf.book(self._book_name())).layers:
-            return book
-        # Version 1 kept one book for all projects. It becomes that of the first project to go on with it.
+        if (pin_set := self._store.load(self._pin_set_name())).sections:
+            return pin_set
+        # Version 1 kept one pin set for all projects. It becomes that of the first project to go on with it.
         self._is_from_version_1 = True
-        old = self._shelf.book(self._book_name())
-        is_ours = self._name.is_unique or old.layers.get("", {}).get(_PROJECT) in (None, self.project)
-        self._is_from_version_1 = bool(old.layers) and is_ours
-        return old if self._is_from_version_1 else book
+        old = self._store.load(self._pin_set_name())
+        is_ours = self._name.is_unique or old.sections.get("", {}).get(_PROJECT) in (None, self.project)
+        self._is_from_version_1 = bool(old.sections) and is_ours
+        return old if self._is_from_version_1 else pin_set
 
-    def _book_name(self) -> bytes:
-        # An errand that quotes a conversation shares no cache with it, and rules may be told to leave it alone.
+    def _pin_set_name(self) -> bytes:
+        # A side call that quotes a conversation shares no cache with it, and rules may be told to leave it alone.
         name = b"conversation %b %b" % (self.name or b"", self._purpose.encode())
         return name if self._is_from_version_1 else b"%b in %b" % (name, self.project)
 
 
-def _name(shapes: list[PartSummary]) -> _Name:
+def _name(summaries: list[PartSummary]) -> _Name:
     opening, texts = sha256(), []
-    for shape in shapes:
-        if shape.role == "assistant":
-            for mark in shape.marks:
-                if mark.kind == "tool_call" and mark.answer:
-                    return _Name(opening.digest(), mark.answer, bool(_UNIQUE_ID.search(mark.id or "")))
-                if mark.kind == "text" and mark.answer:
-                    texts.append(mark.answer)
+    for summary in summaries:
+        if summary.role == "assistant":
+            for each in summary.blocks:
+                if each.kind == "tool_call" and each.answer:
+                    return _Name(opening.digest(), each.answer, bool(_UNIQUE_ID.search(each.id or "")))
+                if each.kind == "text" and each.answer:
+                    texts.append(each.answer)
         elif texts:
             break
-        elif shape.role == "user":
-            opening.update(b"".join(mark.identity for mark in shape.marks if mark.kind != "frame"))
+        elif summary.role == "user":
+            opening.update(b"".join(each.identity for each in summary.blocks if each.kind != "frame"))
     return _Name(opening.digest(), texts[0]) if texts else _Name()

@@ -14,7 +14,7 @@ _LONG_STRING = 1000
 
 
 def as_delta(data: bytes, base: bytes) -> bytes:
-    """`data` is JSON. A short one stays whole."""
+    """Compresses JSON against `base`. A short one stays whole."""
     if min(len(data), len(base)) < _WORTH_IT:
         return data
     window = min(27, max(10, (len(base) + len(data)).bit_length()))
@@ -28,14 +28,14 @@ def is_delta(stored: bytes) -> bool:
 
 
 def from_delta(stored: bytes, base: bytes) -> bytes | None:
-    """None where it was made from another base."""
+    """Reverses `as_delta`. Returns None if the delta was made from another base."""
     if not stored.startswith(head := _head(base)):
         return None
     return zstd.decompress(stored[len(head) :], zstd_dict=zstd.ZstdDict(base, is_raw=True).as_prefix)
 
 
 def echoed_text(block: Block) -> bytes:
-    """As much of a reply's block as every harness sends back unchanged, in JSON's spelling.
+    """Returns as much of a reply's block as every harness sends back unchanged, in JSON's spelling.
 
     Harnesses add default arguments, reorder them, and drop trailing spaces and a command's leading `cd`.
     """

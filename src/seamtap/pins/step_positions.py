@@ -1,4 +1,4 @@
-"""Keeping the places that steps name true of the request as it is sent."""
+"""Keeps the part indexes in a call's steps true of the request as it is sent."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from seamtap.wire.prompt.prompt import Prompt
 
 
 def make_room(steps: Iterable[Step], before: Prompt, after: Prompt) -> None:
-    """Where `after` has one part more, those behind it have moved."""
+    """Shifts the indexes behind the part that `after` has gained, if any."""
     if len(after.parts) > len(before.parts):
         inserted = _first_difference(before, after)
         for step in steps:
@@ -15,7 +15,7 @@ def make_room(steps: Iterable[Step], before: Prompt, after: Prompt) -> None:
 
 
 def place_of_insertion(before: Prompt, after: Prompt) -> int | None:
-    """Where `after` has one message more."""
+    """Finds the index of the message that `after` has gained, if any."""
     place = _first_difference(before, after)
     return place if len(after.parts) > len(before.parts) and after.parts[place].listed else None
 

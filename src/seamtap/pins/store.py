@@ -13,22 +13,22 @@ from cachetools import LRUCache
 from seamtap.errors import UserError
 from seamtap.notices import Notices
 from seamtap.store.packing import compress, decompress
-from seamtap.store.pins import Owner, PinFile, changes_mark
+from seamtap.store.pins import Owner, PinFile, changes_flag_path
 
 if TYPE_CHECKING:
     from seamtap.store.crypto import Keys
 
-Layers = dict[str, dict[bytes, bytes]]
+Sections = dict[str, dict[bytes, bytes]]
 
-_MAX_BYTES = 4 * 2**20  # a large book counts for an eighth of this, so that several in use always fit
-_PIN_BYTES, _BOOK_BYTES = 100, 1000  # what Python spends around the data
+_MAX_BYTES = 4 * 2**20  # a large pin set counts for an eighth of this, so that several in use always fit
+_PIN_BYTES, _SET_BYTES = 100, 1000  # what Python spends around the data
 
 
 class PinBatch(msgspec.Struct, array_like=True):
-    """What one call adds to a book."""
+    """What one call adds to a pin set."""
 
-    pins: Layers = {}  # the first for a key stands
-    notes: Layers = {}  # the last for a key stands
+    pins: Sections = {}  # the first for a key stands
+    notes: Sections = {}  # the last for a key stands
     has_changes: bool = False
 
 
@@ -36,23 +36,23 @@ class PinBatch(msgspec.Struct, array_like=True):
 class PinSet:
     """The pins of one conversation, or the notes on one session."""
 
-    layers: Layers = field(default_factory=dict)
+    sections: Sections = field(default_factory=dict)
     has_changes: bool = False
-    size: int = _BOOK_BYTES
+    size: int = _SET_BYTES
     read_up_to: int = 0
-    has_gaps: bool = False  # a page of it is damaged
+    has_gaps: bool = False  # a batch of it is damaged
     is_complete: bool = False  # it has been read from the store, so what it lacks was never there
 
-    def add(self, page: PinBatch) -> None:
-        self.has_changes |= page.has_changes
-        for entries, replaces in ((page.pins, False), (page.notes, True)):
+    def add(self, batch: PinBatch) -> None:
+        self.has_changes |= batch.has_changes
+        for entries, replaces in ((batch.pins, False), (batch.notes, True)):
             for name, added in entries.items():
-                layer = self.layers.setdefault(name, {})
+                section = self.sections.setdefault(name, {})
                 for key, value in added.items():
-                    if key not in layer:
+                    if key not in section:
                         self.size += _PIN_BYTES + len(value)
-                    if replaces or key not in layer:
-                        layer[key] = value
+                    if replaces or key not in section:
+                        section[key] = value
 
 
 class PinStore:
@@ -61,62 +61,62 @@ class PinStore:
     def __init__(self, notices: Notices, *, stored: bool = True) -> None:
         self._notices = notices
         self.is_stored = stored
-        self._books: LRUCache[bytes, PinSet] = LRUCache(_MAX_BYTES, lambda book: min(book.size, _MAX_BYTES // 8))
+        self._sets: LRUCache[bytes, PinSet] = LRUCache(_MAX_BYTES, lambda pin_set: min(pin_set.size, _MAX_BYTES // 8))
         self._lock = threading.Lock()
         self._reader, self._writer = PinFile(timeout=0.05), PinFile(timeout=2)
         self._writing = ThreadPoolExecutor(1, "pins")
         self._unsaved: list[tuple[bytes, PinBatch, Owner]] = []
         self._keys: Keys | None = None
-        self._changes_flag = changes_mark()
+        self._changes_flag = changes_flag_path()
         self._has_changes = False
 
     def has_changes(self) -> bool:
         """Whether any conversation, in any instance, was ever sent in another form than the harness's."""
         return self._has_changes or (self.is_stored and os.path.exists(self._changes_flag))
 
-    def book(self, name: bytes) -> PinSet:
+    def load(self, name: bytes) -> PinSet:
         with self._lock:
-            book = self._books.get(name) or PinSet()
+            pin_set = self._sets.get(name) or PinSet()
             try:
-                self._catch_up(name, book)
-                book.is_complete = not book.has_gaps
+                self._catch_up(name, pin_set)
+                pin_set.is_complete = not pin_set.has_gaps
             except UserError as error:
                 self._reader.close()  # the user may put another file in its place
                 self._fail(error)
-            self._books[name] = book
-            return book
+            self._sets[name] = pin_set
+            return pin_set
 
     def is_readable(self) -> bool:
-        return self.book(b"").is_complete
+        return self.load(b"").is_complete
 
     def projects_with(self, conversation: bytes, session: bytes | None) -> list[tuple[bytes, bool]]:
-        """As `PinFile.projects_with`."""
-        with self._lock, suppress(UserError):  # reading a book tells of it
+        """Lists the projects that have a conversation, as `PinFile.projects_with` does."""
+        with self._lock, suppress(UserError):  # `load` reports it
             if self.is_stored:
                 return self._reader.projects_with(self._load_keys().hash(conversation)[:16], session)
         return []
 
-    def add(self, name: bytes, page: PinBatch, owner: Owner) -> Future[bool]:
-        """In force at once. The future tells whether it is stored."""
+    def add(self, name: bytes, batch: PinBatch, owner: Owner) -> Future[bool]:
+        """Adds a batch, which applies at once. The future tells whether it was stored."""
         with self._lock:
-            book = self._books.get(name) or PinSet()
-            book.add(page)
-            self._books[name] = book
-            self._has_changes |= page.has_changes
+            pin_set = self._sets.get(name) or PinSet()
+            pin_set.add(batch)
+            self._sets[name] = pin_set
+            self._has_changes |= batch.has_changes
         try:
-            return self._writing.submit(self._save, name, page, owner)
-        except RuntimeError:  # the shelf is closed
+            return self._writing.submit(self._save, name, batch, owner)
+        except RuntimeError:  # the store is closed
             done: Future[bool] = Future()
             done.set_result(False)
             return done
 
-    def recall(self, name: bytes) -> bytes | None:
-        """A single fact. It is empty where there is none, and None where the store cannot be read."""
-        book = self.book(name)
-        return book.layers.get("", {}).get(b"fact", b"" if book.is_complete else None)
+    def get_fact(self, name: bytes) -> bytes | None:
+        """Reads a single fact. It is empty where there is none, and None where the store cannot be read."""
+        pin_set = self.load(name)
+        return pin_set.sections.get("", {}).get(b"fact", b"" if pin_set.is_complete else None)
 
-    def remember(self, name: bytes, fact: bytes, *, forever: bool = False) -> Future[bool] | None:
-        if self.recall(name) == fact:
+    def set_fact(self, name: bytes, fact: bytes, *, forever: bool = False) -> Future[bool] | None:
+        if self.get_fact(name) == fact:
             return None
         return self.add(name, PinBatch(notes={"": {b"fact": fact}}, has_changes=True), Owner(forever=forever))
 
@@ -125,28 +125,28 @@ class PinStore:
         self._reader.close()
         self._writer.close()
 
-    def _catch_up(self, name: bytes, book: PinSet) -> None:
+    def _catch_up(self, name: bytes, pin_set: PinSet) -> None:
         if self.is_stored:
             keys = self._load_keys()
-            for number, sealed in self._reader.pages(keys.hash(name)[:16], book.read_up_to):
-                book.read_up_to = number  # the pages after a damaged one still count
+            for number, encrypted in self._reader.batches(keys.hash(name)[:16], pin_set.read_up_to):
+                pin_set.read_up_to = number  # the batches after a damaged one still count
                 try:
-                    book.add(msgspec.msgpack.decode(decompress(keys.unseal(sealed)), type=PinBatch))
+                    pin_set.add(msgspec.msgpack.decode(decompress(keys.decrypt(encrypted)), type=PinBatch))
                 except UserError as error:
-                    book.has_gaps = True
+                    pin_set.has_gaps = True
                     self._fail(error)
 
-    def _save(self, name: bytes, page: PinBatch, owner: Owner) -> bool:
+    def _save(self, name: bytes, batch: PinBatch, owner: Owner) -> bool:
         if not self.is_stored:
             return True
-        self._unsaved = [*self._unsaved[-1000:], (name, page, owner)]
+        self._unsaved = [*self._unsaved[-1000:], (name, batch, owner)]
         try:
             keys = self._load_keys()
             while self._unsaved:
-                name, page, owner = self._unsaved[0]
-                sealed = keys.seal(compress(msgspec.msgpack.encode(page)))
+                name, batch, owner = self._unsaved[0]
+                encrypted = keys.encrypt(compress(msgspec.msgpack.encode(batch)))
                 owner = owner._replace(conversation=owner.conversation and keys.hash(owner.conversation)[:16])
-                self._writer.append(keys.hash(name)[:16], sealed, page.has_changes, owner)
+                self._writer.append(keys.hash(name)[:16], encrypted, batch.has_changes, owner)
                 del self._unsaved[0]
         except UserError as error:
             self._writer.close()

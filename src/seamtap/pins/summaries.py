@@ -24,17 +24,17 @@ class BlockSummary(NamedTuple):
 
 class PartSummary(NamedTuple):
     role: Role
-    marks: tuple[BlockSummary, ...]
-    weight: int  # the sum of its blocks' identities, signed thinking aside; sums of these compare whole histories
+    blocks: tuple[BlockSummary, ...]
+    checksum: int  # the sum of its blocks' identities, signed thinking aside; sums of these compare whole histories
     is_signed: bool
-    is_summary: bool
+    is_compaction: bool
 
 
 SummaryCache = PartCache[PartSummary]  # all calls share one
 
 
 class Summaries:
-    """For one call, which then parses no part twice."""
+    """Summarizes and opens the parts of one call, parsing none twice."""
 
     def __init__(self, known: SummaryCache) -> None:
         self._known = known
@@ -57,13 +57,13 @@ class Summaries:
 
 
 def summarize_part(format: Format, role: Role, blocks: list[Block]) -> PartSummary:
-    marks = tuple(_mark(format, role, block) for block in blocks)
-    weight = sum(int.from_bytes(mark.identity) for mark in marks if not mark.signed)
-    is_summary = any(block.is_summary for block in blocks)
-    return PartSummary(role, marks, weight, any(mark.signed for mark in marks), is_summary)
+    summaries = tuple(_summarize_block(format, role, block) for block in blocks)
+    checksum = sum(int.from_bytes(each.identity) for each in summaries if not each.signed)
+    is_compaction = any(block.is_compaction for block in blocks)
+    return PartSummary(role, summaries, checksum, any(each.signed for each in summaries), is_compaction)
 
 
-def _mark(format: Format, role: Role, block: Block) -> BlockSummary:
+def _summarize_block(format: Format, role: Role, block: Block) -> BlockSummary:
     if block.signature:  # harnesses add and drop its other fields
         identity = _hash("signed", jsonio.dumps([block.signature, block.text]))
         return BlockSummary(identity, block.kind, None, True, block.id)

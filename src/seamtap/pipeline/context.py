@@ -45,7 +45,7 @@ def context_for(call: Call, run_id: str, hooks: Hooks, all_pins: Pins) -> CallCo
     call.cloaks = _must_cloak(call, caller, run_id, pins, all_pins)
     if not (stages or call.cloaks or pins.has_changes):
         return None
-    pins.open_rule_layer()
+    pins.begin_rule_pass()
     runner = RuleRunner(scope, stages, hooks, request, caller, call.steps)
     return CallContext(call, runner, Route(request, call.upstream, call.upstream, pins.state_origin), pins, call.hidden)
 

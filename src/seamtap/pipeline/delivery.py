@@ -33,7 +33,7 @@ _KEEP_ALIVE_GAP, _HOOK_KEEP_ALIVE_EVERY = 1.0, 5.0
 
 
 async def deliver(reply: HttpReply, stages: ReplyStages, closing: AsyncExitStack) -> HttpReply:
-    """Raises BlockedError."""
+    """Returns the reply that the harness gets, with the reply stages applied. Raises BlockedError."""
     if 300 <= reply.status < 400 and (location := reply.headers.get("location")):
         stages.check_redirect(location)
     is_answer = stages.expects_answer and 200 <= reply.status < 300
@@ -211,7 +211,7 @@ class _Stream:
         return self._format.is_final(event) or (self._stages.holds_calls and self._format.has_tool_call(event.data))
 
     async def _finish(self) -> WholeReply | None:
-        """The reply after every stage, or None where the provider gave none that they can work on."""
+        """Reads the rest and runs every stage. Returns None where the provider gave no reply to work on."""
         try:
             while not self._is_over and not self._failures:
                 if keep_alive := (await self._read())[1]:

@@ -22,7 +22,7 @@ _LONGEST_LOOK = 30.0  # seconds for which headers wait on a first token
 
 
 def start_task(work: Coroutine[Any, Any, T], closing: AsyncExitStack) -> asyncio.Task[T]:
-    """A task that ends with its call."""
+    """Starts a task that is cancelled when its call ends."""
     task = asyncio.create_task(work)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     closing.callback(task.cancel)
@@ -33,7 +33,7 @@ class Lookahead:
     def __init__(self, reply: HttpReply) -> None:
         self._reply = reply
         self._encoding = known_encodings(reply.headers.get("content-encoding", ""))
-        self._read: list[bytes] = []
+        self._received: list[bytes] = []
         self._pending: asyncio.Task[bytes] | None = None
         self.broke_off = False
         self.ended_empty = False  # a stream came to a clean end, with no content and no reason for that
@@ -42,11 +42,11 @@ class Lookahead:
         return replace(self._reply, chunks=self._chunks())
 
     async def is_stream(self, trusts_label: bool = True) -> bool:
-        """With `trusts_label`, a reply that calls itself a stream need not have begun."""
+        """Tells whether the reply is server-sent events. With `trusts_label`, its content type can decide."""
         content_type = self._reply.headers.get("content-type", "")
         label, decoder, start = content_type if trusts_label else "", Decoder(self._encoding), b""
         try:
-            start = decoder.feed(b"".join(self._read))
+            start = decoder.feed(b"".join(self._received))
             while len(start.lstrip()) < 16 and not is_event_stream(label, start) and (chunk := await self._next()):
                 start = start.lstrip() + decoder.feed(chunk)
         except UnreadableError:
@@ -54,14 +54,14 @@ class Lookahead:
         return is_event_stream(content_type, start)
 
     async def whole(self) -> WholeReply | None:
-        """None where it broke off, is too large, or cannot be decoded."""
-        size = sum(map(len, self._read))
+        """Reads the whole reply. Returns None where it broke off, is too large, or cannot be decoded."""
+        size = sum(map(len, self._received))
         while size <= MAX_BODY and (chunk := await self._next()):
             size += len(chunk)
         if self.broke_off or size > MAX_BODY:
             return None
         try:
-            data = decode(b"".join(self._read), self._encoding)
+            data = decode(b"".join(self._received), self._encoding)
         except UnreadableError:
             return None
         return WholeReply(self._reply.status, without_framing(self._reply.headers), data)
@@ -69,7 +69,7 @@ class Lookahead:
     async def failure_before_content(self, format: Format, closing: AsyncExitStack) -> Failure | None:
         """Reads a stream up to its first content. Where it finds no error, see `broke_off` and `ended_empty`."""
         reader, deadline = EventReader(self._encoding), asyncio.get_running_loop().time() + _LONGEST_LOOK
-        chunk: bytes | None = b"".join(self._read)
+        chunk: bytes | None = b"".join(self._received)
         while True:
             try:
                 events = reader.read(chunk)
@@ -93,18 +93,18 @@ class Lookahead:
 
     async def _next(self) -> bytes:
         try:
-            self._read.append(chunk := await anext(self._reply.chunks, b""))
+            self._received.append(chunk := await anext(self._reply.chunks, b""))
         except BrokeOffError:
             self.broke_off, chunk = True, b""
         return chunk
 
     async def _chunks(self) -> AsyncIterator[bytes]:
-        if early := b"".join(self._read):
-            self._read.clear()
+        if early := b"".join(self._received):
+            self._received.clear()
             yield early
         if self._pending:
             await self._pending
-            if late := b"".join(self._read):
+            if late := b"".join(self._received):
                 yield late
         if self.broke_off:
             raise BrokeOffError

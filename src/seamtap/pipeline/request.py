@@ -31,7 +31,7 @@ async def off_the_loop(request: HttpRequest, work: Callable[[], T]) -> T:
 
 async def run_tool_result_hooks(context: CallContext, drafts: Drafts) -> object:
     """Also gives old blocks their pinned form. Returns the key under which `drafts` has the hooks' answers."""
-    layer, conversation, route = context.pins.rule_layer, context.pins.conversation, context.route
+    layer, conversation, route = context.pins.rule_pass, context.pins.conversation, context.route
     if not (layer and conversation):
         return None
     draft = await on_tool_results(context.rules, layer, drafts, conversation.name)
@@ -43,7 +43,7 @@ async def run_request_rules(context: CallContext) -> None:
     """Raises BlockedError."""
     call, route, pins = context.call, context.route, context.pins
     _add_missing_results(context)
-    await RequestStage(context.rules, route, pins.conversation, pins.rule_layer).run()
+    await RequestStage(context.rules, route, pins.conversation, pins.rule_pass).run()
     if route.state_origin and (origin := origin_of(route.state_origin)) != route.upstream.origin:
         route.go_to(route.state_origin, call.scope.config)
         call.notes.append(f"It went to {origin}, which holds the response that it continues.")
@@ -95,7 +95,7 @@ def _cloak(context: CallContext, request: HttpRequest) -> tuple[HttpRequest, boo
         is_explained=bool(call.handover and call.handover.privacy),
     )
     request = cloaking.run(call.steps)
-    context.pins.cloak_layer, context.restoring = cloaking.layer, cloaking.restoring(request)
+    context.pins.cloak_pass, context.restoring = cloaking.layer, cloaking.restoring(request)
     call.hidden = context.hidden_before + cloaking.hidden
     return request, cloaking.is_widened
 
@@ -108,7 +108,7 @@ def _without_invalid_thinking(context: CallContext, request: HttpRequest, is_wid
     history = context.pins.history = History(conversation, request.prompt, origin, call.upstream.origin, call.cloaks)
     history.note_as_sent()
     call.rewrite = _rewrite(context, history, is_widened)
-    prompt, left_out = history.without_void_thinking()
+    prompt, left_out = history.without_invalid_thinking()
     if left_out:
         call.notes.append(f"Left out {left_out} block(s) of thinking, signed for another history or by another origin.")
         call.rewrite = call.rewrite or Rewrite("thinking", "Thinking that was signed for another history was left out.")

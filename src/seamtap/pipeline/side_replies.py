@@ -12,7 +12,7 @@ from seamtap.wire.http.messages import HttpReply
 
 
 async def restore_side_reply(reply: HttpReply, restoring: Restoring | None, steps: list[Step]) -> HttpReply:
-    """Raises BlockedError where placeholders could reach the harness."""
+    """Restores the reply's placeholders. Raises BlockedError where some could reach the harness."""
     if not (restoring and restoring.reads_side_reply and 200 <= reply.status < 300):
         return reply
     ahead = Lookahead(reply)

@@ -45,7 +45,7 @@ class UntouchedCalls:
     def _pin(self, call: Call) -> None:
         if conversation := self._pins.conversation_of(call, identify(call.received, self._run_id)):
             origin = call.upstream.origin
-            RequestStage.pin_nothing(conversation.layer("rules", conversation.request, role="rules"))
+            RequestStage.pin_nothing(conversation.begin_pass("rules", conversation.request, role="rules"))
             History(conversation, conversation.request, origin, origin, cloaked=False).note_as_sent()
             if conversation.name is None:
                 conversation.answered(call.read_reply().reply.blocks)

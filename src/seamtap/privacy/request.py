@@ -208,7 +208,7 @@ class Cloaking:
             self.is_widened = not (hidden.issubset(last.hidden) and allowed.issuperset(last.allowed))
             policy.generation = last.generation + self.is_widened
         conversation.set_note(key, msgspec.msgpack.encode(policy))
-        return conversation.layer(f"cloak {origin} {policy.generation}", prompt, role="cloak")
+        return conversation.begin_pass(f"cloak {origin} {policy.generation}", prompt, role="cloak")
 
     def _outside(self, is_first: bool) -> list[_JsonValue]:
         """Returns the path, the query and the headers. Most headers come again with each call, so count once."""

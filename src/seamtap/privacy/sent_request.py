@@ -25,8 +25,8 @@ class SentRequest:
 
     def uses_provider_state(self) -> bool:
         """Whether the model may know placeholders from something that only the provider can read."""
-        prompt, shapes = self.request.prompt, self.layer.shapes if self.layer else []
-        return bool(prompt and prompt.held_state()) or any(shape.is_summary for shape in shapes)
+        prompt, shapes = self.request.prompt, self.layer.summaries if self.layer else []
+        return bool(prompt and prompt.held_state()) or any(shape.is_compaction for shape in shapes)
 
     def placeholders(self) -> set[str]:
         found = placeholders_in(self.request.plain)
@@ -50,7 +50,7 @@ class SentRequest:
         """Yields the real text of each tool result that showed this file, and nothing else."""
         if (layer := self.layer) is None:
             return
-        marks = ((n, each) for n, shape in enumerate(layer.shapes) for each in enumerate(shape.marks))
+        marks = ((n, each) for n, shape in enumerate(layer.summaries) for each in enumerate(shape.blocks))
         results = [(part, position) for part, (position, mark) in marks if mark.kind == "tool_result"]
         for (part, position), call in calls_of(layer, results).items():
             source = source_of(call) or ""

@@ -41,7 +41,7 @@ class RecordBuilder:
             self._private.mask_for(scope.config.privacy).bodies([b"warm"])
 
     def record_of(self, call: Call) -> Record:
-        """Where seamtap fails on one of the bodies, the rest of the call is kept."""
+        """Builds a call's record. Where seamtap fails on one of the bodies, the rest is kept."""
         no_request = call.without_request_bodies()
         forms = {
             "": call,
@@ -98,7 +98,7 @@ class RecordBuilder:
         return StoredAttempt(url, milliseconds(start), milliseconds(duration), attempt.status, error, attempt.rule)
 
     def _readable_request(self, call: Call) -> HttpRequest:
-        """Bytes that cannot be read cannot be masked, so they are not stored."""
+        """Returns the request as sent, without its body if that cannot be read, and so cannot be masked."""
         sent = call.last_attempt.sent
         try:
             _ = sent.plain, identify(sent, "")

@@ -28,14 +28,14 @@ class Billable(NamedTuple):
 
 
 class Estimator:
-    """For the recorder's thread."""
+    """Estimates what a provider did not count. Only the recorder's thread may use it."""
 
     def __init__(self) -> None:
         self._outlines = PartCache[PartOutline]()
         self._last_counted: LRUCache[object, CallRow] = LRUCache(256)
 
     def billable(self, row: CallRow, request: Prompt | None, captured: CapturedReply) -> Billable:
-        """For a row that has its outcome, and the token counts that the provider gave."""
+        """Works out what a call used, once its row has the outcome and the provider's counts."""
         usage, line = captured.reply.usage or Usage(), (row.session, row.agent, row.purpose, row.asked_model)
         is_cut = row.outcome in ("aborted", "incomplete", "error") or (captured.streamed and not captured.finished)
         has_input = bool(usage.input or usage.cache_read or usage.cache_write)
@@ -58,7 +58,7 @@ class Estimator:
         return Billable(guess, "estimate") if written or captured.streamed else Billable(None, unseen=guess)
 
     def _input_of(self, row: CallRow, request: Prompt, before: CallRow | None) -> tuple[int, int]:
-        """The tokens that were new, and those that the cache still held of the last call that was counted."""
+        """Estimates the tokens that were new, and those that the cache still held of the last counted call."""
         tokens = round(sum(part.tokens for part in outline_of(request, self._outlines)))
         held = (before.context_tokens or 0) if before else 0
         if any(request.fields.get(name, b"null") != b"null" for name in request.format.state_fields):
@@ -69,7 +69,7 @@ class Estimator:
 
 
 def set_costs(row: CallRow, billable: Billable, cost_of: CostOf) -> None:
-    """Also notes enough to price any stretch of the input later, without the price list."""
+    """Fills in a row's costs, with enough to price any stretch of its input later, without the price list."""
     usage, left_out = billable.shown, [billable.unseen] if billable.unseen else []
     if usage:
         row.cost_usd, unpriced = known_cost(usage, cost_of)
@@ -86,7 +86,7 @@ def set_costs(row: CallRow, billable: Billable, cost_of: CostOf) -> None:
 
 
 def known_cost(usage: Usage, cost_of: CostOf) -> tuple[float | None, list[Usage]]:
-    """The cost of all that has a price, and what has none."""
+    """Returns the cost of all that has a price, and the usage that has none."""
     costs, unpriced = [], []
     for step in usage.steps or (usage,):
         step = replace(step, input=step.input or 0, output=step.output or 0, model=step.model or usage.model)

@@ -16,7 +16,7 @@ _EVERY, _SLACK = 3600.0, 1 / 30
 
 
 class Pruner:
-    """For the recorder's thread."""
+    """Starts a sweep when one is due. Only the recorder's thread may use it."""
 
     def __init__(self) -> None:
         self._thread: threading.Thread | None = None
@@ -40,7 +40,7 @@ class Pruner:
 def _prune(scopes: list[Scope]) -> None:
     for scope in scopes:
         try:
-            with suppress(UserError):  # the next write tells of it
+            with suppress(UserError):  # the next write reports it
                 project = scope.project and path_text(scope.project)
                 prune(user_retention(scope.loaded), retention_group_of(scope.loaded), project, _SLACK)
         except Exception as error:

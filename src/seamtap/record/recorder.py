@@ -49,7 +49,7 @@ class Recorder:
         self._thread.start()
 
     def expect_calls(self) -> None:
-        """Recording needs a second of loading, which during the first reply does not delay a short run's end."""
+        """Starts the second of loading that recording needs, so that it does not delay a short run's end."""
         if not self._is_expecting:
             self._is_expecting = True
             asyncio.get_running_loop().call_later(_LONGEST_WAIT, self.flush)
@@ -74,7 +74,7 @@ class Recorder:
             self._changed.notify()
 
     def flush(self) -> Future[None]:
-        """Done once every call submitted so far has been offered to the store."""
+        """Returns a future that is done once every call submitted so far has been offered to the store."""
         done: Future[None] = Future()
         done.set_running_or_notify_cancel()
         with self._changed:
@@ -83,7 +83,7 @@ class Recorder:
         return done
 
     async def caught_up(self) -> None:
-        """Wait for `flush`, though never long: a slow store or a long sweep must not hold up a call."""
+        """Waits for `flush`, though never long: a slow store or a long sweep must not hold up a call."""
         await asyncio.wait([asyncio.wrap_future(self.flush())], timeout=_LONGEST_FLUSH)
 
     def close(self) -> None:
@@ -118,7 +118,7 @@ class Recorder:
 
     @contextmanager
     def _surviving(self) -> Iterator[None]:
-        """Nothing that one call or one row brings may end all recording."""
+        """Reports any exception and goes on, since no single call may end all recording."""
         try:
             yield
         except BaseException as error:  # a panic in a Rust library is no Exception
@@ -126,7 +126,7 @@ class Recorder:
 
     def _warm_up(self) -> None:
         self._is_warm = True
-        with suppress(Exception):  # the first record tells of it
+        with suppress(Exception):  # the first record reports it
             self._builder.warm_up(self._scopes())
         # Each full collection would walk all that was loaded, and stall every stream for 36 ms, as measured.
         gc.collect()

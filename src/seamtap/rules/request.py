@@ -118,6 +118,6 @@ class RequestStage:
     def _changed_parts(self, before: Prompt | None, after: Prompt | None) -> list[int]:
         if not (self._conversation and before and after) or before is after:
             return []
-        shapes = self._conversation.shapes
-        old = {shape.marks for shape in shapes.of(before)}
-        return [index for index, shape in enumerate(shapes.of(after)) if shape.marks not in old]
+        shapes = self._conversation.summaries
+        old = {shape.blocks for shape in shapes.of(before)}
+        return [index for index, shape in enumerate(shapes.of(after)) if shape.blocks not in old]

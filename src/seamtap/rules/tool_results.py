@@ -20,7 +20,7 @@ Drafts = MutableMapping[Any, tuple[list[Block], list[Step]]]
 
 async def on_tool_results(rules: RuleRunner, layer: PinPass, drafts: Drafts, conversation: bytes | None) -> object:
     """Returns the key of its draft."""
-    new = [each for each in layer.new if each.mark.kind == "tool_result"]
+    new = [each for each in layer.new if each.summary.kind == "tool_result"]
     if not new or not rules.stages.on_tool_result:
         return None
     key = (conversation, rules.caller.model, rules.caller.purpose, *(each.key for each in new))

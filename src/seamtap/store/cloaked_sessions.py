@@ -17,15 +17,15 @@ from seamtap.home import private_dir, state_dir
 
 
 def was_cloaked(session: str) -> bool:
-    """Raises UserError where that cannot be known."""
-    return _is_cloaked(_read(), _spelled(session))
+    """Tells whether a session was cloaked. Raises UserError where that cannot be known."""
+    return _is_cloaked(_read(), _as_json(session))
 
 
 def has_cloaked_session(client: str, project: str | None) -> bool:
-    """In that project, or with None in any. A session of `serve` may be any project's. Raises UserError."""
+    """Searches that project, or with None all. A session of `serve` may be any project's. Raises UserError."""
     lines = _read()
-    projects = b"(?:%b|null)" % re.escape(_spelled(project)) if project else b".*"
-    entries = re.finditer(rb'\[%b, %b, (".*"), true\]' % (re.escape(_spelled(client)), projects), lines)
+    projects = b"(?:%b|null)" % re.escape(_as_json(project)) if project else b".*"
+    entries = re.finditer(rb'\[%b, %b, (".*"), true\]' % (re.escape(_as_json(client)), projects), lines)
     return any(_is_cloaked(lines, entry[1]) for entry in entries)
 
 
@@ -46,12 +46,12 @@ def _is_cloaked(lines: bytes, session: bytes) -> bool:
     return lines.rfind(b", %b, true]" % session) > lines.rfind(b", %b, false]" % session)
 
 
-def _spelled(value: object) -> bytes:
+def _as_json(value: object) -> bytes:
     return json.dumps(value).encode()
 
 
 def _line(client: str | None, project: str | None, session: str, cloaks: bool) -> bytes:
-    return _spelled([client, project, session, cloaks]) + b"\n"
+    return _as_json([client, project, session, cloaks]) + b"\n"
 
 
 def _path() -> Path:

@@ -30,16 +30,16 @@ class Keys:
         """Hashes one 64-bit number to a 48-bit one, several times as fast as `hash`."""
         return int.from_bytes(blake2s(number.to_bytes(8), key=self._hash_key, digest_size=6).digest())
 
-    def seal(self, data: bytes) -> bytes:
+    def encrypt(self, data: bytes) -> bytes:
         nonce = os.urandom(_NONCE)
         return nonce + self._cipher.encrypt(nonce, data, None)
 
-    def unseal(self, sealed: bytes) -> bytes:
+    def decrypt(self, encrypted: bytes) -> bytes:
         try:
-            return self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], None)
+            return self._cipher.decrypt(encrypted[:_NONCE], encrypted[_NONCE:], None)
         except (InvalidTag, ValueError):
             advice = f"Restore SEAMTAP_KEY or {key_path()}" + (f", or move {self._path} aside" if self._path else "")
-            raise StoreError(f"the key does not open what is stored. {advice}.") from None
+            raise StoreError(f"the key cannot decrypt the stored data. {advice}.") from None
 
 
 def key_path() -> Path:
@@ -56,7 +56,7 @@ def masked_path() -> Path:
 
 
 def load_keys(purpose: str, opens: Path | None = None) -> Keys:
-    """From $SEAMTAP_KEY, else from a file that is made on first use. Load them before making the vault."""
+    """Loads from $SEAMTAP_KEY, else from a file that is made on first use. Call it before making the vault."""
     if secret := os.environ.get("SEAMTAP_KEY"):
         return Keys(os.fsencode(secret), purpose, opens)
     path = key_path()
@@ -72,7 +72,7 @@ def load_keys(purpose: str, opens: Path | None = None) -> Keys:
 
 
 def _make_key(path: Path) -> None:
-    """Of instances that start together, one wins, and none ever sees half a key."""
+    """Creates the key file. Of instances that start together, one wins, and none ever sees half a key."""
     draft = path.with_name(f".key.{os.urandom(4).hex()}")
     write_private(draft, os.urandom(32).hex().encode() + b"\n")
     try:

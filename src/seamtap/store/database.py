@@ -20,7 +20,7 @@ class BusyError(StoreError):
 
 
 def connect(path: Path, migrations: Sequence[str], timeout: float = 5.0) -> sqlite3.Connection:
-    """A connection in autocommit mode. `migrations` only ever grows: the nth script leads to version n."""
+    """Connects in autocommit mode. `migrations` only ever grows: the nth script leads to version n."""
     with explained(path):
         if not path.exists():
             os.close(os.open(private_dir(path.parent) / path.name, os.O_CREAT | os.O_RDWR, 0o600))
@@ -46,7 +46,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
-    """Turn a failure of the file into an error that says what to do."""
+    """Turns a failure of the file into an error that says what to do."""
     try:
         yield
     except (sqlite3.DatabaseError, OSError) as error:
@@ -85,7 +85,7 @@ def _migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> N
 
 
 def _enter_wal_mode(db: sqlite3.Connection) -> None:
-    """SQLite does not wait for this lock, and instances that start together all want it."""
+    """Turns WAL on, with retries: SQLite does not wait for this lock, and instances may start together."""
     for tries_left in reversed(range(20)):
         try:
             # Most rows are compressed messages of a few KB, which would leave larger pages half empty.

@@ -15,7 +15,7 @@ from seamtap.wire.harness.user_text import typed_text
 from seamtap.wire.prompt.prompt import Prompt
 
 _NEIGHBOURS = 200  # how far back in its session a call looks for the one before it
-_TWINS = 50  # how many calls with the same prompt and the same answer it tells apart
+_LOOKALIKES = 50  # how many calls with the same prompt and the same answer it tells apart
 _TITLE_LENGTH = 120
 _ADD_TO_SESSION = f"""
     INSERT INTO sessions
@@ -75,7 +75,7 @@ def add_to_totals(db: sqlite3.Connection, seq: int, row: CallRow, outline: Outli
 
 
 def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Prompt, place: int, part_id: int) -> None:
-    """If the session has none. It comes from the first prompt as that is stored, and so is masked alike."""
+    """Titles a session that has no title yet, from its first prompt as stored, which is masked."""
     has_title = db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone()
     if has_title or row.purpose != "turn" or row.agent:
         return
@@ -90,14 +90,14 @@ def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Prompt, 
 def _call_before(
     db: sqlite3.Connection, row: CallRow, outline: Outline, request: Prompt | None
 ) -> tuple[int, str] | None:
-    """Its seq, and the conversation that `row` is in. The surest sign is a request that echoes an earlier reply."""
+    """Finds the previous call's seq, and the conversation. The surest sign is a request that echoes a reply."""
     echo = next((part.said for part in reversed(outline) if part.role == "assistant" and part.said), None)
     alike = "agent IS ? AND purpose = ? AND is_model_call"
     if echo:
         # In any session, since resume and fork change a session's id.
         query = f"""
             SELECT seq, conversation
-            FROM (SELECT * FROM calls WHERE opening = ? AND answer = ? ORDER BY seq DESC LIMIT {_TWINS})
+            FROM (SELECT * FROM calls WHERE opening = ? AND answer = ? ORDER BY seq DESC LIMIT {_LOOKALIKES})
             WHERE {alike} ORDER BY session = ? DESC, seq DESC
         """
         if found := db.execute(query, (row.opening, echo, row.agent, row.purpose, row.session)).fetchone():
@@ -133,7 +133,7 @@ def _holds_state(request: Prompt) -> bool:
 
 
 def _tool_totals(row: CallRow, outline: Outline) -> dict[str, _ToolTotal]:
-    """The share of a call's input that each tool's results took, and their price where they lay."""
+    """Works out the share of a call's input that each tool's results took, and what it cost."""
     totals: dict[str, _ToolTotal] = defaultdict(_ToolTotal)
     estimate = sum(part.tokens for part in outline)
     if not (estimate and row.context_tokens):

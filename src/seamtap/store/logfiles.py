@@ -12,7 +12,7 @@ from seamtap.store.schema import calls_path, open_calls
 
 
 def append_to_log(path: Path, session: str, data: bytes) -> None:
-    """In one write, as another instance may add to the same file. Raises OSError or StoreError."""
+    """Appends in one write, as another instance may add to the same file. Raises OSError or StoreError."""
     if not os.path.lexists(path):
         private_dir(path.parent)
         with explained(calls_path()), closing(open_calls(timeout=1)) as db:
@@ -22,14 +22,14 @@ def append_to_log(path: Path, session: str, data: bytes) -> None:
         file.write(data)
 
 
-def prune_logs(db: sqlite3.Connection, scope: str | None, seconds: float, max_bytes: float) -> int:
-    """Delete a scope's files unused for that long, then the oldest beyond that size. Returns the bytes freed."""
+def prune_logs(db: sqlite3.Connection, group: str | None, seconds: float, max_bytes: float) -> int:
+    """Deletes a group's files unused for that long, then the oldest beyond that size. Returns the bytes freed."""
     files, kept, freed = [], 0, 0
     query = """
         SELECT CAST(path AS BLOB) FROM log_files
         WHERE (SELECT retention FROM calls WHERE session = log_files.session ORDER BY time DESC LIMIT 1) IS ?
     """
-    for (path,) in db.execute(query, (scope,)).fetchall():
+    for (path,) in db.execute(query, (group,)).fetchall():
         try:
             files.append((os.lstat(path), path))
         except (OSError, ValueError):

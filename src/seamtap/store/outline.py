@@ -49,7 +49,7 @@ def first_prompt(outline: Outline) -> int | None:
 
 
 def answer_hash(format: Format, blocks: Iterable[Block]) -> int | None:
-    """Equal for a reply and for a harness's echo of it."""
+    """Hashes a reply so that a harness's echo of it gives the same."""
     said = None
     for block in blocks:
         if block.kind == "tool_call":
@@ -79,7 +79,7 @@ def _outline_part(request: Prompt, part: Part) -> PartOutline:
 
 
 def _plain_words(text: str) -> str:
-    """Without whatever could be a key, an address or a placeholder: a hash must not confirm a guess at one."""
+    """Drops whatever could be a key, an address or a placeholder, since a hash must not confirm a guess at one."""
     words = text.split(maxsplit=_WORDS_HASHED)[:_WORDS_HASHED]
     return " ".join(word for word in words if not _NOT_A_LETTER.search(word.rstrip(".,:;!?")))
 

@@ -1,4 +1,4 @@
-"""pins.db: books of pins, each an append-only list of encrypted pages."""
+"""pins.db: pin sets (the table `books`), each an append-only list of encrypted batches (`pages`)."""
 
 import sqlite3
 import time
@@ -47,7 +47,7 @@ MIGRATIONS = [
 
 
 class Owner(NamedTuple):
-    """Whose book it is, which decides who finds it and when it is deleted."""
+    """Whose pin set it is, which decides who finds it and when it is deleted."""
 
     project: bytes | None = None  # as `short_hash` gives them
     session: bytes | None = None
@@ -63,31 +63,31 @@ def pins_path() -> Path:
     return state_dir() / "pins.db"
 
 
-def changes_mark() -> Path:
-    """Exists while some pin holds a change. Without it, a call with no rule need not be looked at."""
+def changes_flag_path() -> Path:
+    """Names the file that exists while some pin holds a change. Without it, a call with no rule is not parsed."""
     return state_dir() / "pins.changed"
 
 
 class PinFile:
-    """For one thread at a time. Its methods raise StoreError."""
+    """Reads and appends to pins.db, from one thread at a time. Its methods raise StoreError."""
 
     def __init__(self, timeout: float) -> None:
         self._path, self._timeout = pins_path(), timeout
         self._db: sqlite3.Connection | None = None
 
-    def pages(self, name: bytes, after: int) -> list[tuple[int, bytes]]:
+    def batches(self, name: bytes, after: int) -> list[tuple[int, bytes]]:
         query = "SELECT pages.id, data FROM books JOIN pages ON book = books.id WHERE name = ? AND pages.id > ?"
         return self._select(f"{query} ORDER BY pages.id", name, after)
 
     def projects_with(self, conversation: bytes, session: bytes | None) -> list[tuple[bytes, bool]]:
-        """The projects that have a conversation, the latest first, and whether each had it in this session."""
+        """Lists the projects that have a conversation, the latest first, and whether each had it in this session."""
         query = (
             "SELECT project, EXISTS (SELECT 1 FROM book_sessions WHERE book = id AND session = ?) "
             "FROM books WHERE conversation = ? ORDER BY used DESC"
         )
         return self._select(query, session, conversation)
 
-    def append(self, name: bytes, page: bytes, has_changes: bool, owner: Owner) -> None:
+    def append(self, name: bytes, batch: bytes, has_changes: bool, owner: Owner) -> None:
         with explained(self._path), transaction(db := self._open()):
             (book,) = db.execute(
                 "INSERT INTO books (name, used, has_changes, project, conversation, forever) "
@@ -96,11 +96,11 @@ class PinFile:
                 "project = coalesce(project, ?4), forever = forever OR ?6 RETURNING id",
                 (name, time.time(), has_changes, owner.project, owner.conversation, owner.forever),
             ).fetchone()
-            db.execute("INSERT INTO pages (book, data) VALUES (?, ?)", (book, page))
+            db.execute("INSERT INTO pages (book, data) VALUES (?, ?)", (book, batch))
             if owner.session:
                 db.execute("INSERT OR IGNORE INTO book_sessions VALUES (?, ?)", (book, owner.session))
-            if has_changes and not changes_mark().exists():
-                write_private(changes_mark(), b"")
+            if has_changes and not changes_flag_path().exists():
+                write_private(changes_flag_path(), b"")
 
     def close(self) -> None:
         if self._db:
@@ -117,7 +117,7 @@ class PinFile:
 
 
 def expire_pins(usual_days: float, days_by_project: Mapping[str, float]) -> int:
-    """Deletes the books that are unused for 90 days, or for their project's retention if that is longer.
+    """Deletes the pin sets that are unused for 90 days, or for their project's retention if that is longer.
 
     Returns the bytes freed, and raises StoreError.
     """
@@ -133,7 +133,7 @@ def expire_pins(usual_days: float, days_by_project: Mapping[str, float]) -> int:
 
 
 def delete_pins_of(session: str) -> int:
-    """Deletes a session's books, but for those that a resume or a fork also uses. As `expire_pins` otherwise."""
+    """Deletes a session's pin sets, except those that a resume or a fork also uses. Returns the bytes freed."""
 
     def left_unused(db: sqlite3.Connection) -> list[int]:
         books = db.execute("DELETE FROM book_sessions WHERE session = ? RETURNING book", (short_hash(session),))
@@ -153,6 +153,6 @@ def _delete(choose: Callable[[sqlite3.Connection], list[int]]) -> int:
                 return 0
             db.executemany("DELETE FROM books WHERE id = ?", zip(books))
             if not db.execute("SELECT 1 FROM books WHERE has_changes").fetchone():
-                changes_mark().unlink(missing_ok=True)
+                changes_flag_path().unlink(missing_ok=True)
         db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
         return max(0, before - used_bytes(db))

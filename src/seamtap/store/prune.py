@@ -105,7 +105,7 @@ def _too_large(db: sqlite3.Connection, limits: Limits, may_wait: bool) -> list[i
 
 
 def _was_measured(db: sqlite3.Connection, limits: Limits, size: int, within: float) -> bool:
-    """Measuring reads every manifest, and several groups together may well pass the cap of one for good."""
+    """Tells whether the last measurement holds. Measuring is slow, and groups may together pass one cap for good."""
     counters = dict(db.execute("SELECT name, CAST(value AS INT) FROM counters"))
     growth = size - counters.get("measured size", 0)
     return counters.get("measured limits") == _checksum(limits) and abs(growth) < within

@@ -98,7 +98,7 @@ class CallReader:
         self.db.executescript(f"PRAGMA mmap_size = {2**31}; PRAGMA cache_size = -40000")
 
     def calls(self, only: Filter, limit: int | None = None) -> Iterator[CallRow]:
-        """Oldest first. With a limit, the newest that many."""
+        """Lists calls, oldest first. With a limit, the newest that many."""
         where, values = only.where()
         query = f"{_SELECT} WHERE {where}"
         if limit is not None:
@@ -106,7 +106,7 @@ class CallReader:
         return map(_row, self.db.execute(f"{query} ORDER BY time, seq", values))
 
     def newest_first(self, only: Filter) -> Iterator[CallRow]:
-        """In the order of writing, which `before_seq` can take up again."""
+        """Lists calls in reverse order of writing, which `before_seq` can take up again."""
         where, values = only.where()
         return map(_row, self.db.execute(f"{_SELECT} WHERE {where} ORDER BY seq DESC", values))
 
@@ -137,11 +137,11 @@ class CallReader:
         return [_kind(row) for row in self.db.execute(query, (project,))]
 
     def last_seq(self) -> int:
-        """0 for an empty store."""
+        """Returns the newest call's seq, or 0 for an empty store."""
         return int(self.db.execute("SELECT max(seq) FROM calls").fetchone()[0] or 0)
 
     def find_call(self, name: str) -> CallRow:
-        """By id, by the start of one, or `last`: the newest model call, if there is one."""
+        """Finds a call by id, by the start of one, or as `last`: the newest model call, if there is one."""
         if name == "last":
             rows = list(self.calls(Filter(model_calls_only=True), 1)) or list(self.calls(Filter(), 1))
         else:
@@ -152,7 +152,7 @@ class CallReader:
         return rows[0]
 
     def find_session(self, name: str) -> str:
-        """By id, by the start of one, or `last`."""
+        """Finds a session by id, by the start of one, or as `last`."""
         if name == "last" and self.last_seq():
             return self.find_call(name).session
         query = "SELECT DISTINCT session FROM calls WHERE session >= ?1 AND session < ?1 || char(1114111) ORDER BY 1"
@@ -163,7 +163,7 @@ class CallReader:
         return found[0]
 
     def bodies(self, call: CallRow) -> StoredBodies | None:
-        """None once retention has removed them. What is damaged is left out, with a note."""
+        """Reads a call's bodies, or None once they are pruned. What is damaged is left out, with a note."""
         manifest, exchange, response = self.manifest(call.seq), self.exchange(call), self.response(call)
         request = manifest and self._request(call, manifest)
         original = manifest and manifest.original and self._request(call, manifest.original)
@@ -222,7 +222,7 @@ class CallReader:
 
 @contextmanager
 def read_calls() -> Iterator[CallReader]:
-    """A store that does not exist reads as empty, and is not made."""
+    """Opens the store for reading. One that does not exist reads as empty, and is not created."""
     with explained(calls_path()):
         db = open_calls() if calls_path().exists() else _empty_store()
     with closing(db):

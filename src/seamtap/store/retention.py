@@ -26,7 +26,7 @@ class RetentionGroup(NamedTuple):
 
 
 def retention_group_of(loaded: LoadedConfig) -> RetentionGroup | None:
-    """Returns None where the user's own retention applies."""
+    """Finds the config's group. Returns None where the user's own retention applies."""
     file = loaded.file_of("retention")
     if file is None or file.kind == "user":
         return None

@@ -152,7 +152,7 @@ class Reading:
 
     def anchor_filter(self) -> bytes:
         row = self._db.execute("SELECT data FROM anchor_filter").fetchone()
-        return decompress(self._keys.unseal(row[0])) if row else b""
+        return decompress(self._keys.decrypt(row[0])) if row else b""
 
     def placeholder(self, value: str) -> str | None:
         row = self._db.execute("SELECT name FROM placeholders WHERE digest = ?", (self._digest(value),)).fetchone()
@@ -160,7 +160,7 @@ class Reading:
 
     def original(self, placeholder: str) -> Original | None:
         row = self._db.execute("SELECT data FROM placeholders WHERE name = ?", (placeholder,)).fetchone()
-        return Original(*self._unsealed(row[0])) if row else None
+        return Original(*self._decrypted(row[0])) if row else None
 
     def entry_of(self, placeholder: str) -> Entry | None:
         return next(self._entries("digest = (SELECT entry_digest FROM placeholders WHERE name = ?)", placeholder), None)
@@ -171,27 +171,27 @@ class Reading:
             "SELECT name, data, (SELECT total(count) FROM uses WHERE placeholder = name AND "
             "(?1 IS NULL OR session = ?1)) AS times FROM placeholders WHERE ?1 IS NULL OR times ORDER BY rowid"
         )
-        for name, sealed, times in self._db.execute(query, (session,)):
-            yield name, Original(*self._unsealed(sealed)), int(times)
+        for name, encrypted, times in self._db.execute(query, (session,)):
+            yield name, Original(*self._decrypted(encrypted)), int(times)
 
     def check_key(self) -> None:
         """Under another key every lookup would miss, and the vault would pass for empty."""
         for table in ("entries", "placeholders", "pages"):
-            for (sealed,) in self._db.execute(f"SELECT data FROM {table} LIMIT 1").fetchall():
-                self._keys.unseal(sealed)
+            for (encrypted,) in self._db.execute(f"SELECT data FROM {table} LIMIT 1").fetchall():
+                self._keys.decrypt(encrypted)
 
     def _entries(self, condition: str, parameter: object) -> Iterator[Entry]:
-        for (sealed,) in self._db.execute(f"SELECT data FROM entries WHERE {condition}", (parameter,)):
-            yield self._entry_in(sealed)
+        for (encrypted,) in self._db.execute(f"SELECT data FROM entries WHERE {condition}", (parameter,)):
+            yield self._entry_in(encrypted)
 
-    def _entry_in(self, sealed: bytes) -> Entry:
-        return Entry._make(tuple(field) if isinstance(field, list) else field for field in self._unsealed(sealed))
+    def _entry_in(self, encrypted: bytes) -> Entry:
+        return Entry._make(tuple(field) if isinstance(field, list) else field for field in self._decrypted(encrypted))
 
     def _digest(self, value: str) -> bytes:
         return self._keys.hash(value.encode(errors="surrogatepass"))[:16]
 
-    def _unsealed(self, sealed: bytes) -> Any:
-        return jsonio.loads(self._keys.unseal(sealed))
+    def _decrypted(self, encrypted: bytes) -> Any:
+        return jsonio.loads(self._keys.decrypt(encrypted))
 
 
 class Writing(Reading):
@@ -237,14 +237,14 @@ class Writing(Reading):
         insert = "INSERT OR IGNORE INTO anchors SELECT value, ? FROM json_each(?)"
         last_owner = f"SELECT 1 FROM anchors WHERE hash = value LIMIT 1 OFFSET {MOST_OWNERS - 1}"
         recent = "version > (SELECT indexed FROM epoch) AND NOT has_anchors"
-        for number, sealed in self._db.execute(f"SELECT id, data FROM entries WHERE {recent}").fetchall():
-            whole, parts = (str([*map(self._keys.number, each)]) for each in anchors_of(self._entry_in(sealed)))
+        for number, encrypted in self._db.execute(f"SELECT id, data FROM entries WHERE {recent}").fetchall():
+            whole, parts = (str([*map(self._keys.number, each)]) for each in anchors_of(self._entry_in(encrypted)))
             self._db.execute(insert, (number, whole))
             self._db.execute(f"{insert} WHERE NOT EXISTS ({last_owner})", (number, parts))
         self._db.execute(f"UPDATE entries SET has_anchors = 1 WHERE {recent}")
         self._db.execute("UPDATE epoch SET indexed = version")
-        sealed = self._keys.seal(zstd.compress(anchor_filter, 1))  # the record's level is too slow for megabytes
-        self._db.execute("REPLACE INTO anchor_filter VALUES (1, ?)", (sealed,))
+        encrypted = self._keys.encrypt(zstd.compress(anchor_filter, 1))  # the record's level is too slow for megabytes
+        self._db.execute("REPLACE INTO anchor_filter VALUES (1, ?)", (encrypted,))
 
     def forget(self, values: Collection[str]) -> None:
         """Deletes these values, with their pieces and other spellings."""
@@ -265,22 +265,22 @@ class Writing(Reading):
         """Removes what version 1 wrote: values by placeholder, kinds by value, and the values that the user added."""
         pages = self._db.execute("SELECT data FROM pages ORDER BY id").fetchall()
         self._db.execute("DELETE FROM pages")
-        return [self._unsealed(sealed) for (sealed,) in pages]
+        return [self._decrypted(encrypted) for (encrypted,) in pages]
 
     def _put_name(self, name: str, original: Original, entry_digest: bytes) -> None:
-        row = name, self._digest(original.value), entry_digest, self._sealed(original)
+        row = name, self._digest(original.value), entry_digest, self._encrypted(original)
         self._db.execute("INSERT OR IGNORE INTO placeholders VALUES (?, ?, ?, ?)", row)
 
     def _put(self, entry: Entry, version: int) -> None:
         self._db.execute(
             "INSERT INTO entries (digest, version, size, data) VALUES (?1, ?2, ?3, ?4) "
             "ON CONFLICT DO UPDATE SET version = ?2, has_anchors = has_anchors AND NOT ?5, data = ?4",
-            (self._digest(entry.value), version, len(entry.value) + 16, self._sealed(entry), entry.added),
+            (self._digest(entry.value), version, len(entry.value) + 16, self._encrypted(entry), entry.added),
         )
         self._db.execute("UPDATE epoch SET version = ?", (version,))
 
-    def _sealed(self, fields: tuple[object, ...]) -> bytes:
-        return self._keys.seal(jsonio.dumps(list(fields)))
+    def _encrypted(self, fields: tuple[object, ...]) -> bytes:
+        return self._keys.encrypt(jsonio.dumps(list(fields)))
 
 
 class Vault:

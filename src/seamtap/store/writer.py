@@ -69,7 +69,7 @@ class CallWriter:
         self._tool_names: LRUCache[tuple[str | None, str], str] = LRUCache(1024)  # masked, by project and name
 
     def write(self, records: list[Record | LateSteps]) -> None:
-        """Raises StoreError, and then has written none. A record that cannot be stored costs the others nothing."""
+        """Writes the records, or raises StoreError and writes none. A faulty record does not stop the others."""
         try:
             with explained(calls_path()):
                 if not calls_path().exists():  # the user deleted it or moved it aside
@@ -99,7 +99,7 @@ class CallWriter:
             self._sweeps = sweeps
 
     def _insert_what_can_be(self, db: sqlite3.Connection, record: Record) -> None:
-        """The whole call; or else without its request; or else its figures alone."""
+        """Inserts the whole call; or else without its request; or else its figures alone."""
         forms: list[Bodies | None] = [None]
         if whole := record.bodies:
             exchange = msgspec.structs.replace(whole.exchange, notes=[*whole.exchange.notes, _NO_REQUEST])

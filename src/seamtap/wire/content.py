@@ -24,12 +24,12 @@ def is_bare_text(node: Any) -> bool:
 
 
 def content_like(old: Any, nodes: list[Any]) -> Any:
-    """The reverse of `content_nodes`: a string stays a string where it can."""
+    """Reverses `content_nodes`: a string stays a string where it can."""
     return nodes[0]["text"] if isinstance(old, str) and len(nodes) == 1 and is_bare_text(nodes[0]) else nodes
 
 
 def content_saying(old: Any, text: str, keep_media: bool, text_type: str = "text") -> Any:
-    """The reverse of `text_of`. The text takes the place of the first that was there."""
+    """Reverses `text_of`. The text takes the place of the first that was there."""
     nodes = as_objects(old) if keep_media else []
     media = [node for node in nodes if not isinstance(node.get("text"), str)]
     if not media:

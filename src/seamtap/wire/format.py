@@ -53,7 +53,7 @@ class Format(ABC):
     lasting_state_field: ClassVar[str | None] = None  # the one of those whose id stays the same from turn to turn
     keeping_field: ClassVar[str | None] = None  # without this one, the provider holds nothing of a call
     calls_have_ids: ClassVar[bool] = True
-    # What a signature of thinking is void without: the origin that made it, or the whole history before it too.
+    # What a signature of thinking is invalid without: the origin that made it, or the whole history before it too.
     signatures_need: ClassVar[Literal["nothing", "origin", "history"]] = "origin"
     ties_thinking: ClassVar[bool] = False  # the provider refuses thinking without what followed it, and the reverse
     counts_instructions: ClassVar[bool] = True  # a count of tokens may have a system prompt
@@ -73,23 +73,23 @@ class Format(ABC):
         return None
 
     def state_id(self, state: Any) -> str | None:
-        """Of the value in one of `state_fields`."""
+        """Reads the id from the value of one of `state_fields`."""
         return str(as_object(state).get("id", state))
 
     @abstractmethod
     def message(self, field: str, value: Any) -> Message:
-        """View one head field, or one element of the history."""
+        """Reads one head field, or one element of the history."""
 
     @abstractmethod
     def reply(self, body: Json) -> Reply:
-        """View an unstreamed or assembled reply."""
+        """Reads an unstreamed or assembled reply."""
 
     def failure(self, data: Json) -> Failure | None:
-        """The error in a body or an event, if it is one."""
+        """Finds the error in a body or an event's data."""
         return read_failure(data["error"]) if data.get("error") else None
 
     def failure_in(self, event: Event) -> Failure | None:
-        """The error in an event. Its name alone can make it one."""
+        """Finds the error in an event. Its name alone can make it one."""
         if (failure := self.failure(event.data)) or event.name != "error":
             return failure
         return read_failure(event.data or event.payload.decode(errors="replace"))
@@ -114,39 +114,39 @@ class Format(ABC):
 
     @abstractmethod
     def assemble(self, events: list[Event]) -> Json:
-        """The reply as it would have come unstreamed. The events stay as they are."""
+        """Builds the reply as it would have come unstreamed. The events stay as they are."""
 
     @abstractmethod
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
-        """The reverse of `assemble`, with `piece` characters to a delta, or each text whole."""
+        """Reverses `assemble`, with `piece` characters to a delta, or each text whole."""
 
     @abstractmethod
     def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
-        """An unstreamed reply that says this."""
+        """Builds an unstreamed reply that says this."""
 
     # Changing blocks. Nothing is changed in place.
 
-    def frame(self, field: str, value: Any) -> Json:
-        """What a message has besides its blocks."""
+    def own_fields(self, field: str, value: Any) -> Json:
+        """Returns what a message has besides its blocks."""
         return without(as_object(value), *self.content_fields)
 
     @abstractmethod
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
-        """The reverse of `message`. None where the value was its one block."""
+        """Reverses `message`. Returns None where the value was its one block."""
 
     def untied(self, value: Any) -> Any:
-        """An element of the history, fit to stand without the thinking that led to it."""
+        """Makes an element of the history valid without the thinking that led to it."""
         return value
 
     def with_text(self, block: Block, text: str) -> Block:
-        """For text, and for thinking that is not signed."""
+        """Replaces the text of a text block, or of thinking that is not signed."""
         return replace(block, node=block.node | {"text": text}, text=text)
 
     @abstractmethod
     def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block: ...
 
-    def failure_of(self, call: Block, text: str) -> Json | None:
-        """An element of the history that says why a tool call did not run. Only a provider with state needs one."""
+    def error_result(self, call: Block, text: str) -> Json | None:
+        """Builds a tool result that says why a call did not run. Only a provider with state needs one."""
         return None
 
     @abstractmethod
@@ -154,7 +154,7 @@ class Format(ABC):
 
     @abstractmethod
     def with_instruction(self, request: P, text: str) -> P:
-        """Add to the end of the system prompt."""
+        """Adds text to the end of the system prompt."""
 
     def with_model_in_path(self, path: str, model: str) -> str:
         return path
@@ -164,15 +164,15 @@ class Format(ABC):
 
     @abstractmethod
     def answers(self, body: Json) -> list[Any]:
-        """What a reply says, as elements of the history."""
+        """Returns what a reply says, as elements of the history."""
 
     @abstractmethod
     def with_answers(self, body: Json, answers: list[Any]) -> Json:
-        """The reverse of `answers`. A reply that is left with no tool call ends normally."""
+        """Reverses `answers`. A reply that is left with no tool call ends normally."""
 
     @abstractmethod
     def with_note(self, body: Json, text: str) -> Json:
-        """Add text after all the text of the reply, as a paragraph of its own."""
+        """Adds text after all the text of the reply, as a paragraph of its own."""
 
     def as_paragraph(self, body: Json, text: str) -> str:
         """Leads the text with a blank line if the reply has text, since harnesses join texts with nothing between."""
@@ -193,7 +193,7 @@ class Format(ABC):
         return not event.data or event.data.get("type") in ("ping", "keepalive")
 
     def progress_event(self, client: str | None) -> Event:
-        """An event that says nothing, and that this harness takes for a sign that the model is still writing."""
+        """Returns an empty event that this harness takes for a sign that the model is still writing."""
         return self.keep_alive
 
     @abstractmethod
@@ -204,7 +204,7 @@ class Format(ABC):
         """Whether every client finds the tool calls of `body`, which was assembled from these events, and no others."""
 
     def without_content(self, failure: Event) -> Event:
-        """An event that reports the same error, and holds nothing else."""
+        """Builds an event that reports the same error, and holds nothing else."""
         found = self.failure_in(failure)
         assert found
         return Event.of(self.error_body(found.status, found.message), failure.name and "error")
@@ -217,15 +217,15 @@ class Format(ABC):
 
     @abstractmethod
     def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
-        """One more delta of the text that `slot`, in the event `like`, belongs to."""
+        """Builds one more delta of the text that `slot`, in the event `like`, belongs to."""
 
     @abstractmethod
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
-        """What must follow `sent` for the stream to say `body`.
+        """Builds the events that must follow `sent` for the stream to say `body`.
 
         Events in `held` that nobody knows are kept, and what the provider left unfinished stays so.
         """
 
     def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
-        """End a stream that has begun, so that the harness shows the message and does not try again."""
+        """Ends a stream that has begun, so that the harness shows the message and does not try again."""
         return [Event.of(self.error_body(400, message), "error" if self.keep_alive.name else None)]

@@ -147,7 +147,7 @@ def _split(raw: Raw, decoder: msgspec.json.Decoder[Any]) -> tuple[Any, bool]:
     except RecursionError:
         raise _too_deep() from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise UnreadableError(f"it is not the JSON that its path calls for ({error})") from None
+        raise UnreadableError(f"its JSON is not what this API expects ({error})") from None
 
 
 def _unswap(raw: msgspec.Raw | bytes) -> bytes:

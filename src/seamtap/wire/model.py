@@ -28,7 +28,7 @@ class Block:
     failed: bool = False
 
     @property
-    def is_summary(self) -> bool:
+    def is_compaction(self) -> bool:
         """Whether it was made of other messages, which it may hold in a form that only the provider can read."""
         return self.kind == "other" and (self.name or "").startswith(("compaction", "agent_message"))
 

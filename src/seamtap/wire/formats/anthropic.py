@@ -180,8 +180,8 @@ class Anthropic(Format):
             },
         }
 
-    def frame(self, field: str, value: Any) -> Json:
-        return {} if field == "system" else super().frame(field, value)
+    def own_fields(self, field: str, value: Any) -> Json:
+        return {} if field == "system" else super().own_fields(field, value)
 
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
         nodes = [block.node for block in blocks]
@@ -197,7 +197,7 @@ class Anthropic(Format):
             text = "(no output)" if block.failed else ""
         return _block(block.node | {"content": content_saying(block.node.get("content"), text, keep_media)})
 
-    def failure_of(self, call: Block, text: str) -> Json:
+    def error_result(self, call: Block, text: str) -> Json:
         result = {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": True}
         return {"role": "user", "content": [result]}
 

@@ -145,8 +145,8 @@ class Chat(OpenAI):
             "usage": write_usage(usage, "prompt_tokens", "completion_tokens"),
         }
 
-    def frame(self, field: str, value: Any) -> Json:
-        return {} if _is_result(as_object(value)) else super().frame(field, value)
+    def own_fields(self, field: str, value: Any) -> Json:
+        return {} if _is_result(as_object(value)) else super().own_fields(field, value)
 
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
         if _is_result(value):

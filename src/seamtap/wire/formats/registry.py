@@ -26,13 +26,13 @@ class Endpoint:
     has_prompt: bool = False
 
     def with_instruction(self, prompt: Prompt, text: str) -> Prompt:
-        """The prompt as it is, where this path takes no system prompt."""
+        """Adds text to the system prompt, if this path takes one."""
         takes_one = self.is_model_call or self.format.counts_instructions
         return prompt.format.with_instruction(prompt, text) if takes_one else prompt
 
 
 def endpoint_of(method: str, path: str, headers: Mapping[str, str], protocol: str | None = None) -> Endpoint:
-    """`headers` must ignore case. `protocol` is the user's word for paths that do not tell."""
+    """Finds a request's format. `headers` must ignore case; `protocol` decides for paths that do not tell."""
     path = path.rstrip("/")
     if method == "POST":
         for each in FORMATS.values():

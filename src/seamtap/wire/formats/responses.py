@@ -142,8 +142,8 @@ class Responses(OpenAI):
             "usage": write_usage(usage, "input_tokens", "output_tokens"),
         }
 
-    def frame(self, field: str, value: Any) -> Json:
-        return super().frame(field, value) if _is_message(value) else {}
+    def own_fields(self, field: str, value: Any) -> Json:
+        return super().own_fields(field, value) if _is_message(value) else {}
 
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
         nodes = [block.node for block in blocks]
@@ -171,7 +171,7 @@ class Responses(OpenAI):
             return _item(block.node | {"output": [runs[-1] | {"stdout": text, "stderr": ""}]}).blocks[0]
         return _item(block.node | {"output": content_saying(old, text, keep_media, "input_text")}).blocks[0]
 
-    def failure_of(self, call: Block, text: str) -> Json:
+    def error_result(self, call: Block, text: str) -> Json:
         kind = call.node["type"]
         own: dict[str, Json] = {
             "local_shell_call": {"id": call.id},

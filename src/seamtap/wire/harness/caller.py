@@ -21,9 +21,9 @@ _CLIENTS = {
 }
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id", "session-id", "session_id")
 _SESSION_IN_METADATA = re.compile(r'session(?:_id"\s*:\s*"|_)([0-9a-f-]{36})')
-# These harnesses give the model tools on every turn, and none on their own errands.
-_TOOLLESS_ON_ERRANDS = ("claude-code", "pi", "gemini", "opencode")
-_CODEX_ERRANDS = re.compile("title|guardian|memory")
+# These harnesses give the model tools on every turn, and none on their side calls.
+_NO_TOOLS_ON_SIDE_CALLS = ("claude-code", "pi", "gemini", "opencode")
+_CODEX_SIDE_CALLS = re.compile("title|guardian|memory")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ def identify(request: HttpRequest, default_session: str) -> Caller:
         or headers.get("authorization", "").startswith("Bearer sk-ant-oat")
         or request.endpoint.format.wrapper is not None
     )
-    purpose: Purpose = "side" if _is_errand(request, client, codex) else "turn"
+    purpose: Purpose = "side" if _is_side_call(request, client, codex) else "turn"
     return Caller(client, session or _session(request) or default_session, agent, purpose, request.model, subscription)
 
 
@@ -69,11 +69,11 @@ def _session(request: HttpRequest) -> str | None:
     return found[1] if found else as_text(request.prompt.get("session_id")) or None
 
 
-def _is_errand(request: HttpRequest, client: str | None, codex: Json) -> bool:
+def _is_side_call(request: HttpRequest, client: str | None, codex: Json) -> bool:
     if not request.endpoint.is_model_call:
         return True
     if request.headers.get("x-claude-code-request-class") == "auxiliary":
         return True
-    if client in _TOOLLESS_ON_ERRANDS and request.prompt:
+    if client in _NO_TOOLS_ON_SIDE_CALLS and request.prompt:
         return not request.prompt.has_tools()
-    return bool(_CODEX_ERRANDS.search(f"{codex.get('thread_source')} {request.headers.get('x-openai-subagent')}"))
+    return bool(_CODEX_SIDE_CALLS.search(f"{codex.get('thread_source')} {request.headers.get('x-openai-subagent')}"))

@@ -24,7 +24,7 @@ def unretried(message: str, client: str | None) -> str:
 
 
 def with_advice(format: Format, status: int, body: bytes, advice: str) -> bytes:
-    """After the provider's own words, which Claude Code matches."""
+    """Adds advice to an error, after the provider's own words, which Claude Code matches."""
     parsed = jsonio.loads_or_text(body)
     error = as_object(as_object(parsed).get("error"))
     if as_text(error.get("message")):

@@ -66,7 +66,7 @@ class HttpRequest:
 
     @cached_property
     def prompt(self) -> Prompt | None:
-        """None where the path carries no prompt, or the body is not what the path calls for."""
+        """Parses the body. None where the path takes no prompt, or the body is not what the API expects."""
         try:
             return _recent.parse(self.endpoint.format, self.plain) if self.endpoint.has_prompt else None
         except jsonio.LimitError:

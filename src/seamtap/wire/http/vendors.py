@@ -24,7 +24,7 @@ _KEY_STARTS = {
 
 
 def formats_spoken_at(target: str) -> tuple[str, ...] | None:
-    """None where it could be any."""
+    """Lists the formats that a target accepts, or None if it could be any."""
     if origin_of(target) == GEMINI and "/openai" in target:
         return ("openai-chat",)
     return _FORMATS.get(origin_of(target))

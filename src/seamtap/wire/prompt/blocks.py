@@ -31,11 +31,11 @@ class OpenPart:
             self.blocks = [Block("tool", self._value)]
         elif part.listed and not isinstance(self._value, dict):
             self._is_one_block, self.blocks = True, [Block("other", self._value)]
-        elif not _USUAL_FRAME.issuperset(frame := format.frame(part.field, self._value)):
+        elif not _USUAL_FRAME.issuperset(frame := format.own_fields(part.field, self._value)):
             self.blocks.append(Block("frame", frame))
 
     def with_blocks(self, blocks: list[Block]) -> Part | None:
-        """None where nothing is left of the part."""
+        """Rebuilds the part from these blocks. Returns None where nothing is left of it."""
         content = [block for block in blocks if block.kind != "frame"]
         if not content and any(block.kind != "frame" for block in self.blocks):
             return None
