@@ -41,10 +41,8 @@ class CloakPipe:
 
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
-        self._url, self.name = (
-            parts._replace(path=f"{parts.path.rstrip('/')}/detect").geturl(),
-            without_credentials(url),
-        )
+        self._url = parts._replace(path=f"{parts.path.rstrip('/')}/detect").geturl()
+        self.name = without_credentials(url)
         # It gets real values, so no proxy and no redirect may take them elsewhere.
         self._opener = OpenerDirector()
         for handler in (HTTPHandler(), HTTPSHandler()):

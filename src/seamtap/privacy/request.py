@@ -23,13 +23,13 @@ from seamtap.privacy.placeholders import EXAMPLE, placeholders_in
 from seamtap.privacy.reply import Restoring
 from seamtap.privacy.sent_request import SentRequest
 from seamtap.privacy.text import Place, Text
-from seamtap.privacy.url_and_headers import items_of, with_items
 from seamtap.store.database import BusyError
 from seamtap.store.records import Hidden, Step, milliseconds
 from seamtap.wire import jsonio
 from seamtap.wire.harness.tool_actions import source_of
 from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.http.restorable import why_unrestorable
+from seamtap.wire.http.url_and_headers import items_of, with_items
 from seamtap.wire.model import Block
 from seamtap.wire.prompt.attachments import file_name
 from seamtap.wire.prompt.prompt import Prompt

@@ -7,7 +7,7 @@ import msgspec
 from cachetools import LRUCache
 from msgspec.structs import replace
 
-from seamtap.report.cache_lifetimes import usual_lifetime
+from seamtap.report.cache_lifetimes import cache_ttl
 from seamtap.store.outline import PartOutline, outline_of
 from seamtap.store.records import CallRow, CostBasis
 from seamtap.wire.http.captured import CapturedReply
@@ -63,7 +63,7 @@ class Estimator:
         held = (before.context_tokens or 0) if before else 0
         if any(request.fields.get(name, b"null") != b"null" for name in request.format.state_fields):
             tokens += held
-        caches = before and held > (before.input_tokens or 0) and row.time - before.time < usual_lifetime(row.model)
+        caches = before and held > (before.input_tokens or 0) and row.time - before.time < cache_ttl(row.model)
         cached = min(held, tokens) if caches else 0
         return tokens - cached, cached
 

@@ -11,13 +11,6 @@ _LIFETIMES = (
 )
 
 
-def usual_lifetime(model: str | None) -> int:
-    return _lifetimes(model)[0]
-
-
-def extended_lifetime(model: str | None) -> int:
-    return _lifetimes(model)[1]
-
-
-def _lifetimes(model: str | None) -> tuple[int, int]:
-    return next((usual, longer) for names, usual, longer in _LIFETIMES if names.search((model or "").lower()))
+def cache_ttl(model: str | None, *, extended: bool = False) -> int:
+    name = (model or "").lower()
+    return next(longer if extended else usual for names, usual, longer in _LIFETIMES if names.search(name))

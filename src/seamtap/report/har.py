@@ -10,6 +10,7 @@ from seamtap.report.calls import iso_time, public_fields
 from seamtap.store.reader import CallReader, Filter, StoredBodies
 from seamtap.store.records import CallRow, Exchange
 from seamtap.wire import jsonio
+from seamtap.wire.http.messages import Headers
 from seamtap.wire.jsonio import Json
 
 _JSON = "application/json"
@@ -29,7 +30,7 @@ def _entry(call: CallRow, bodies: StoredBodies | None) -> Json:
     exchange, request, response = (bodies.exchange, bodies.request, bodies.response) if bodies else (gone, b"", b"")
     wait = min(call.response_time_ms or call.duration_ms, call.duration_ms)
     sent = {
-        "mimeType": _header(exchange.request_headers, "content-type") or _JSON,
+        "mimeType": Headers(exchange.request_headers).get("content-type") or _JSON,
         "text": str(request, "utf-8", "replace"),
     }
     return {
@@ -46,7 +47,7 @@ def _entry(call: CallRow, bodies: StoredBodies | None) -> Json:
             "status": call.status or 0,
             "statusText": responses.get(call.status or 0, ""),
             "content": _content(exchange, response),
-            "redirectURL": _header(exchange.response_headers, "location"),
+            "redirectURL": Headers(exchange.response_headers).get("location", ""),
             **_message(exchange.response_headers),
         },
         "cache": {},
@@ -62,7 +63,7 @@ def _message(headers: list[tuple[str, str]]) -> Json:
 
 
 def _content(exchange: Exchange, body: bytes) -> Json:
-    content: Json = {"size": len(body), "mimeType": _header(exchange.response_headers, "content-type")}
+    content: Json = {"size": len(body), "mimeType": Headers(exchange.response_headers).get("content-type", "")}
     if exchange.streamed:
         content |= {"mimeType": _JSON, "comment": "Assembled from a stream."}
     try:
@@ -73,7 +74,3 @@ def _content(exchange: Exchange, body: bytes) -> Json:
 
 def _pairs(pairs: list[tuple[str, str]]) -> list[Json]:
     return [{"name": name, "value": value} for name, value in pairs]
-
-
-def _header(headers: list[tuple[str, str]], wanted: str) -> str:
-    return next((value for name, value in headers if name.lower() == wanted), "")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from seamtap.report.cache_lifetimes import extended_lifetime, usual_lifetime
+from seamtap.report.cache_lifetimes import cache_ttl
 from seamtap.report.diff import Change, Diff, diff
 from seamtap.report.misses import Miss
 from seamtap.report.units import span
@@ -51,7 +51,7 @@ def _lifetime(call: CallRow, bodies: StoredBodies | None) -> int:
         if bodies and bodies.prompt and (asked := bodies.prompt.cache_lifetime()):
             return asked
     usage = jsonio.as_object(jsonio.loads_or_text((call.usage or "").encode()))
-    return extended_lifetime(call.model) if usage.get("cache_write_1h") else usual_lifetime(call.model)
+    return cache_ttl(call.model, extended=bool(usage.get("cache_write_1h")))
 
 
 def _model(before: CallRow, call: CallRow, old: StoredBodies | None, new: StoredBodies | None) -> Cause | None:

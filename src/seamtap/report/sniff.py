@@ -109,18 +109,16 @@ def _summary(session: str | None, settings: Sniffing) -> str:
     with read_calls() as reader:
         session = session or (reader.find_session("last") if reader.last_seq() else None)
         summary = summarize(reader, Filter(session=session))
-
-    def tokens(number: int | None) -> str:
-        return count(number if summary.calls else 0)
-
     cost = summary.cost_usd if summary.calls else 0
-    rows = {
-        "Requests": count(summary.calls),
-        "Input tokens": tokens(summary.input_tokens),
-        "Output tokens": tokens(summary.output_tokens),
-        "Cache read": tokens(summary.cache_read_tokens),
-        "Cache write": tokens(summary.cache_write_tokens),
-        "Total tokens": tokens(summary.all_tokens),
+    counts = {
+        "Requests": summary.calls,
+        "Input tokens": summary.input_tokens,
+        "Output tokens": summary.output_tokens,
+        "Cache read": summary.cache_read_tokens,
+        "Cache write": summary.cache_write_tokens,
+        "Total tokens": summary.all_tokens,
+    }
+    rows = {label: count(number if summary.calls else 0) for label, number in counts.items()} | {
         "Estimated cost": UNKNOWN if cost is None else f"{COST_MARKS.get(summary.cost_basis, '')}${cost:,.6f}",
         "Pretty mode": "on" if settings.pretty_print else "off",
         "Model filter": settings.model_filter,

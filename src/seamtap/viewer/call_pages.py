@@ -95,8 +95,7 @@ def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
 
 
 def _context(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
-    bodies = _bodies(reader, row)
-    found = context(reader, row, bodies)
+    found = context(reader, row, _bodies(reader, row))
     return {"context": found, "sections": section_totals(found.groups)}
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -93,10 +93,6 @@ def asset(name: str) -> str:
     return (files("seamtap.viewer") / "static" / name).read_text(encoding="utf-8")
 
 
-def _local(layout: str) -> Callable[[float], str]:
-    return lambda seconds: time.strftime(layout, time.localtime(seconds))
-
-
 TEMPLATES = Environment(
     loader=PackageLoader("seamtap.viewer"),
     autoescape=True,
@@ -116,7 +112,7 @@ TEMPLATES.filters |= {
 }
 TEMPLATES.filters |= {
     "cost": lambda priced: units.cost(priced.cost_usd, priced.cost_basis),
-    "clock": _local("%H:%M:%S"),
-    "minute": _local("%Y-%m-%d %H:%M"),
+    "clock": lambda seconds: time.strftime("%H:%M:%S", time.localtime(seconds)),
+    "minute": lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)),
     "folder": lambda path: PureWindowsPath(path).name or path,  # which knows both kinds of slash
 }

@@ -63,10 +63,9 @@ class Timeline:
         self._turns: dict[int | None, Turn] = {}
         self._branches: dict[str | None, Branch] = {}
 
-    def add(self, call: CallRow) -> Turn:
+    def add(self, call: CallRow) -> None:
         turn = self._turns[call.seq] = self._turn(call)
         (self.entries if is_main(call) else self._branch(turn).entries).append(turn)
-        return turn
 
     def take(self, keep: int) -> Iterator[Turn | Branch]:
         """Removes and yields the oldest entries, until at most `keep` turns are left."""

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 async def _report(scope: Scope, reader: CallReader, session: str) -> None:
     calls = list(reader.calls(Filter(session=session, model_calls_only=True)))
     recorded = ((call, bodies) for call in calls if (bodies := reader.bodies(call)))
-    totals, printed = Counter[str](), set[int]()
+    totals, printed = Counter[str](), Notices()
     client = HttpClient(scope)
     async for each in replay(scope, Hooks(client.post, scope), session, recorded):
         before, after = _tokens(each)
@@ -68,11 +68,11 @@ def _weight(request: Prompt) -> float:
     return sum(estimate_tokens(piece.block) for piece in pieces(request))
 
 
-def _new_changes(each: Replayed, printed: set[int]) -> list[str]:
+def _new_changes(each: Replayed, printed: Notices) -> list[str]:
     """Describes the changes not yet printed. A changed block is in every later request too."""
     lines = []
     for step in each.steps:
-        if step.result != "unchanged" and (step.operation != "injectSystem" or _is_new(step.rule, printed)):
+        if step.result != "unchanged" and (step.operation != "injectSystem" or printed.is_first(step.rule)):
             what = f"{step.stage} {step.rule}, {step.operation}: {step.result} in {duration(step.duration_ms)}"
             lines.append("  " + one_line(what + (f": {step.detail}" if step.detail else "")))
     changes = diff(each.recorded, each.request).changes if each.request else []
@@ -84,15 +84,9 @@ def _new_changes(each: Replayed, printed: set[int]) -> list[str]:
             if not (old and new and identity(old) == identity(new))
         ]
     for change in changes:
-        if _is_new((change.kind, change.piece.place, identity(change.piece)), printed):
+        if printed.is_first(hash((change.kind, change.piece.place, identity(change.piece)))):
             shown = change.lines()
             lines.append(paint(f"  {one_line(change.piece.label)}, {change.kind}", "cyan"))
             lines += [f"    {plain(line[:200])}" for line in shown[:_MOST_LINES]]
             lines += [f"    and {plural(len(shown) - _MOST_LINES, 'more line')}"] if len(shown) > _MOST_LINES else []
     return lines
-
-
-def _is_new(thing: object, printed: set[int]) -> bool:
-    is_new = hash(thing) not in printed
-    printed.add(hash(thing))
-    return is_new
