@@ -1,6 +1,5 @@
 """What pins need to know of a part, worked out once for each distinct part."""
 
-from collections import defaultdict
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
@@ -9,8 +8,8 @@ from seamtap.wire import jsonio
 from seamtap.wire.format import Format
 from seamtap.wire.model import Block, Kind, Role
 from seamtap.wire.prompt.blocks import OpenPart, content_of
+from seamtap.wire.prompt.cache import PartCache
 from seamtap.wire.prompt.prompt import Part, Prompt
-from seamtap.wire.recent import Recent
 
 
 class BlockSummary(NamedTuple):
@@ -25,21 +24,17 @@ class BlockSummary(NamedTuple):
 
 class PartSummary(NamedTuple):
     role: Role
-    marks: tuple[BlockSummary, ...]
-    weight: int  # the sum of its blocks' identities, signed thinking aside; sums of these compare whole histories
+    blocks: tuple[BlockSummary, ...]
+    checksum: int  # the sum of its blocks' identities, signed thinking aside; sums of these compare whole histories
     is_signed: bool
-    is_summary: bool
+    is_compaction: bool
 
 
-class SummaryCache(defaultdict[str, Recent[PartSummary]]):
-    """By format. All calls share them."""
-
-    def __init__(self) -> None:
-        super().__init__(Recent)
+SummaryCache = PartCache[PartSummary]  # all calls share one
 
 
 class Summaries:
-    """For one call, which then parses no part twice."""
+    """Summarizes and opens the parts of one call, parsing none twice."""
 
     def __init__(self, known: SummaryCache) -> None:
         self._known = known
@@ -49,7 +44,7 @@ class Summaries:
     def of(self, request: Prompt) -> list[PartSummary]:
         if self._last is None or self._last[0] is not request:
             format = request.format
-            self._last = request, self._known[format.name].of(request.parts, partial(self._learn, format))
+            self._last = request, self._known.of(format, request.parts, partial(self._learn, format))
         return self._last[1]
 
     def open(self, format: Format, part: Part) -> OpenPart:
@@ -62,21 +57,17 @@ class Summaries:
 
 
 def summarize_part(format: Format, role: Role, blocks: list[Block]) -> PartSummary:
-    marks, weight, is_signed, is_summary = [], 0, False, False
-    for block in blocks:
-        marks.append(mark := _mark(format, role, block))
-        weight += 0 if mark.signed else int.from_bytes(mark.identity)
-        is_signed, is_summary = is_signed or mark.signed, is_summary or block.is_summary
-    return PartSummary(role, tuple(marks), weight, is_signed, is_summary)
+    summaries = tuple(_summarize_block(format, role, block) for block in blocks)
+    checksum = sum(int.from_bytes(each.identity) for each in summaries if not each.signed)
+    is_compaction = any(block.is_compaction for block in blocks)
+    return PartSummary(role, summaries, checksum, any(each.signed for each in summaries), is_compaction)
 
 
-def _mark(format: Format, role: Role, block: Block) -> BlockSummary:
+def _summarize_block(format: Format, role: Role, block: Block) -> BlockSummary:
     if block.signature:  # harnesses add and drop its other fields
-        return BlockSummary(
-            _hash("signed", jsonio.dumps([block.signature, block.text])), block.kind, None, True, block.id
-        )
-    identity = _hash(role, content_of(block.node))
-    answer = None
+        identity = _hash("signed", jsonio.dumps([block.signature, block.text]))
+        return BlockSummary(identity, block.kind, None, True, block.id)
+    identity, answer = _hash(role, content_of(block.node)), None
     if role == "assistant":
         if block.kind == "tool_call":
             known_by = block.id if block.id and format.calls_have_ids else [block.name, block.input]

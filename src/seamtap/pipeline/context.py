@@ -50,7 +50,7 @@ def context_for(call: Call, run_id: str, hooks: Hooks, all_pins: Pins) -> CallCo
     call.cloaks = _must_cloak(call, caller, run_id, pins, all_pins)
     if not (stages or scope.use or call.cloaks or pins.has_changes or has_own_compaction(request)):
         return None
-    pins.open_rule_layer()
+    pins.begin_rule_pass()
     runner = RuleRunner(scope, stages, hooks, request, caller, call.steps)
     route = Route(request, call.upstream, call.upstream, caller.model, pins.state_origin)
     return CallContext(call, runner, route, pins, call.hidden)

@@ -18,7 +18,7 @@ class IncompleteRequestError(Exception):
     """The harness broke off while it was sending."""
 
 
-def refusal(call: Call, error: Exception) -> HttpReply:
+def error_reply(call: Call, error: Exception) -> HttpReply:
     format = call.received.endpoint.format
     if isinstance(error, UnreachableError):
         return call.capture(HttpReply.error(format, 502, str(error)))

@@ -32,7 +32,7 @@ class ReplyStages:
         self._is_ended = False
 
     async def edit(self, reply: WholeReply, streamed: bool = False) -> WholeReply:
-        """Raises BlockedError."""
+        """Restores a whole reply, and runs the rules on it. Raises BlockedError."""
         rules, format, written = self._rules, self.format, reply.body
         if not (self.expects_answer and reply.status < 300 and format.is_reply(written)):
             return await on_response(rules, reply, streamed)
@@ -84,7 +84,7 @@ class ReplyStages:
                 "cloaking" if self._call.cloaks else self._guards(streamed=False)[0],
             )
 
-    def refusal(self, block: BlockedError) -> str:
+    def block_message(self, block: BlockedError) -> str:
         self._call.ending = "blocked"
         return unretried(f"seamtap: {block.sentence('this reply was')}", self._rules.caller.client)
 

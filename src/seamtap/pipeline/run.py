@@ -19,7 +19,7 @@ from seamtap.pipeline.complete import CompleteHooks
 from seamtap.pipeline.context import CallContext, context_for, may_need_stages
 from seamtap.pipeline.delivery import deliver
 from seamtap.pipeline.reply import ReplyStages
-from seamtap.pipeline.request import off_the_loop, run_request_rules, run_tool_result_hooks
+from seamtap.pipeline.request import apply_pins_and_result_hooks, off_the_loop, run_request_rules
 from seamtap.pipeline.side_replies import restore_side_reply
 from seamtap.pipeline.translation import Targets, Translator
 from seamtap.pipeline.untouched import UntouchedCalls
@@ -45,7 +45,7 @@ class Pipeline:
         self._complete = recorder and CompleteHooks(recorder)
 
     async def reply_to(self, call: Call, send: Send, closing: AsyncExitStack) -> HttpReply:
-        """`closing` is to be left once the reply is over. `errors.refusal` answers whatever this raises."""
+        """`closing` is to be left once the reply is over. `errors.error_reply` answers whatever this raises."""
         if context := await self.begin(call):
             return await self.run_stages(context, send, closing)
         closing.callback(self._untouched.add, call)
@@ -61,10 +61,11 @@ class Pipeline:
     async def run_stages(self, context: CallContext, send: Send, closing: AsyncExitStack) -> HttpReply:
         if self._complete:
             closing.callback(self._complete.start, context)
-        draft = await run_tool_result_hooks(context, self._drafts)
+        draft = await apply_pins_and_result_hooks(context, self._drafts)
         await run_request_rules(context)
         translator = Translator(context, self._targets) if self._recorder else None
         models = ModelFallback(context.rules, self._pins.store, context.route)
+        # Each try is translated, cloaked and given its key anew, by `request.prepare_attempt`.
         reply = await Sender(context, send, translator, models, self._check_budgets).until_answered(closing)
         if context.pins.is_final:
             self._announce_switch(context, models)

@@ -37,14 +37,12 @@ class _Detected(msgspec.Struct):
 
 
 class CloakPipe:
-    """Blocking. Its methods raise CloakPipeError."""
+    """A client for a CloakPipe server. Its methods block, and raise CloakPipeError."""
 
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
-        self._url, self.name = (
-            parts._replace(path=f"{parts.path.rstrip('/')}/detect").geturl(),
-            without_credentials(url),
-        )
+        self._url = parts._replace(path=f"{parts.path.rstrip('/')}/detect").geturl()
+        self.name = without_credentials(url)
         # It gets real values, so no proxy and no redirect may take them elsewhere.
         self._opener = OpenerDirector()
         for handler in (HTTPHandler(), HTTPSHandler()):
@@ -56,7 +54,7 @@ class CloakPipe:
         self._ask("Hello.", timeout, is_probe=True)
 
     def detect(self, texts: Sequence[str], *, patiently: bool) -> dict[str, str]:
-        """The kind of each value that it finds."""
+        """Returns the kind of each value that it finds."""
         if not patiently and time.monotonic() - self._hung_at < _PAUSE:
             raise CloakPipeError(f"CloakPipe at {self.name} did not answer in time")
         batches = dict.fromkeys(_batches("\n\n".join(dict.fromkeys(texts))))

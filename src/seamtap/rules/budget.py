@@ -26,7 +26,7 @@ def has_budget(rules: RuleRunner) -> bool:
 
 
 def check_budgets(rules: RuleRunner, route: Route) -> None:
-    """Blocking. Raises BlockedError."""
+    """Raises BlockedError where a budget is used up. It reads the record, and so blocks."""
     for matched in rules.stages.on_request:
         if budget := matched.operation.budget:
             cost_of = partial(_cost_of, matched.file, rules, route)

@@ -78,7 +78,7 @@ async def on_tool_calls(rules: RuleRunner, format: Format, body: Json, streamed:
 
 
 async def on_response(rules: RuleRunner, reply: WholeReply, streamed: bool) -> WholeReply:
-    """Raises BlockedError."""
+    """Runs the onResponse hooks. Raises BlockedError."""
     for matched in rules.stages.on_response:
         if streamed and not matched.operation.buffer_stream:
             rules.step(matched, "hook", "skipped", "the reply is streamed, and bufferStream is off")

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from seamtap.call import Call
 from seamtap.pins.call_pins import Pins
-from seamtap.pipeline.errors import refusal, report
+from seamtap.pipeline.errors import error_reply, report
 from seamtap.pipeline.run import Pipeline
 from seamtap.privacy.request import NotCloakedError
 from seamtap.record.recorder import Recorder
@@ -42,7 +42,7 @@ class ReverseProxy:
                     await self._receive(call, incoming, path)
                     reply = await self._pipeline.reply_to(call, self._send, closing)
                 except Exception as error:
-                    reply = refusal(call, error)
+                    reply = error_reply(call, error)
                 if call.handover:
                     reply.headers = with_provider_url(reply.headers, call.last_attempt)
                 return await relay(incoming, reply, call)
@@ -58,7 +58,7 @@ class ReverseProxy:
             self._pipeline.record(call)
 
     async def refresh(self) -> None:
-        """Raises NotCloakedError while a saved file asks to hide something that seamtap cannot take from it."""
+        """Takes up a saved config. Raises NotCloakedError while that asks to hide something and cannot be used."""
         await self.mount.refresh(self._pipeline.prepare_for)
         if self.mount.scope.loaded.privacy_is_incomplete and self.mount.scope.cloaks:
             raise NotCloakedError("the `privacy` settings that were saved cannot be used.")
@@ -85,7 +85,7 @@ class ReverseProxy:
         attempt = call.last_attempt
         request = self._chain.passed_on(call)
         reply = await self._client.send(attempt.url, request, closing, reuse=attempt.reuses_connection)
-        self._recorder.expect_calls()
+        self._recorder.warm_up_soon()
         if request is not attempt.sent:
             attempt.provider_url = reply.headers.pop(PROVIDER_URL, None)
         return reply

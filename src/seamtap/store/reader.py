@@ -1,25 +1,22 @@
 """Reading calls back."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from seamtap.errors import UserError
 from seamtap.store.checked import checked
 from seamtap.store.database import explained
-from seamtap.store.packing import DamagedError, decompress, unpack
+from seamtap.store.packing import decompress, or_none, unpack
 from seamtap.store.records import CallRow, Exchange, Manifest
 from seamtap.store.schema import MIGRATIONS, calls_path, open_calls
 from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.jsonio import UnreadableError
 from seamtap.wire.model import Usage
 from seamtap.wire.prompt.prompt import Part, Prompt
-
-T = TypeVar("T")
 
 _COLUMNS = CallRow.__struct_fields__
 _AGENT = "iif(agent IS NULL, 'main', 'subagent')"
@@ -103,7 +100,7 @@ class CallReader:
         self.db.executescript(f"PRAGMA mmap_size = {2**31}; PRAGMA cache_size = -40000")
 
     def calls(self, only: Filter, limit: int | None = None) -> Iterator[CallRow]:
-        """Oldest first. With a limit, the newest that many."""
+        """Lists calls, oldest first. With a limit, the newest that many."""
         where, values = only.where()
         query = f"{_SELECT} WHERE {where}"
         if limit is not None:
@@ -111,7 +108,7 @@ class CallReader:
         return map(_row, self.db.execute(f"{query} ORDER BY time, seq", values))
 
     def newest_first(self, only: Filter) -> Iterator[CallRow]:
-        """In the order of writing, which `before_seq` can take up again."""
+        """Lists calls in reverse order of writing, which `before_seq` can take up again."""
         where, values = only.where()
         return map(_row, self.db.execute(f"{_SELECT} WHERE {where} ORDER BY seq DESC", values))
 
@@ -143,11 +140,11 @@ class CallReader:
         return [_kind(row) for row in self.db.execute(query, (project,))]
 
     def last_seq(self) -> int:
-        """0 for an empty store."""
+        """Returns the newest call's seq, or 0 for an empty store."""
         return int(self.db.execute("SELECT max(seq) FROM calls").fetchone()[0] or 0)
 
     def find_call(self, name: str) -> CallRow:
-        """By id, by the start of one, or `last`: the newest model call, if there is one."""
+        """Finds a call by id, by the start of one, or as `last`: the newest model call, if there is one."""
         if name == "last":
             rows = list(self.calls(Filter(model_calls_only=True), 1)) or list(self.calls(Filter(), 1))
         else:
@@ -158,7 +155,7 @@ class CallReader:
         return rows[0]
 
     def find_session(self, name: str) -> str:
-        """By id, by the start of one, or `last`."""
+        """Finds a session by id, by the start of one, or as `last`."""
         if name == "last" and self.last_seq():
             return self.find_call(name).session
         query = "SELECT DISTINCT session FROM calls WHERE session >= ?1 AND session < ?1 || char(1114111) ORDER BY 1"
@@ -169,7 +166,7 @@ class CallReader:
         return found[0]
 
     def bodies(self, call: CallRow) -> StoredBodies | None:
-        """None once retention has removed them. What is damaged is left out, with a note."""
+        """Reads a call's bodies, or None once they are pruned. What is damaged is left out, with a note."""
         manifest, exchange, response = self.manifest(call.seq), self.exchange(call), self.response(call)
         harness_format = (exchange and exchange.harness_format) or call.format
         request = manifest and self._request(call.format, manifest)
@@ -192,18 +189,18 @@ class CallReader:
     # Each of these gives None for what is pruned or damaged.
 
     def exchange(self, call: CallRow) -> Exchange | None:
-        return _opened(self._stored("exchange", call.seq), partial(unpack, kind=Exchange))
+        return or_none(unpack, self._stored("exchange", call.seq), Exchange)
 
     def response(self, call: CallRow) -> bytes | None:
-        return _opened(self._stored("response", call.seq), decompress)
+        return or_none(decompress, self._stored("response", call.seq))
 
     def manifest(self, seq: int | None) -> Manifest | None:
-        manifest = _opened(self._stored("manifest", seq), partial(unpack, kind=Manifest))
-        return manifest if manifest and manifest.steps else None
+        manifest = or_none(unpack, self._stored("manifest", seq), Manifest)
+        return manifest if manifest and manifest.id_deltas else None
 
     def part(self, part_id: int) -> bytes | None:
         row = self.db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
-        return _opened(row and row[0], decompress)
+        return or_none(decompress, row and row[0])
 
     def _stored(self, column: str, seq: int | None) -> bytes | None:
         row = self.db.execute(f"SELECT {column} FROM bodies WHERE call = ?", (seq,)).fetchone()
@@ -229,7 +226,7 @@ class CallReader:
 
 @contextmanager
 def read_calls() -> Iterator[CallReader]:
-    """A store that does not exist reads as empty, and is not made."""
+    """Opens the store for reading. One that does not exist reads as empty, and is not created."""
     with explained(calls_path()):
         db = open_calls() if calls_path().exists() else _empty_store()
     with closing(db):
@@ -248,13 +245,6 @@ def _empty_store() -> sqlite3.Connection:
 
 def _matches(name: bytes | None, glob: str) -> bool:
     return fnmatchcase((name or b"").decode(errors="replace"), glob)
-
-
-def _opened(blob: bytes | None, open: Callable[[bytes], T]) -> T | None:
-    try:
-        return open(blob) if blob else None
-    except DamagedError:
-        return None
 
 
 def _kind(values: tuple[Any, ...]) -> CallKind:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from seamtap.wire.format import json_text
-from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_count, as_list, as_object, as_objects, as_text, json_text
 
 _CHOICES = ("anyOf", "oneOf", "allOf")
 _HOLD_SCHEMAS = (

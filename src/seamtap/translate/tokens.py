@@ -3,7 +3,7 @@
 from seamtap.translate.cache import Cache
 from seamtap.wire import jsonio
 from seamtap.wire.prompt.prompt import Part, Prompt
-from seamtap.wire.prompt.token_estimate import weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 
 _estimates: Cache[float] = Cache()
 
@@ -19,4 +19,4 @@ def _of_part(prompt: Prompt, part: Part) -> float:
     if (known := _estimates.get(key)) is not None:
         return known
     blocks = (block for block in prompt.message(part).blocks if block.kind != "thinking")
-    return _estimates.put(key, sum(map(weight_of, blocks)), 0)
+    return _estimates.put(key, sum(map(estimate_tokens, blocks)), 0)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -59,7 +59,7 @@ class Query:
         except ValueError:
             value = math.nan
         if not 0 <= value < 2**53:
-            raise UserError(f"`{name}` in this link should be a number. Check that the link is whole.")
+            raise UserError(f"`{name}` in this link should be a number. Check that the link is complete.")
         return value
 
     def whole(self, name: str) -> int | None:
@@ -74,7 +74,7 @@ class Query:
 
 
 def link(page: str, **query: object) -> str:
-    """Relative, so that no page holds the token."""
+    """Builds a relative link, so that no page holds the token."""
     words = urlencode({name: value for name, value in query.items() if value is not None}, errors="replace")
     return f"{page or './'}?{words}".removesuffix("?")
 
@@ -91,10 +91,6 @@ def redirect(location: str) -> Answer:
 @cache
 def asset(name: str) -> str:
     return (files("seamtap.viewer") / "static" / name).read_text(encoding="utf-8")
-
-
-def _local(layout: str) -> Callable[[float], str]:
-    return lambda seconds: time.strftime(layout, time.localtime(seconds))
 
 
 TEMPLATES = Environment(
@@ -116,7 +112,7 @@ TEMPLATES.filters |= {
 }
 TEMPLATES.filters |= {
     "cost": lambda priced: units.cost(priced.cost_usd, priced.cost_basis),
-    "clock": _local("%H:%M:%S"),
-    "minute": _local("%Y-%m-%d %H:%M"),
+    "clock": lambda seconds: time.strftime("%H:%M:%S", time.localtime(seconds)),
+    "minute": lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)),
     "folder": lambda path: PureWindowsPath(path).name or path,  # which knows both kinds of slash
 }

@@ -1,19 +1,13 @@
 """What seamtap asks of a format. A new format subclasses this in a file of its own and joins `registry.FORMATS`."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
-from seamtap.wire import jsonio
 from seamtap.wire.failures import read_failure
-from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_object, as_text, without
 from seamtap.wire.model import Block, Failure, Message, Reply, ToolCall, Usage
 from seamtap.wire.sse import Event
-
-_STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand", "unspecified", "traffic_type_unspecified")
 
 
 class TextSlot(NamedTuple):
@@ -48,6 +42,8 @@ class Format(ABC):
     protocol: ClassVar[str]
     vendor: ClassVar[str]
     version: ClassVar[str] = "/v1"
+    call_paths: ClassVar[tuple[str, ...]]  # how the paths of model calls end
+    count_paths: ClassVar[tuple[str, ...]] = ()  # and those that take a prompt only to count its tokens
     head_fields: ClassVar[tuple[str, ...]]  # tools and system prompt, in the order that the provider caches them
     history_field: ClassVar[str]
     wrapper: ClassVar[str | None] = None  # the field that holds the real request, if any
@@ -57,7 +53,7 @@ class Format(ABC):
     lasting_state_field: ClassVar[str | None] = None  # the one of those whose id stays the same from turn to turn
     keeping_field: ClassVar[str | None] = None  # without this one, the provider holds nothing of a call
     calls_have_ids: ClassVar[bool] = True
-    # What a signature of thinking is void without: the origin that made it, or the whole history before it too.
+    # What a signature of thinking is invalid without: the origin that made it, or the whole history before it too.
     signatures_need: ClassVar[Literal["nothing", "origin", "history"]] = "origin"
     ties_thinking: ClassVar[bool] = False  # the provider refuses thinking without what followed it, and the reverse
     counts_instructions: ClassVar[bool] = True  # a count of tokens may have a system prompt
@@ -69,34 +65,31 @@ class Format(ABC):
     keep_alive: ClassVar[Event] = Event.of({"type": "ping"}, "ping")
     refuses_blank_text: ClassVar[bool] = False  # in a history, a block of nothing but white space
 
-    @abstractmethod
-    def is_model_call(self, path: str) -> bool: ...
-
-    @abstractmethod
-    def carries_prompt(self, path: str) -> bool:
-        """Whether a request to this path has the format's shape without being a model call, as a token count does."""
+    def owns_path(self, path: str) -> bool:
+        """Tells this format's paths from another API's that end alike."""
+        return True
 
     def model_in_path(self, path: str) -> str | None:
         return None
 
     def state_id(self, state: Any) -> str | None:
-        """Of the value in one of `state_fields`."""
+        """Reads the id from the value of one of `state_fields`."""
         return str(as_object(state).get("id", state))
 
     @abstractmethod
     def message(self, field: str, value: Any) -> Message:
-        """View one head field, or one element of the history."""
+        """Reads one head field, or one element of the history."""
 
     @abstractmethod
     def reply(self, body: Json) -> Reply:
-        """View an unstreamed or assembled reply."""
+        """Reads an unstreamed or assembled reply."""
 
     def failure(self, data: Json) -> Failure | None:
-        """The error in a body or an event, if it is one."""
+        """Finds the error in a body or an event's data."""
         return read_failure(data["error"]) if data.get("error") else None
 
     def failure_in(self, event: Event) -> Failure | None:
-        """The error in an event. Its name alone can make it one."""
+        """Finds the error in an event. Its name alone can make it one."""
         if (failure := self.failure(event.data)) or event.name != "error":
             return failure
         return read_failure(event.data or event.payload.decode(errors="replace"))
@@ -121,39 +114,39 @@ class Format(ABC):
 
     @abstractmethod
     def assemble(self, events: list[Event]) -> Json:
-        """The reply as it would have come unstreamed. The events stay as they are."""
+        """Builds the reply as it would have come unstreamed. The events stay as they are."""
 
     @abstractmethod
     def stream(self, body: Json, piece: int = 0) -> list[Event]:
-        """The reverse of `assemble`, with `piece` characters to a delta, or each text whole."""
+        """Reverses `assemble`, with `piece` characters to a delta, or each text whole."""
 
     @abstractmethod
     def compose(self, model: str, text: str, calls: list[ToolCall], usage: Usage) -> Json:
-        """An unstreamed reply that says this."""
+        """Builds an unstreamed reply that says this."""
 
     # Changing blocks. Nothing is changed in place.
 
-    def frame(self, field: str, value: Any) -> Json:
-        """What a message has besides its blocks."""
-        return {key: each for key, each in as_object(value).items() if key not in self.content_fields}
+    def own_fields(self, field: str, value: Any) -> Json:
+        """Returns what a message has besides its blocks."""
+        return without(as_object(value), *self.content_fields)
 
     @abstractmethod
     def with_blocks(self, field: str, value: Any, blocks: list[Block]) -> Any:
-        """The reverse of `message`. None where the value was its one block."""
+        """Reverses `message`. Returns None where the value was its one block."""
 
     def untied(self, value: Any) -> Any:
-        """An element of the history, fit to stand without the thinking that led to it."""
+        """Makes an element of the history valid without the thinking that led to it."""
         return value
 
     def with_text(self, block: Block, text: str) -> Block:
-        """For text, and for thinking that is not signed."""
+        """Replaces the text of a text block, or of thinking that is not signed."""
         return replace(block, node=block.node | {"text": text}, text=text)
 
     @abstractmethod
     def with_result(self, block: Block, text: str, keep_media: bool = True) -> Block: ...
 
-    def failure_of(self, call: Block, text: str) -> Json | None:
-        """An element of the history that says why a tool call did not run. Only a provider with state needs one."""
+    def error_result(self, call: Block, text: str) -> Json | None:
+        """Builds a tool result that says why a call did not run. Only a provider with state needs one."""
         return None
 
     @abstractmethod
@@ -161,7 +154,7 @@ class Format(ABC):
 
     @abstractmethod
     def with_instruction(self, request: P, text: str) -> P:
-        """Add to the end of the system prompt."""
+        """Adds text to the end of the system prompt."""
 
     def with_model_in_path(self, path: str, model: str) -> str:
         return path
@@ -171,15 +164,15 @@ class Format(ABC):
 
     @abstractmethod
     def answers(self, body: Json) -> list[Any]:
-        """What a reply says, as elements of the history."""
+        """Returns what a reply says, as elements of the history."""
 
     @abstractmethod
     def with_answers(self, body: Json, answers: list[Any]) -> Json:
-        """The reverse of `answers`. A reply that is left with no tool call ends normally."""
+        """Reverses `answers`. A reply that is left with no tool call ends normally."""
 
     @abstractmethod
     def with_note(self, body: Json, text: str) -> Json:
-        """Add text after all the text of the reply, as a paragraph of its own."""
+        """Adds text after all the text of the reply, as a paragraph of its own."""
 
     def as_paragraph(self, body: Json, text: str) -> str:
         """Leads the text with a blank line if the reply has text, since harnesses join texts with nothing between."""
@@ -200,7 +193,7 @@ class Format(ABC):
         return not event.data or event.data.get("type") in ("ping", "keepalive")
 
     def progress_event(self, client: str | None) -> Event:
-        """An event that says nothing, and that this harness takes for a sign that the model is still writing."""
+        """Returns an empty event that this harness takes for a sign that the model is still writing."""
         return self.keep_alive
 
     @abstractmethod
@@ -211,7 +204,7 @@ class Format(ABC):
         """Whether every client finds the tool calls of `body`, which was assembled from these events, and no others."""
 
     def without_content(self, failure: Event) -> Event:
-        """An event that reports the same error, and holds nothing else."""
+        """Builds an event that reports the same error, and holds nothing else."""
         found = self.failure_in(failure)
         assert found
         return Event.of(self.error_body(found.status, found.message), failure.name and "error")
@@ -224,128 +217,15 @@ class Format(ABC):
 
     @abstractmethod
     def text_event(self, like: Event, slot: TextSlot, text: str) -> Event:
-        """One more delta of the text that `slot`, in the event `like`, belongs to."""
+        """Builds one more delta of the text that `slot`, in the event `like`, belongs to."""
 
     @abstractmethod
     def resume(self, body: Json, sent: list[Event], held: list[Event]) -> list[Event]:
-        """What must follow `sent` for the stream to say `body`.
+        """Builds the events that must follow `sent` for the stream to say `body`.
 
         Events in `held` that nobody knows are kept, and what the provider left unfinished stays so.
         """
 
     def refusal_events(self, message: str, sent: list[Event]) -> list[Event]:
-        """End a stream that has begun, so that the harness shows the message and does not try again."""
+        """Ends a stream that has begun, so that the harness shows the message and does not try again."""
         return [Event.of(self.error_body(400, message), "error" if self.keep_alive.name else None)]
-
-
-def pieces(text: str, size: int) -> list[str]:
-    size = size or len(text) or 1
-    return [text[start : start + size] for start in range(0, len(text), size)]
-
-
-def new_id(prefix: str) -> str:
-    return prefix + os.urandom(12).hex()
-
-
-def text_of(content: Any) -> str:
-    """The text in a string, or in a list of blocks."""
-    if isinstance(content, str):
-        return content
-    return "\n".join(node["text"] for node in as_objects(content) if isinstance(node.get("text"), str))
-
-
-def urls_of(blocks: Iterable[Block]) -> tuple[str, ...]:
-    return tuple(block.url for block in blocks if block.url)
-
-
-def content_nodes(content: Any, text_type: str = "text") -> list[Any]:
-    """Content as a list of blocks: a plain string means one block of text."""
-    if isinstance(content, str):
-        return [{"type": text_type, "text": content}] if content else []
-    return content if isinstance(content, list) else [] if content is None else [content]
-
-
-def is_bare_text(node: Any) -> bool:
-    return isinstance(node, dict) and node.keys() == {"type", "text"} and as_text(node["type"]).endswith("text")
-
-
-def content_like(old: Any, nodes: list[Any]) -> Any:
-    """The reverse of `content_nodes`: a string stays a string where it can."""
-    return nodes[0]["text"] if isinstance(old, str) and len(nodes) == 1 and is_bare_text(nodes[0]) else nodes
-
-
-def content_saying(old: Any, text: str, keep_media: bool, text_type: str = "text") -> Any:
-    """The reverse of `text_of`. The text takes the place of the first that was there."""
-    nodes = as_objects(old) if keep_media else []
-    media = [node for node in nodes if not isinstance(node.get("text"), str)]
-    if not media:
-        return content_nodes(text, text_type) if text and isinstance(old, list) else text
-    place = next((n for n, node in enumerate(nodes) if isinstance(node.get("text"), str)), 0)
-    return [*media[:place], *content_nodes(text, text_type), *media[place:]]
-
-
-def parse_arguments(text: Any) -> Any:
-    """A tool call's arguments, left as text where the model wrote JSON that is broken past repair."""
-    if not isinstance(text, str):
-        return text
-    for load in (jsonio.loads, jsonio.loads_repaired):
-        with suppress(jsonio.UnreadableError):
-            return load(text.strip().encode(errors="backslashreplace") or b"{}")
-    return text
-
-
-def is_json(text: str) -> bool:
-    try:
-        jsonio.loads(text.encode(errors="backslashreplace"))
-    except jsonio.UnreadableError:
-        return False
-    return True
-
-
-def call_with_arguments(node: Json, call_id: str | None, name: str, arguments: Any) -> Block:
-    """Views a call that has JSON inside a string. Arguments that needed repair do not count as written."""
-    call = Block("tool_call", node, id=call_id, name=name, input=arguments)
-    if isinstance(arguments, str):
-        try:
-            call.input, call.arguments = jsonio.loads(arguments.encode(errors="backslashreplace")), arguments
-        except jsonio.UnreadableError:
-            call.input = parse_arguments(arguments)
-            call.arguments = arguments if isinstance(call.input, str) else None
-    return call
-
-
-def json_text(value: Any) -> str:
-    return jsonio.dumps(value).decode()
-
-
-def tool_definition(node: Any) -> Block:
-    tool = as_object(node)
-    named = as_object(tool.get("function") or tool.get("custom")) or tool
-    return Block("tool", node, as_text(named.get("description")), name=as_text(named.get("name") or tool.get("type")))
-
-
-def other(node: Any) -> Block:
-    return Block("other", node, name=as_text(as_object(node).get("type")) or None)
-
-
-def special_tier(*names: Any) -> str | None:
-    return next((name for name in (as_text(name).lower() for name in names) if name not in _STANDARD_TIERS), None)
-
-
-class Joiner:
-    """Adds deltas to fields in linear time, where `+=` on a dict's value would copy the text for each one."""
-
-    def __init__(self) -> None:
-        self._fields: dict[tuple[int, str], tuple[Json, list[str]]] = {}
-
-    def add(self, holder: Json, key: str, delta: str) -> None:
-        entry = self._fields.get((id(holder), key))
-        if entry is None:
-            entry = self._fields[id(holder), key] = (holder, [as_text(holder.setdefault(key, ""))])
-        entry[1].append(delta)
-
-    def finish(self) -> None:
-        for (_, key), (holder, deltas) in self._fields.items():
-            # An emoji may have been split between two deltas.
-            joined = "".join(deltas).encode("utf-16", "surrogatepass")
-            holder[key] = joined.decode("utf-16", "surrogatepass")

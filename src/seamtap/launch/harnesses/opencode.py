@@ -34,7 +34,7 @@ def prepare(plan: Plan) -> None:
         plan.set(name, _NPM_TIMEOUTS[name])
     words = options.flags_in(plan.args) | options.possible_commands(plan.args)
     if "--pure" in words or plan.env.get("OPENCODE_PURE", "").lower() not in ("", "0", "false", "no", "n", "off"):
-        plan.bypasses.append(Bypass("opencode loads no plugin in pure mode", "Leave out --pure and OPENCODE_PURE."))
+        plan.bypasses.append(Bypass("opencode loads no plugin in pure mode", "Remove --pure and OPENCODE_PURE."))
     for word in words & {"attach", "--attach"}:
         fix = "Start that with `seamtap run opencode serve`."
         plan.bypasses.append(Bypass(f"`opencode {word}` leaves the work to a server", fix))

@@ -8,8 +8,8 @@ from seamtap.translate.formats.base import Fields, present, without
 from seamtap.translate.neutral import Call, Content, Opaque, Result, Said, Settings, Text, Tool, Turn
 from seamtap.translate.target import Target
 from seamtap.translate.tools import as_input, flat_name
-from seamtap.wire.format import content_nodes, json_text, text_of
-from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.content import content_nodes, text_of
+from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text, json_text
 from seamtap.wire.prompt.prompt import Prompt
 
 _BILLING_LINE = "x-anthropic-billing-header:"

@@ -7,7 +7,7 @@ from seamtap.translate.formats.base import Delta, Problem, Stop
 from seamtap.translate.formats.chat_requests import REASONING_FIELDS, read_calls
 from seamtap.translate.neutral import Call, Opaque, Said, Text, Tool
 from seamtap.translate.tools import free_text
-from seamtap.wire.format import content_nodes, text_of
+from seamtap.wire.content import content_nodes, text_of
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
 from seamtap.wire.model import Usage
 from seamtap.wire.sse import Event
