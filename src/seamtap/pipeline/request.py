@@ -1,7 +1,7 @@
 """The stages that a request passes on its way out."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TypeVar
 
@@ -34,9 +34,9 @@ async def off_the_loop(request: HttpRequest, work: Callable[[], T]) -> T:
     return work() if is_light else await asyncio.to_thread(work)
 
 
-async def run_tool_result_hooks(context: CallContext, drafts: Drafts) -> object:
-    """Also gives old blocks their pinned form. Returns the key under which `drafts` has the hooks' answers."""
-    layer, conversation, route = context.pins.rule_layer, context.pins.conversation, context.route
+async def apply_pins_and_result_hooks(context: CallContext, drafts: Drafts) -> Hashable:
+    """Gives old blocks their pinned form, and new tool results to onToolResult. Returns their key in `drafts`."""
+    layer, conversation, route = context.pins.rule_pass, context.pins.conversation, context.route
     if not (layer and conversation):
         return None
     draft = await on_tool_results(context.rules, layer, drafts, conversation.name)
@@ -45,10 +45,10 @@ async def run_tool_result_hooks(context: CallContext, drafts: Drafts) -> object:
 
 
 async def run_request_rules(context: CallContext) -> None:
-    """Raises BlockedError."""
+    """Runs onRequest and --use, which settle the route. Raises BlockedError."""
     call, route, pins = context.call, context.route, context.pins
     _add_missing_results(context)
-    await RequestStage(context.rules, route, pins.conversation, pins.rule_layer).run()
+    await RequestStage(context.rules, route, pins.conversation, pins.rule_pass).run()
     if call.scope.use and route.upstream.provider is None and route.upstream.url == call.upstream.url:
         route.use(call.scope.use, call.scope.config, "--use")
     if route.upstream.provider:
@@ -62,7 +62,7 @@ async def run_request_rules(context: CallContext) -> None:
 
 
 async def prepare_attempt(context: CallContext, translator: Translator | None) -> Attempt | Answer:
-    """Makes what goes to the route's upstream, or else the answer itself. Raises whatever stops it from going."""
+    """Translates the route's request, cloaks it and adds the key. What needs no provider gets its answer instead."""
     work, is_heavy = partial(_prepare, context, translator), context.call.cloaks or context.route.upstream.provider
     return await (asyncio.to_thread(work) if is_heavy else off_the_loop(context.route.request, work))
 
@@ -124,7 +124,7 @@ def _cloak(context: CallContext, request: HttpRequest) -> tuple[HttpRequest, boo
         is_explained=bool(call.handover and call.handover.privacy),
     )
     request = cloaking.run(call.steps)
-    context.pins.cloak_layer, context.restoring = (
+    context.pins.cloak_pass, context.restoring = (
         cloaking.layer,
         cloaking.restoring(request, call.received.endpoint.format),
     )
@@ -146,7 +146,7 @@ def _compare_history(context: CallContext, request: HttpRequest, is_widened: boo
 
 def _without_invalid_thinking(call: Call, request: HttpRequest, history: History) -> HttpRequest:
     """Leaves out the signed thinking that this origin would refuse."""
-    prompt, left_out = history.without_void_thinking()
+    prompt, left_out = history.without_invalid_thinking()
     if left_out:
         call.notes.append(f"Left out {left_out} block(s) of thinking, signed for another history or by another origin.")
         call.rewrite = call.rewrite or Rewrite("thinking", "Thinking that was signed for another history was left out.")

@@ -12,16 +12,16 @@ from seamtap.config.schema import Config
 from seamtap.config.source import Source
 from seamtap.errors import UserError
 from seamtap.home import home_folder, state_dir, write_private
-from seamtap.prices import undated
 from seamtap.report.summary import summarize
 from seamtap.report.units import COST_MARKS, UNKNOWN, count
 from seamtap.scope import Scope
 from seamtap.store.reader import Filter, read_calls
 from seamtap.store.records import CallRow
+from seamtap.wire.model import undated
 
 USAGE = """\
 Usage: {command} [MODEL|all] [pretty] | pretty | summary | stats | help
-  all              log every model, one event a line
+  all              log every model, one event per line
   MODEL            log only this model; a glob such as 'claude-*' works too
   MODEL pretty     the same, indented
   pretty           turn indenting on or off
@@ -62,12 +62,12 @@ def _read(path: Path, version: object) -> Sniffing:
     try:
         saved = msgspec.convert(Source(path).parse(), Sniffing)
     except (msgspec.ValidationError, UserError) as error:
-        raise UserError(f"cannot use {path}: {error}\n`seamtap sniff all` saves good settings.") from None
+        raise UserError(f"cannot use {path}: {error}\n`seamtap sniff all` resets the settings.") from None
     return Sniffing(saved.model_filter or "all", saved.pretty_print)
 
 
 def sniff(words: Sequence[str], session: str | None, scope: Scope, command: str = "seamtap sniff") -> str:
-    """Do as the words say, and tell the result. Without a session, `summary` is the latest one's. Raises UserError."""
+    """Runs a `sniff` command and returns its output. `summary` defaults to the latest session. Raises UserError."""
     match list(words):
         case [] | ["help"]:
             return f"{USAGE.format(command=command)}\n{_describe(sniff_settings(scope))}"
@@ -86,11 +86,13 @@ def sniff(words: Sequence[str], session: str | None, scope: Scope, command: str 
         raise UserError(f"cannot save {_own_file()}: {error.strerror}. Check that its folder is writable.") from None
     lines = [_describe(new)]
     if new.model_filter.lower() != "all":
-        lines.append("Calls to other models keep their tokens and cost, and no bodies.")
+        lines.append("Calls to other models keep their tokens and cost, but no bodies.")
     if new.pretty_print:
-        lines.append("Pretty logs are larger, and no longer one event a line.")
+        lines.append("Pretty logs are larger, and no longer one event per line.")
     if new.under(scope.config) != new:
-        lines.append(f"But modelFilter and prettyPrint in the config win. {_describe(new.under(scope.config))}")
+        lines.append(
+            f"But modelFilter and prettyPrint in the config override this. {_describe(new.under(scope.config))}"
+        )
     return "\n".join(lines)
 
 
@@ -107,18 +109,16 @@ def _summary(session: str | None, settings: Sniffing) -> str:
     with read_calls() as reader:
         session = session or (reader.find_session("last") if reader.last_seq() else None)
         summary = summarize(reader, Filter(session=session))
-
-    def tokens(number: int | None) -> str:
-        return count(number if summary.calls else 0)
-
     cost = summary.cost_usd if summary.calls else 0
-    rows = {
-        "Requests": count(summary.calls),
-        "Input tokens": tokens(summary.input_tokens),
-        "Output tokens": tokens(summary.output_tokens),
-        "Cache read": tokens(summary.cache_read_tokens),
-        "Cache write": tokens(summary.cache_write_tokens),
-        "Total tokens": tokens(summary.all_tokens),
+    counts = {
+        "Requests": summary.calls,
+        "Input tokens": summary.input_tokens,
+        "Output tokens": summary.output_tokens,
+        "Cache read": summary.cache_read_tokens,
+        "Cache write": summary.cache_write_tokens,
+        "Total tokens": summary.all_tokens,
+    }
+    rows = {label: count(number if summary.calls else 0) for label, number in counts.items()} | {
         "Estimated cost": UNKNOWN if cost is None else f"{COST_MARKS.get(summary.cost_basis, '')}${cost:,.6f}",
         "Pretty mode": "on" if settings.pretty_print else "off",
         "Model filter": settings.model_filter,

@@ -67,7 +67,7 @@ class ModelFallback:
     def note_rate_limit(self, route: Route, wait: float | None) -> str:
         """Remembers a 429 until its limit resets, and returns that in words."""
         until = time.time() + min(_LONGEST_MEMORY if wait is None else wait, _LONGEST_MEMORY)
-        self._store.remember(self._name_of(route), b"%f" % until)
+        self._store.set_fact(self._name_of(route), b"%f" % until)
         return f"is rate limited until {_clock(until)}"
 
     def _use(self, route: Route, matched: Operation, name: str) -> str | None:
@@ -87,7 +87,7 @@ class ModelFallback:
         return f"{name} is rate limited until {_clock(until)}" if until else None
 
     def _limited_until(self, route: Route) -> float | None:
-        until = float(self._store.recall(self._name_of(route)) or 0)
+        until = float(self._store.get_fact(self._name_of(route)) or 0)
         return until if 0 < until - time.time() <= _LONGEST_MEMORY else None
 
     def _name_of(self, route: Route) -> bytes:

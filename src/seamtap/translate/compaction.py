@@ -3,7 +3,7 @@
 from seamtap.translate.cache import part_of
 from seamtap.translate.neutral import UntranslatableError
 from seamtap.wire import jsonio
-from seamtap.wire.format import new_id
+from seamtap.wire.formats.common import new_id
 from seamtap.wire.http.messages import HttpRequest
 from seamtap.wire.jsonio import Json, as_object, as_text
 from seamtap.wire.prompt.prompt import Part

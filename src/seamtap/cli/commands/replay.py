@@ -20,7 +20,7 @@ from seamtap.scope import Scope
 from seamtap.store.reader import CallReader, Filter, read_calls
 from seamtap.upstream.client import HttpClient
 from seamtap.wire.prompt.prompt import Prompt
-from seamtap.wire.prompt.token_estimate import weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 
 _MOST_LINES = 12
 
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 async def _report(scope: Scope, reader: CallReader, session: str) -> None:
     calls = list(reader.calls(Filter(session=session, model_calls_only=True)))
     recorded = ((call, bodies) for call in calls if (bodies := reader.bodies(call)))
-    totals, printed = Counter[str](), set[int]()
+    totals, printed = Counter[str](), Notices()
     client = HttpClient(scope)
     async for each in replay(scope, Hooks(client.post, scope), session, recorded):
         before, after = _tokens(each)
@@ -54,25 +54,25 @@ async def _report(scope: Scope, reader: CallReader, session: str) -> None:
         f"{abs(saved):,} {'saved' if saved >= 0 else 'more'} ({percent(abs(saved) / (totals['before'] or 1))})."
     )
     if lost := len(calls) - totals["calls"]:
-        print(f"Left out: {plural(lost, 'call')} whose requests are not stored.")
+        print(f"Skipped: {plural(lost, 'call')} whose requests are not stored.")
 
 
 def _tokens(each: Replayed) -> tuple[int, int]:
-    """The provider's count, and its share that would be left."""
+    """Returns the input tokens as recorded, and as estimated under the new rules."""
     weight = _weight(each.recorded)
     before = each.call.context_tokens or round(weight)
     return before, round(before * _weight(each.request) / (weight or 1)) if each.request else 0
 
 
 def _weight(request: Prompt) -> float:
-    return sum(weight_of(piece.block) for piece in pieces(request))
+    return sum(estimate_tokens(piece.block) for piece in pieces(request))
 
 
-def _new_changes(each: Replayed, printed: set[int]) -> list[str]:
-    """A changed block is in every later request too, and is shown once."""
+def _new_changes(each: Replayed, printed: Notices) -> list[str]:
+    """Describes the changes not yet printed. A changed block is in every later request too."""
     lines = []
     for step in each.steps:
-        if step.result != "unchanged" and (step.operation != "injectSystem" or _is_new(step.rule, printed)):
+        if step.result != "unchanged" and (step.operation != "injectSystem" or printed.is_first(step.rule)):
             what = f"{step.stage} {step.rule}, {step.operation}: {step.result} in {duration(step.duration_ms)}"
             lines.append("  " + one_line(what + (f": {step.detail}" if step.detail else "")))
     changes = diff(each.recorded, each.request).changes if each.request else []
@@ -84,15 +84,9 @@ def _new_changes(each: Replayed, printed: set[int]) -> list[str]:
             if not (old and new and identity(old) == identity(new))
         ]
     for change in changes:
-        if _is_new((change.kind, change.piece.place, identity(change.piece)), printed):
+        if printed.is_first(hash((change.kind, change.piece.place, identity(change.piece)))):
             shown = change.lines()
             lines.append(paint(f"  {one_line(change.piece.label)}, {change.kind}", "cyan"))
             lines += [f"    {plain(line[:200])}" for line in shown[:_MOST_LINES]]
             lines += [f"    and {plural(len(shown) - _MOST_LINES, 'more line')}"] if len(shown) > _MOST_LINES else []
     return lines
-
-
-def _is_new(thing: object, printed: set[int]) -> bool:
-    is_new = hash(thing) not in printed
-    printed.add(hash(thing))
-    return is_new

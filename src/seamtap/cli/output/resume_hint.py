@@ -14,7 +14,7 @@ from seamtap.store.reader import Filter, read_calls
 
 
 def print_resume_hint(args: argparse.Namespace, run_id: str) -> None:
-    """Raises UserError where the record cannot be read."""
+    """Prints the command that resumes a cloaked session. Raises UserError if the record cannot be read."""
     program, *harness_args = args.command
     if (harness := recipe_for(program)) not in HARNESSES:
         return
@@ -30,5 +30,5 @@ def print_resume_hint(args: argparse.Namespace, run_id: str) -> None:
         own += ["--config", str(args.config)] if args.config else []
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         command = join(["seamtap", "run", *own, program, *resuming])
-        why = f"{harness} alone would send this session's real values. To resume it under cloaking"
+        why = f"{harness} alone would send this session's real values. To resume it with cloaking"
         notice(f"{why if is_cloaked else f'to resume this session on {args.use}'}:\n  {command}")

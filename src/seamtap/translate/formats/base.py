@@ -21,8 +21,8 @@ from seamtap.translate.neutral import (
     UntranslatableError,
 )
 from seamtap.translate.target import Target
-from seamtap.wire.format import Format, json_text
-from seamtap.wire.jsonio import Json, as_list, as_object, as_text
+from seamtap.wire.format import Format
+from seamtap.wire.jsonio import Json, as_list, as_object, as_text, json_text
 from seamtap.wire.model import Failure, Usage
 from seamtap.wire.prompt.prompt import Prompt
 from seamtap.wire.sse import Event

@@ -10,9 +10,8 @@ from seamtap.translate.formats.base import Fields, present
 from seamtap.translate.neutral import Call, Content, Opaque, Result, Said, Settings, Text, Tool, Turn
 from seamtap.translate.target import Target
 from seamtap.translate.tools import as_input
-from seamtap.wire.format import json_text
 from seamtap.wire.formats.gemini import NO_SIGNATURE
-from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text, json_text
 
 _SAMPLING = {
     "temperature": "temperature",

@@ -11,7 +11,8 @@ from seamtap.translate.formats.base import Delta, Problem, Stop, present
 from seamtap.translate.formats.responses_requests import read_call
 from seamtap.translate.neutral import Call, Opaque, Said, Settings, Text, Tool
 from seamtap.translate.tools import free_text
-from seamtap.wire.format import Format, new_id
+from seamtap.wire.format import Format
+from seamtap.wire.formats.common import new_id
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
 from seamtap.wire.model import Usage
 from seamtap.wire.sse import Event

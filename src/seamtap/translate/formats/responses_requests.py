@@ -11,9 +11,8 @@ from seamtap.translate.formats.openai import function_call, read_choices, read_c
 from seamtap.translate.neutral import Call, Content, Media, Opaque, Result, Said, Settings, Text, Tool, Turn
 from seamtap.translate.target import Target
 from seamtap.translate.tools import TEXT_ARGUMENT, as_input, flat_name, free_text_tool
-from seamtap.wire.format import json_text
 from seamtap.wire.formats.openai import role_of
-from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
+from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text, json_text
 from seamtap.wire.prompt.prompt import Prompt
 
 SEARCH_TOOL = "tool_search"
