@@ -83,6 +83,9 @@ def test_a_cloaked_tool_task_and_its_resumption(harness, up):
     rig, typed, read = harness.rig, made_up_secret(), made_up_secret()
     (rig.project / "keys.txt").write_text(f"GITHUB_TOKEN={read}\n")
 
+    for file in ("first", "second"):  # Gemini CLI lists the folder anew when it resumes
+        (rig.project / file).touch()
+
     def write_both(file):
         def step(request):
             names = re.search(r"Deploy with (\w+)", request.text)[1], re.search(r"TOKEN=(\w+)", request.results[0])[1]
@@ -101,7 +104,7 @@ def test_a_cloaked_tool_task_and_its_resumption(harness, up):
     assert [(rig.project / file).read_text().split() for file in ("first", "second")] == [[typed, read]] * 2
     assert (up.refusals, len(up.turns)) == ([], 5)
     assert_append_only(up.turns)
-    assert len(up.turns[-1].signatures) == (0 if up.format == "chat" else 4)
+    assert len(up.turns[-1].signatures) == (4 if up.signed else 0)
     assert_never_sent(up, typed, read, harness.key, "x-anthropic-billing-header")
     assert not [seen.path for seen in rig.provider.seen if seen.method == "POST"]
     assert {(call["model"], call["outcome"], call["output_tokens"]) for call in rig.turns()} == {

@@ -1,5 +1,7 @@
 """Configs that send calls to strict providers, and what must hold of the requests that arrive."""
 
+import json
+from difflib import unified_diff
 from functools import partial
 from itertools import pairwise
 
@@ -19,8 +21,9 @@ def fallback_to(up):
 
 
 def assert_append_only(turns):
-    for before, after in pairwise(turns):
-        assert after.history[: len(before.history)] == before.history
+    for number, (before, after) in enumerate(pairwise(turns), 1):
+        old, new = (json.dumps(turn.history[: len(before.history)], indent=0).splitlines() for turn in (before, after))
+        assert old == new, "\n".join([f"Turn {number} rewrote the history:", *unified_diff(old, new, lineterm="")])
 
 
 def assert_never_sent(up, *texts):

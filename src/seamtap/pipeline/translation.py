@@ -22,8 +22,8 @@ from seamtap.wire import jsonio
 from seamtap.wire.encoding import Decoder, known_encodings
 from seamtap.wire.format import Format
 from seamtap.wire.http.messages import HttpReply, without_framing
-from seamtap.wire.model import Failure
 from seamtap.wire.http.vendors import is_same_service
+from seamtap.wire.model import Failure
 from seamtap.wire.sse import Event, EventParser
 
 _KEEP_ALIVE_GAP = 1.0
