@@ -7,7 +7,7 @@ from aiohttp import web
 
 from seamtap.demo.provider import Say, Usage
 from tests.agents import AGENTS, Anthropic, Chat, Responses, assert_append_only
-from tests.rules.conftest import calls_then_ends, notes, python
+from tests.rules.conftest import calls_then_ends, notes, python, shown
 
 FORMATS = ("anthropic", "chat", "responses", "gemini")
 KEYS = {"UP_KEY": "key-of-up", "SPARE_KEY": "key-of-spare"}
@@ -172,3 +172,19 @@ def test_a_budget_holds_for_the_fallbacks_model(tap_using, provider, up):
     provider.script = refusing(529)
     got = Anthropic().ask(tap_using(FALLBACK | {"onRequest": {"budget": {"usd": 5}}}), "Hi.")
     assert (got.status, "'m' has no price" in got.error, up.seen) == (451, True, [])
+
+
+def test_a_history_that_no_fallback_can_read_gets_the_first_choices_own_error(tap_using, provider, up, spare):
+    provider.script, agent = refusing(429, **{"retry-after": "600"}), Responses()
+    agent.history.append({"type": "compaction", "encrypted_content": "gAAAAAB"})
+    got = agent.ask(tap_using(FALLBACK), "Hi.")
+    assert (got.status, got.headers["retry-after"], up.seen + spare.seen) == (429, "600", [])
+
+
+def test_the_key_of_a_model_that_failed_is_not_recorded(seamtap, tap_using, provider, up):
+    key = f"up-{time.time_ns():x}"
+    provider.script, up.script = refusing(529), refusing(401, f"{key} is wrong")
+    tap = tap_using(FALLBACK, env=KEYS | {"UP_KEY": key})
+    assert Anthropic().ask(tap, "Hi.").text == "From spare."
+    text = shown(seamtap, tap)
+    assert ("is wrong" in text, key in text) == (True, False)

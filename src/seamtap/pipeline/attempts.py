@@ -82,7 +82,8 @@ class Sender:
             return error, FailedAttempt(str(error))
         except UntranslatableError as error:
             context.call.notes.append(f"It could not go to {context.route.label}: {error}")
-            return error, FailedAttempt(str(error), 400) if context.route is self._models.route else None
+            is_fallback = context.route is self._models.route
+            return error, FailedAttempt(str(error), 400, was_not_sent=True) if is_fallback else None
         call.answered_by_rule = True
         return call.capture(HttpReply.whole(attempt.status, attempt.headers, attempt.body)), None
 

@@ -65,6 +65,8 @@ class RecordBuilder:
             call.notes.append(f"Only the first {MAX_BODY >> 20} MB of the reply are stored.")
         url, mask = attempt.url, self.credentials
         mask.learn(url, [*request.headers.items(), *call.reply_headers.items()])
+        for earlier in call.attempts[:-1]:  # its error may quote its key
+            mask.learn(earlier.url, earlier.sent.headers.items())
         if attempt.sent is not call.received:
             mask.learn(call.upstream.url_for(call.received), call.received.headers.items())
         error = call.error or (captured.failure.message if captured.failure else None)

@@ -35,6 +35,7 @@ class FailedAttempt:
     reply: WholeReply | None = None
     is_final: bool = False  # the error is of a kind that never passes, such as a spent quota
     was_empty: bool = False  # a reply began, and ended before any content
+    was_not_sent: bool = False  # it could not be translated for this model
 
     @property
     def provider_wants_retry(self) -> bool | None:
@@ -79,6 +80,8 @@ class Recovery:
             self._describe(failed, route)
             if fallback := self._models.next():
                 return Retry(fallback, fallback.rules[0])
+            if failed.was_not_sent:  # the harness is better off with its first choice's error, which says when to retry
+                return Retry(self._models.first_choice, route.rules[0])
         if failed.status is not None:
             return await self._first_decision(stages.on_upstream_error, failed, route)
         decision = await self._first_decision(stages.on_error, failed, route)
