@@ -1,6 +1,7 @@
 """The stages that a request passes on its way out."""
 
 import asyncio
+import re
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TypeVar
@@ -26,6 +27,9 @@ T = TypeVar("T")
 # Up to these sizes, splitting a request and looking at what is new in it take less than the hop to a thread.
 _SMALL, _FEW_NEW = 2 * 2**20, 256 * 1024
 
+# Gemini CLI does not start under a Google login until these are answered. They hold nothing of a conversation.
+_GOOGLE_SIGN_IN = re.compile(r"/v1internal(:(loadCodeAssist|onboardUser|fetchAdminControls)$|/operations/)")
+
 
 async def off_the_loop(request: HttpRequest, work: Callable[[], T]) -> T:
     """Runs work on a request in a thread, if there is enough of it to delay other calls."""
@@ -49,7 +53,8 @@ async def run_request_rules(context: CallContext) -> None:
     call, route, pins = context.call, context.route, context.pins
     _add_missing_results(context)
     await RequestStage(context.rules, route, pins.conversation, pins.rule_pass).run()
-    if call.scope.use and route.upstream.provider is None and route.upstream.url == call.upstream.url:
+    is_unrouted = route.upstream.provider is None and route.upstream.url == call.upstream.url
+    if call.scope.use and is_unrouted and not _GOOGLE_SIGN_IN.search(call.received.path):
         route.use(call.scope.use, call.scope.config, "--use")
     if route.upstream.provider:
         if route.state_origin and not is_same_service(route.state_origin, route.upstream.url):
@@ -157,8 +162,8 @@ def _rewrite(context: CallContext, history: History, is_widened: bool) -> Rewrit
     """Says why the provider does not get the last request's history again, where it does not."""
     call, route, last = context.call, context.route, history.last_origin
     if last not in (None, origin := route.upstream.origin) and (route.rules or history.was_rerouted):
-        who = " and ".join(route.rules) or "No rule rerouted it, which"
-        return Rewrite("route", f"{who} sent it to {origin}, after {last}.")
+        went = f"{' and '.join(route.rules)} sent it" if route.rules else "It went back"
+        return Rewrite("route", f"{went} to {origin}, after {last}.")
     if not history.is_rewritten():
         return None
     if call.cloaks != history.was_cloaked or is_widened:

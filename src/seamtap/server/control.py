@@ -115,6 +115,9 @@ class Control:
         return {"path": f"/~{name}{own[0]}" + (f"?{url.query}" if url.query else "")}
 
     def _untapped(self, asked: Question, name: str, cause: str) -> Answer:
+        if use := self._mount.scope.use:
+            refusal = f"--use sends every call to {use}, and {name} cannot be tapped: {cause}. Choose another provider."
+            raise UserError(unretried(refusal, asked.client))
         if self._cloaks(asked) or asked.must_tap_all:
             why, other_way = "cloaking is on", ""
             if not self._mount.scope.cloaks:

@@ -5,7 +5,10 @@ import re
 from seamtap.wire.model import Message
 
 # Harnesses wrap their additions in tags with a compound name, such as <system-reminder> or <environment_context>.
-_OPENING_TAG = re.compile(r"^[ \t]*<([a-z]+(?:[-_ ][a-z]+){1,4}|INSTRUCTIONS|skill)(?: [^<>\n]{0,200})?>", re.MULTILINE)
+# Translation puts <system> around a system message that it has to send as the user's.
+_OPENING_TAG = re.compile(
+    r"^[ \t]*<([a-z]+(?:[-_ ][a-z]+){1,4}|INSTRUCTIONS|skill|system)(?: [^<>\n]{0,200})?>", re.MULTILINE
+)
 _OPENING_WORDS = (
     "# AGENTS.md instructions",
     "This is the Gemini CLI.",
