@@ -17,7 +17,7 @@ _ROUNDS = 30  # the system counts CPU time in steps of 10 ms
 _MODELS = {"anthropic": "claude-sonnet-4-6", "chat": "gpt-4.1", "responses": "gpt-5.4", "gemini": "gemini-2.5-pro"}
 _LITELLM_ROUTES = {
     "anthropic": ("anthropic", ""),
-    "chat": ("hosted_vllm", "/v1"),  # with `openai`, it would choose the Responses API for some callers
+    "chat": ("lm_studio", "/v1"),  # with `openai`, it would choose the Responses API for some callers
     "responses": ("openai/responses", "/v1"),
     "gemini": ("gemini", "/v1beta"),
 }

@@ -9,6 +9,20 @@ from tests.strict.clients import API_ERRORS, CLIENTS, ChatClient
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("source", ["anthropic", "responses", "gemini"])]
 WINDOW = 1024
+# The model's own template knows no tools. The server derives from this one the grammar that forces a call.
+TEMPLATE = """
+{%- if tools %}<|im_start|>system
+Tools: {{ tools | tojson }}<|im_end|>
+{% endif %}
+{%- for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content or "" }}
+{%- for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>
+{%- endfor %}<|im_end|>
+{% endfor %}
+{%- if add_generation_prompt %}<|im_start|>assistant
+{% endif %}"""
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +30,8 @@ def llama(tmp_path_factory):
     # Without its cache, it does the same sums for each call, and so counts and says the same.
     start = ("llama/bin/llama-server", "--model", TOOLS / "smol.gguf", "--alias", "smol", "--ctx-size", str(WINDOW))
     home = tmp_path_factory.mktemp("llama")
-    with running(*start, "--no-cache-prompt", "--threads", "1", home=home, health="/health") as server:
+    options = ("--no-cache-prompt", "--threads", "1", "--jinja", "--chat-template", TEMPLATE)
+    with running(*start, *options, home=home, health="/health") as server:
         yield server
 
 
@@ -46,7 +61,7 @@ def test_text_and_usage_are_those_of_a_direct_call(seamtap, tap, llama, source, 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_tool_is_called_and_its_result_taken(tap, source, stream):
     city = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
-    client = CLIENTS[source](tap.url, "made-up", stream=stream, tools={"weather": city}, max_output=200, thinking=False)
+    client = CLIENTS[source](tap.url, "made-up", stream=stream, tools={"weather": city}, max_output=60, thinking=False)
     forced = {
         "anthropic": {"tool_choice": {"type": "any", "disable_parallel_tool_use": True}},
         "responses": {"tool_choice": "required", "parallel_tool_calls": False},

@@ -129,6 +129,15 @@ def test_a_secret_is_cloaked_and_restored(route):
     assert up.turns[-1].signatures == list(up.signed)[:2]
 
 
+@pytest.mark.parametrize(("source", "target"), [each for each in DIRECTIONS if each[0] == "gemini"])
+def test_text_that_came_in_pieces_goes_back_whole(route):
+    pieces = [{"text": text} for text in ("It", " ", "is Ro", "me.")]
+    route.client.history.append({"role": "model", "parts": pieces})
+    route.client.say("Go on.")
+    route.client.ask()
+    assert "It is Rome." in route.up.turns[0].text
+
+
 @directions
 def test_images_and_documents_arrive_as_such(route):
     route.client.say("Look at these.", ("image/png", PNG), ("application/pdf", PDF))

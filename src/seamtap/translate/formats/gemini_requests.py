@@ -49,7 +49,11 @@ class GeminiRequests(base.Requests):
             elif result := as_object(part.get("functionResponse")):
                 turn.blocks.append(_result(result))
             elif not part.get("thought") and part.keys() - {"thoughtSignature", "thought"}:
-                turn.blocks.append(_content(part))
+                block, last = _content(part), turn.blocks[-1] if turn.blocks else None
+                if is_model and isinstance(block, Text) and isinstance(last, Text):  # the pieces of a stream
+                    turn.blocks[-1] = Text(last.text + block.text)
+                else:
+                    turn.blocks.append(block)
         return turn
 
     def read_settings(self, fields: Fields, path: str) -> Settings:
