@@ -3,6 +3,7 @@
 import base64
 import json
 import shlex
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -59,9 +60,11 @@ def test_a_user_with_no_login_works_in_a_terminal_and_resumes(harness, up, open_
     terminal.start(*SEAMTAP, "run", *use(rig, up), harness.name)
     if harness.name == "claude":
         terminal.expect("Trust this folder?")
+        time.sleep(1)  # it ignores keys that come at once
         terminal.press("Down")
-        terminal.type("")
-    terminal.expect(harness.ready)
+        terminal.expect("❯ Yes")
+        terminal.press("Enter")
+    terminal.expect("coder:7b default" if harness.name == "codex" else harness.ready)
     terminal.type("Remember the walrus")
     terminal.expect("First reply")
     terminal.type("/exit" if harness.name in ("claude", "opencode") else "/quit")
@@ -84,7 +87,7 @@ def test_the_harness_compacts_by_the_models_window(harness, up):
     rig = harness.rig
     log_out(harness)
     flags = use(rig, up)
-    rig.agent.will(Say("Noted. " * 20_000, usage=Usage(30_000, 10)))
+    rig.agent.will(Say(" ".join(f"Note {n}." for n in range(12_000)), piece=4000, usage=Usage(30_000, 10)))
     harness.ask("Remember the walrus", flags=flags)
     rig.agent.will(Say("", [harness.shell("echo $NODE_OPTIONS; seq 3000")], Usage(78_000, 10)))
     harness.ask("Count", flags=flags, resume=True)

@@ -98,6 +98,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     body = show.add_mutually_exclusive_group()
     body.add_argument("--request", action="store_true", help="print the request's JSON")
     body.add_argument("--response", action="store_true", help="print the reply's JSON")
+    show.add_argument("--harness", action="store_true", help="as the harness sent and got it, not as the provider did")
 
     summary = command("summary", "show total token usage and cost", aliases=["stats"])
     _add_session(summary, "only this session")

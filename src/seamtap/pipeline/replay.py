@@ -5,6 +5,8 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace as amend
+
 from seamtap.call import Call
 from seamtap.pins.call_pins import Pins
 from seamtap.pins.store import PinStore
@@ -45,6 +47,7 @@ async def replay(
     pipeline = Pipeline(session, hooks, Pins(store), recorder=None)
     try:
         for row, bodies in recorded:
+            row, bodies = _before_translation(row, bodies)
             if bodies.prompt:
                 call = _as_received(scope, row, bodies, bodies.original or bodies.prompt)
                 replayed = Replayed(row, bodies.prompt, call.received.prompt, call.steps)
@@ -54,6 +57,16 @@ async def replay(
     finally:
         await pipeline.close()
         store.close()
+
+
+def _before_translation(row: CallRow, bodies: StoredBodies) -> tuple[CallRow, StoredBodies]:
+    """Rules work on the harness's form, so that is what a translated call is replayed and compared in."""
+    exchange = bodies.exchange
+    if not exchange.harness_format:
+        return row, bodies
+    exchange = amend(exchange, url=origin_of(exchange.url) + (exchange.harness_path or ""))
+    in_harness_form = StoredBodies(exchange, bodies.original, b"", bodies.delivered or b"")
+    return amend(row, format=bodies.exchange.harness_format), in_harness_form
 
 
 async def _run(pipeline: Pipeline, context: CallContext, bodies: StoredBodies, replayed: Replayed) -> None:
@@ -86,6 +99,19 @@ def _as_received(scope: Scope, row: CallRow, bodies: StoredBodies, prompt: Promp
     url, headers = urlsplit(bodies.exchange.url), without_framing(Headers(bodies.exchange.request_headers))
     path = f"{url.path}?{url.query}" if url.query else url.path
     endpoint = Endpoint(FORMATS[row.format], is_model_call=True, has_prompt=True)
+    if any(step.stage == "translate" for step in bodies.exchange.steps):  # the stored headers are seamtap's own
+        headers.update(_headers_naming_caller(row))
     request = HttpRequest(row.method, path, headers, prompt.encode(), endpoint)
     request = request.with_model(row.asked_model) if row.asked_model else request
     return Call(scope, request, Upstream(origin_of(bodies.exchange.url), endpoint.format))
+
+
+def _headers_naming_caller(row: CallRow) -> dict[str, str]:
+    """Returns headers from which `identify` reads the row's caller, whichever harness that was."""
+    headers = {
+        "user-agent": "gemini-cli" if row.client == "gemini" else row.client,
+        "x-claude-code-session-id": row.session,
+        "x-claude-code-agent-id": row.agent,
+        "x-claude-code-request-class": "auxiliary" if row.purpose == "side" else None,
+    }
+    return {name: value for name, value in headers.items() if value}

@@ -44,9 +44,9 @@ def history_of(bodies: StoredBodies) -> list[Message]:
     return history
 
 
-def reply_blocks(call: CallRow, response: bytes) -> list[Block]:
+def reply_blocks(call: CallRow, response: bytes, format_name: str | None = None) -> list[Block]:
     body = jsonio.as_object(jsonio.loads_or_text(response)) if call.is_model_call else {}
-    return FORMATS[call.format].reply(body).blocks
+    return FORMATS[format_name or call.format].reply(body).blocks
 
 
 def iso_time(seconds: float) -> str:

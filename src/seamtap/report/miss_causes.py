@@ -68,6 +68,9 @@ def _in_requests(before: CallRow, call: CallRow, old: StoredBodies, new: StoredB
         return Cause("upstream", by, None, f"{_capital(by)} sent it to {now}, where the call before went to {was}.")
     if not (old.prompt and new.prompt):
         return None
+    if (was := old.prompt.format.name) != (now := new.prompt.format.name):
+        by = _rerouter(old, new) or HARNESS
+        return Cause("upstream", by, None, f"{_capital(by)} changed the format from {was} to {now}.")
     difference = diff(old.prompt, new.prompt)
     change = None if new.prompt.held_state() else difference.first_rewrite()
     if change is None:
@@ -105,7 +108,8 @@ def _author(change: Change, old: StoredBodies, new: StoredBodies) -> str:
     if old.original or new.original:
         own = _as_the_harness_sent(old, new).first_rewrite()
         if own is None or own.piece.label != change.piece.label:
-            here = [step for step in _edits(new) + _edits(old) if change.piece.part in step.parts]
+            edits = [] if new.exchange.harness_format else _edits(new) + _edits(old)  # their places are the harness's
+            here = [step for step in edits if change.piece.part in step.parts]
             if here or own is None:
                 return _rules(here or _edits(new) or _edits(old)) or "a rule that no longer applies"
         return HARNESS
@@ -130,7 +134,9 @@ def _rerouter(old: StoredBodies | None, new: StoredBodies | None) -> str:
         if bodies.exchange.attempts and bodies.exchange.attempts[-1].rule:
             return _rules(bodies.exchange.attempts[-1:])
     steps = _edits(new) + _edits(old)
-    return _rules([step for step in steps if step.operation.startswith(("setModel", "setTarget"))] or steps)
+    return _rules(
+        [step for step in steps if step.operation.startswith(("setModel", "setTarget", "use", "fallback"))] or steps
+    )
 
 
 def _rules(authors: Sequence[Step | StoredAttempt]) -> str:

@@ -13,9 +13,13 @@ from seamtap.wire.prompt.prompt import Part, Prompt
 class StoredPrompt:
     """The parts of a call's request, or with `previous` of the one before. None if pruned, or in no known format."""
 
-    def __init__(self, reader: CallReader, call: CallRow, *, previous: bool = False) -> None:
-        self.manifest = manifest = reader.manifest(call.previous if previous else call.seq)
-        self._reader, self._format = reader, call.format
+    def __init__(self, reader: CallReader, call: CallRow, *, previous: bool = False, original: bool = False) -> None:
+        """With `original`, the parts are those that the harness sent."""
+        manifest, format = reader.manifest(call.previous if previous else call.seq), call.format
+        if original and manifest:
+            exchange = reader.exchange(call)
+            manifest, format = manifest.original or manifest, (exchange and exchange.harness_format) or format
+        self.manifest, self._reader, self._format = manifest, reader, format
         self.heads = manifest.fields or [] if manifest else []
         self.ids = manifest.part_ids()[1:] if manifest else []
 
@@ -48,12 +52,20 @@ class StoredPrompt:
         return self.heads[index] if index < len(self.heads) else FORMATS[self._format].history_field
 
 
+def changed_format(reader: CallReader, call: CallRow) -> bool:
+    """Whether the previous call was sent in another format, as at each end of a fallback."""
+    query = "SELECT 1 FROM calls WHERE seq = ? AND format != ?"
+    return reader.db.execute(query, (call.previous, call.format)).fetchone() is not None
+
+
 def new_pieces(reader: CallReader, call: CallRow, *, with_echo: bool = True) -> list[Piece]:
     """Returns the blocks that the previous request lacked, or all of them if that one is no longer stored.
 
-    The echo is the harness's copy of the previous reply, where the record has that reply too.
+    The echo is the harness's copy of the previous reply, where the record has that reply too. After a change of format
+    only the harness's own requests can be compared, so the blocks are from those.
     """
-    now, before = StoredPrompt(reader, call), StoredPrompt(reader, call, previous=True)
+    original = changed_format(reader, call)
+    now, before = (StoredPrompt(reader, call, previous=each, original=original) for each in (False, True))
     if not (added := now.pieces(now.not_in(before))):
         return []
     removed, found = Counter(map(identity, before.pieces(before.not_in(now)))), []

@@ -12,6 +12,7 @@ from seamtap.store.packing import DamagedError, decompress
 from seamtap.store.records import CallRow
 from seamtap.store.schema import PERIOD, UNPRICED
 from seamtap.wire import jsonio
+from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.harness.user_text import typed_text
 from seamtap.wire.prompt.prompt import Prompt
 
@@ -103,6 +104,8 @@ def _call_before(
 ) -> tuple[int, str] | None:
     """Its seq, and the conversation that `row` is in. The surest sign is a request that echoes an earlier reply."""
     echo, alike = outline.last_answer(), "agent IS ? AND purpose = ? AND is_model_call"
+    if echo and row.purpose == "turn" and (switched := _last_in_other_format(db, row)):
+        return switched
     if echo:
         # In any session, since resume and fork change a session's id.
         query = f"""
@@ -134,6 +137,20 @@ def _call_before(
     if latest and row.purpose == "turn" and row.session != row.run:
         return latest if goes_on and not echo else (latest[0], row.id)
     return None
+
+
+def _last_in_other_format(db: sqlite3.Connection, row: CallRow) -> tuple[int, str] | None:
+    """The agent's last turn, if that went out in another format, as around a fallback. No echo survives that."""
+    query = f"""
+        SELECT seq, conversation, format, protocol
+        FROM (SELECT * FROM calls WHERE session = ? AND time <= ? ORDER BY time DESC LIMIT {_NEIGHBOURS})
+        WHERE agent IS ? AND client IS ? AND purpose = 'turn' AND is_model_call LIMIT 1
+    """
+    last = db.execute(query, (row.session, row.time, row.agent, row.client)).fetchone()
+    if last is None or last[2] == row.format or last[3] != row.protocol:
+        return None
+    is_translated = any(FORMATS[name].protocol != row.protocol for name in (last[2], row.format) if name in FORMATS)
+    return (last[0], last[1]) if is_translated or row.session != row.run else None
 
 
 def _holds_state(request: Prompt) -> bool:

@@ -12,8 +12,9 @@ from seamtap.report.calls import reply_blocks
 from seamtap.report.context import context, section_totals
 from seamtap.report.misses import miss_of
 from seamtap.report.navigation import neighbours
-from seamtap.report.new_content import StoredPrompt, new_pieces
+from seamtap.report.new_content import StoredPrompt, changed_format, new_pieces
 from seamtap.report.pieces import Piece
+from seamtap.report.translated import comparable, counts_in_harness_form, delivered_blocks, translation_changes
 from seamtap.store.reader import CallReader, StoredBodies
 from seamtap.store.records import CallRow
 from seamtap.viewer.blocks import arrange, arrange_reply
@@ -71,7 +72,11 @@ def _bodies(reader: CallReader, row: CallRow) -> StoredBodies:
 
 def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
     """The tools, the system prompt, and the messages from `part` on or the last; or the blocks that hold `find`."""
-    prompt, reply = StoredPrompt(reader, row), reply_blocks(row, reader.response(row) or b"")
+    as_harness = bool(query.text("harness"))
+    prompt = StoredPrompt(reader, row, original=as_harness)
+    reply = (
+        delivered_blocks(row, _bodies(reader, row)) if as_harness else reply_blocks(row, reader.response(row) or b"")
+    )
     heads, end = len(prompt.heads), len(prompt.ids)
     if words := query.text("find"):
         pattern = re.compile(f"({re.escape(words)})", re.IGNORECASE)
@@ -81,10 +86,12 @@ def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
     start = last_start if (part := query.whole("part")) is None else min(max(part, heads), last_start)
     stop = min(start + _PARTS, end)
     pieces = prompt.pieces([*range(heads), *range(start, stop)])
+    knows_new = row.previous and not as_harness and not changed_format(reader, row)
     parts = [list(own) for _, own in groupby(pieces, lambda piece: piece.part)]
     return {
         "messages": [(own[0], arrange(own, is_main(row))) for own in parts],
-        "new": {piece.part for piece in new_pieces(reader, row)} if row.previous else set(),
+        "new": {piece.part for piece in new_pieces(reader, row)} if knows_new else set(),
+        "harness": 1 if as_harness else None,
         "reply": arrange_reply(reply),
         "heads": heads,
         "start": start,
@@ -104,23 +111,27 @@ def _diff(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
     name = query.text("with")
     other = reader.find_call(name.strip()) if name else reader.previous(row)
     before, after = other and reader.bodies(other), _bodies(reader, row)
-    return {
-        "other": other,
-        "diff": diffs.diff(before.prompt, after.prompt) if before and before.prompt and after.prompt else None,
-    }
+    pair = comparable(before, after) if before else None
+    return {"other": other, "diff": diffs.diff(*pair) if pair else None}
 
 
 def _changes(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
     manifest, exchange = reader.manifest(row.seq), reader.exchange(row)
-    place_of = StoredPrompt(reader, row).place
+    both = {
+        "place_of": StoredPrompt(reader, row).place,
+        "harness_place_of": StoredPrompt(reader, row, original=True).place,
+        "in_harness_form": counts_in_harness_form,
+        "fitted": translation_changes(exchange) if exchange else [],
+    }
     if not (manifest and exchange and (manifest.original or manifest.delivered or exchange.cloaked)):
-        return {"diff": None, "placeholders": [], "replies": None, "place_of": place_of}
+        return {"diff": None, "placeholders": [], "replies": None, **both}
     bodies = _bodies(reader, row)
-    replies = [arrange_reply(reply_blocks(row, each)) for each in (bodies.response, bodies.delivered or b"")]
+    replies = [arrange_reply(each) for each in (reply_blocks(row, bodies.response), delivered_blocks(row, bodies))]
+    original = None if exchange.harness_format else bodies.original  # in two formats, everything would differ
     return {
-        "diff": diffs.diff(bodies.original, bodies.prompt) if bodies.original and bodies.prompt else None,
+        "diff": diffs.diff(original, bodies.prompt) if original and bodies.prompt else None,
         "placeholders": sorted(placeholders_in(bodies.request)) if exchange.cloaked else [],
-        "place_of": place_of,
+        **both,
         "replies": replies if bodies.delivered else None,
     }
 

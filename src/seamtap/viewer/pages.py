@@ -16,6 +16,7 @@ from seamtap.errors import UserError
 from seamtap.report import units
 from seamtap.report.calls import ending
 from seamtap.report.pieces import preview
+from seamtap.report.translated import fallback_model
 from seamtap.viewer import blocks, markup
 
 ASSETS = {
@@ -110,6 +111,7 @@ TEMPLATES.filters |= {
     each.__name__: each
     for each in (
         *(units.count, units.short_count, units.dollars, units.duration, units.plural, ending, preview, units.percent),
+        fallback_model,
         *(markup.markdown, markup.code, markup.marked, markup.is_inline_image),
         *(blocks.arguments, blocks.gist, blocks.size, blocks.as_json, blocks.edited_lines, blocks.contents),
     )

@@ -28,6 +28,7 @@ class Turn:
     miss: Miss | None
     cause: Cause | None
     resumes: CallRow | None  # the call before it, where that is in another session
+    model_before: str | None  # where the call before had another
 
     @property
     def version(self) -> int:
@@ -97,7 +98,11 @@ class Timeline:
         cause = recent_cause(self._reader, miss) if miss else None
         previous = None if before else self._reader.previous(call)
         resumes = previous if previous and previous.session != call.session else None
-        return Turn(call, self._reader.exchange(call), sent, reply, len(pieces) - len(shown), miss, cause, resumes)
+        earlier = before.call if before else previous
+        model_before = earlier.model if earlier and call.model and earlier.model != call.model else None
+        return Turn(
+            call, self._reader.exchange(call), sent, reply, len(pieces) - len(shown), miss, cause, resumes, model_before
+        )
 
     def _branch(self, turn: Turn) -> Branch:
         call = turn.call

@@ -8,6 +8,7 @@ from seamtap.cli.output.terminal import Style, one_line, paint, plain
 from seamtap.errors import UserError
 from seamtap.report.diff import Change, Diff, diff
 from seamtap.report.pieces import shared_start
+from seamtap.report.translated import comparable
 from seamtap.report.units import count, plural
 from seamtap.store.reader import read_calls
 
@@ -23,11 +24,14 @@ def run(args: argparse.Namespace) -> int:
         )
         if before is None:
             raise UserError(f"{named.id} is the first call of its conversation. Name two: `seamtap diff CALL CALL`.")
-        old, new = stored_prompt(reader, before).prompt, stored_prompt(reader, after).prompt
-    assert old and new
-    found = diff(old, new)
+        old, new = stored_prompt(reader, before), stored_prompt(reader, after)
+    pair = comparable(old, new)
+    assert pair
+    found = diff(*pair)
     tokens = f"{count(before.context_tokens)} to {count(after.context_tokens)} tokens of context"
     print(paint(f"From {before.id} to {after.id}: {tokens}", "bold"))
+    if before.format != after.format:
+        print(f"They were sent as {before.format} and {after.format}, so this compares the harness's own requests.")
     print(one_line(_verdict(found)))
     for line in differences(found):
         print(line)

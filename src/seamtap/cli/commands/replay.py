@@ -53,6 +53,8 @@ async def _report(scope: Scope, reader: CallReader, session: str) -> None:
         f"Input: {count(totals['before'])} tokens as recorded, about {count(totals['after'])} with these rules: "
         f"{abs(saved):,} {'saved' if saved >= 0 else 'more'} ({percent(abs(saved) / (totals['before'] or 1))})."
     )
+    if translated := sum(bool(each and each.harness_format) for each in map(reader.exchange, calls)):
+        print(f"Compared with the harness's own request, before any rule: {plural(translated, 'translated call')}.")
     if lost := len(calls) - totals["calls"]:
         print(f"Left out: {plural(lost, 'call')} whose requests are not stored.")
 

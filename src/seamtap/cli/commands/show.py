@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from textwrap import wrap
 
 from seamtap.cli.output.conversation import conversation, heading, indented, section
@@ -16,6 +17,7 @@ from seamtap.report.calls import history_of, reply_blocks, what_was_dropped
 from seamtap.report.miss_causes import cause_of
 from seamtap.report.misses import miss_of
 from seamtap.report.new_content import new_pieces
+from seamtap.report.translated import delivered_blocks
 from seamtap.report.units import cost, count, dollars, duration
 from seamtap.store.reader import CallReader, StoredBodies, read_calls
 from seamtap.store.records import CallRow
@@ -37,10 +39,10 @@ def run(args: argparse.Namespace) -> int:
         bodies = reader.bodies(call)
         price = [] if args.request or args.response else list(_price(reader, call))
     if not (args.request or args.response):
-        print("\n".join(describe(call, bodies, price)))
+        print("\n".join(describe(call, bodies, price, args.harness)))
     elif (why := why_no_bodies(bodies)) or bodies is None:
         raise UserError(why)
-    elif not (body := bodies.request if args.request else bodies.response):
+    elif not (body := _chosen_body(args, bodies)):
         notice(" ".join(["that body is empty.", *bodies.exchange.notes]))
     elif sys.stdout.isatty():
         print(plain(_readable(body)))
@@ -49,7 +51,13 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def describe(call: CallRow, bodies: StoredBodies | None, price: list[Fact]) -> Iterator[str]:
+def _chosen_body(args: argparse.Namespace, bodies: StoredBodies) -> bytes:
+    if args.request:
+        return bodies.original.encode() if args.harness and bodies.original else bodies.request
+    return bodies.delivered if args.harness and bodies.delivered else bodies.response
+
+
+def describe(call: CallRow, bodies: StoredBodies | None, price: list[Fact], as_harness: bool = False) -> Iterator[str]:
     for label, text in (*_facts(call, bodies), *price, *_notes(bodies)):
         yield f"{paint(label.ljust(8), 'bold')} {one_line(text)}"
     if bodies:
@@ -57,10 +65,16 @@ def describe(call: CallRow, bodies: StoredBodies | None, price: list[Fact]) -> I
     if (why := why_no_bodies(bodies)) or bodies is None:
         yield f"\n{why}"
         return
-    history, reply = history_of(bodies), reply_blocks(call, bodies.response)
-    yield from conversation(history, marks(bodies)) if history else _body("request", bodies.request)
+    if as_harness:
+        history, reply = (
+            history_of(replace(bodies, prompt=bodies.original or bodies.prompt)),
+            delivered_blocks(call, bodies),
+        )
+    else:
+        history, reply = history_of(bodies), reply_blocks(call, bodies.response)
+    yield from conversation(history, marks(bodies, as_harness)) if history else _body("request", bodies.request)
     yield from section("reply", reply, "green") if reply else _body("reply", bodies.response)
-    yield from changes(call, bodies)
+    yield from () if as_harness else changes(call, bodies)
     if bodies.exchange.error:
         yield from heading("error", "red")
         yield from indented(bodies.exchange.error)
@@ -75,6 +89,8 @@ def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[Fact]:
     yield "To", f"{call.method} {bodies.exchange.url if bodies else call.path}"
     if call.model:
         yield "Model", call.model
+    if bodies and bodies.exchange.harness_format:
+        yield "Format", f"{call.format}, translated from {bodies.exchange.harness_format}"
     stop = f" ({call.stop_reason})" if call.outcome == "complete" and call.stop_reason else ""
     first = "" if call.response_time_ms is None else f", first token after {duration(call.response_time_ms)}"
     yield "Result", f"{call.status or 'no status'}, {call.outcome}{stop} in {duration(call.duration_ms)}{first}"
