@@ -39,7 +39,7 @@ class Sender:
         self._models, self._check_budgets = models, check_budgets
 
     async def until_answered(self, closing: AsyncExitStack) -> HttpReply:
-        """Raises whatever stopped the last try."""
+        """Tries until a reply is good or no rule has a remedy. It is in the harness's format, but not yet restored."""
         context, call, recovery = self._context, self._context.call, Recovery(self._context.rules, self._models)
         context.route = self._models.around_rate_limit() or context.route
         rule, checked = None, None

@@ -72,7 +72,7 @@ class Recovery:
         self._uses: Counter[tuple[int, str]] = Counter()
 
     async def after(self, failed: FailedAttempt, route: Route) -> Retry | WholeReply | None:
-        """None passes the failure on. Raises BlockedError."""
+        """Decides what follows a failed try. None passes the failure on. Raises BlockedError."""
         self._attempt += 1
         stages = self._rules.stages
         if route is self._models.route:  # however a model of a list fails, the next one is tried

@@ -1,6 +1,6 @@
 """onToolResult. A hook sees each result once; after that, its pin stands."""
 
-from collections.abc import MutableMapping
+from collections.abc import Hashable, MutableMapping
 from copy import copy
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from seamtap.pins.calls import calls_of
 from seamtap.rules.outcomes import BlockedError, HookError
 from seamtap.rules.runner import RuleRunner, encoded
 from seamtap.store.records import Step
-from seamtap.wire.format import text_of
+from seamtap.wire.content import text_of
 from seamtap.wire.jsonio import Json, as_object
 from seamtap.wire.model import Block
 
@@ -18,9 +18,9 @@ from seamtap.wire.model import Block
 Drafts = MutableMapping[Any, tuple[list[Block], list[Step]]]
 
 
-async def on_tool_results(rules: RuleRunner, layer: PinPass, drafts: Drafts, conversation: bytes | None) -> object:
+async def on_tool_results(rules: RuleRunner, layer: PinPass, drafts: Drafts, conversation: bytes | None) -> Hashable:
     """Returns the key of its draft."""
-    new = [each for each in layer.new if each.mark.kind == "tool_result"]
+    new = [each for each in layer.new if each.summary.kind == "tool_result"]
     if not new or not rules.stages.on_tool_result:
         return None
     key = (conversation, rules.caller.model, rules.caller.purpose, *(each.key for each in new))

@@ -62,7 +62,7 @@ def admit(incoming: web.Request, path: str, mount: Mount) -> Call:
 
 
 async def with_body(request: HttpRequest, incoming: web.Request) -> HttpRequest:
-    """Raises LimitError. A body that is merely unreadable is the provider's to judge."""
+    """Reads the body. Raises LimitError, but one that is merely unreadable is the provider's to judge."""
     if (incoming.content_length or 0) > encoding.MAX_BODY:
         raise encoding.too_large()
     chunks, size = [], 0

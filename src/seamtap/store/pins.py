@@ -1,4 +1,4 @@
-"""pins.db: books of pins, each an append-only list of encrypted pages."""
+"""pins.db: pin sets (the table `books`), each an append-only list of encrypted batches (`pages`)."""
 
 import sqlite3
 import time
@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from seamtap.home import state_dir, write_private
-from seamtap.store.database import connect, explained, transaction
+from seamtap.store.database import connect, explained, transaction, used_bytes
 
 _DAY = 86_400
 UNUSED_DAYS = 90  # three times as long as Claude Code keeps a transcript
@@ -47,7 +47,7 @@ MIGRATIONS = [
 
 
 class Owner(NamedTuple):
-    """Whose book it is, which decides who finds it and when it is deleted."""
+    """Whose pin set it is, which decides who finds it and when it is deleted."""
 
     project: bytes | None = None  # as `short_hash` gives them
     session: bytes | None = None
@@ -63,37 +63,31 @@ def pins_path() -> Path:
     return state_dir() / "pins.db"
 
 
-def changes_mark() -> Path:
-    """Exists while some pin holds a change. Without it, a call with no rule need not be looked at."""
+def changes_flag_path() -> Path:
+    """Names the file that exists while some pin holds a change. Without it, a call with no rule is not parsed."""
     return state_dir() / "pins.changed"
 
 
 class PinFile:
-    """For one thread at a time. Its methods raise StoreError."""
+    """Reads and appends to pins.db, from one thread at a time. Its methods raise StoreError."""
 
     def __init__(self, timeout: float) -> None:
         self._path, self._timeout = pins_path(), timeout
         self._db: sqlite3.Connection | None = None
 
-    def pages(self, name: bytes, after: int) -> list[tuple[int, bytes]]:
-        if self._db is None and not self._path.exists():
-            return []
+    def batches(self, name: bytes, after: int) -> list[tuple[int, bytes]]:
         query = "SELECT pages.id, data FROM books JOIN pages ON book = books.id WHERE name = ? AND pages.id > ?"
-        with explained(self._path):
-            return self._open().execute(f"{query} ORDER BY pages.id", (name, after)).fetchall()
+        return self._select(f"{query} ORDER BY pages.id", name, after)
 
     def projects_with(self, conversation: bytes, session: bytes | None) -> list[tuple[bytes, bool]]:
-        """The projects that have a conversation, the latest first, and whether each had it in this session."""
-        if self._db is None and not self._path.exists():
-            return []
+        """Lists the projects that have a conversation, the latest first, and whether each had it in this session."""
         query = (
             "SELECT project, EXISTS (SELECT 1 FROM book_sessions WHERE book = id AND session = ?) "
             "FROM books WHERE conversation = ? ORDER BY used DESC"
         )
-        with explained(self._path):
-            return self._open().execute(query, (session, conversation)).fetchall()
+        return self._select(query, session, conversation)
 
-    def append(self, name: bytes, page: bytes, has_changes: bool, owner: Owner) -> None:
+    def append(self, name: bytes, batch: bytes, has_changes: bool, owner: Owner) -> None:
         with explained(self._path), transaction(db := self._open()):
             (book,) = db.execute(
                 "INSERT INTO books (name, used, has_changes, project, conversation, forever) "
@@ -102,16 +96,20 @@ class PinFile:
                 "project = coalesce(project, ?4), forever = forever OR ?6 RETURNING id",
                 (name, time.time(), has_changes, owner.project, owner.conversation, owner.forever),
             ).fetchone()
-            db.execute("INSERT INTO pages (book, data) VALUES (?, ?)", (book, page))
+            db.execute("INSERT INTO pages (book, data) VALUES (?, ?)", (book, batch))
             if owner.session:
                 db.execute("INSERT OR IGNORE INTO book_sessions VALUES (?, ?)", (book, owner.session))
-            if has_changes and not changes_mark().exists():
-                write_private(changes_mark(), b"")
+            if has_changes and not changes_flag_path().exists():
+                write_private(changes_flag_path(), b"")
 
     def close(self) -> None:
         if self._db:
             self._db.close()
             self._db = None
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        with explained(self._path):
+            return self._open().execute(query, values).fetchall() if self._db or self._path.exists() else []
 
     def _open(self) -> sqlite3.Connection:
         self._db = self._db or connect(self._path, MIGRATIONS, self._timeout)
@@ -119,7 +117,7 @@ class PinFile:
 
 
 def expire_pins(usual_days: float, days_by_project: Mapping[str, float]) -> int:
-    """Deletes the books that are unused for 90 days, or for their project's retention if that is longer.
+    """Deletes the pin sets that are unused for 90 days, or for their project's retention if that is longer.
 
     Returns the bytes freed, and raises StoreError.
     """
@@ -135,15 +133,12 @@ def expire_pins(usual_days: float, days_by_project: Mapping[str, float]) -> int:
 
 
 def delete_pins_of(session: str) -> int:
-    """Deletes a session's books, but for those that a resume or a fork also uses. As `expire_pins` otherwise."""
+    """Deletes a session's pin sets, except those that a resume or a fork also uses. Returns the bytes freed."""
 
     def left_unused(db: sqlite3.Connection) -> list[int]:
         books = db.execute("DELETE FROM book_sessions WHERE session = ? RETURNING book", (short_hash(session),))
-        return [
-            book
-            for (book,) in books.fetchall()
-            if not db.execute("SELECT 1 FROM book_sessions WHERE book = ?", (book,)).fetchone()
-        ]
+        in_use = "SELECT 1 FROM book_sessions WHERE book = ?"
+        return [row[0] for row in books.fetchall() if not db.execute(in_use, row).fetchone()]
 
     return _delete(left_unused)
 
@@ -152,13 +147,12 @@ def _delete(choose: Callable[[sqlite3.Connection], list[int]]) -> int:
     if not (path := pins_path()).exists():
         return 0
     with explained(path), closing(connect(path, MIGRATIONS)) as db:
-        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        (before,) = db.execute(size).fetchone()
+        before = used_bytes(db)
         with transaction(db):
             if not (books := choose(db)):
                 return 0
             db.executemany("DELETE FROM books WHERE id = ?", zip(books))
             if not db.execute("SELECT 1 FROM books WHERE has_changes").fetchone():
-                changes_mark().unlink(missing_ok=True)
+                changes_flag_path().unlink(missing_ok=True)
         db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
-        return max(0, int(before - db.execute(size).fetchone()[0]))
+        return max(0, before - used_bytes(db))

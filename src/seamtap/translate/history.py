@@ -19,7 +19,7 @@ from seamtap.translate.saved import ReasoningStore
 from seamtap.translate.target import Target
 from seamtap.translate.tools import Toolbox, is_safe_id, short_hash
 from seamtap.wire import jsonio
-from seamtap.wire.format import content_nodes
+from seamtap.wire.content import content_nodes
 from seamtap.wire.prompt.prompt import Part, Prompt
 
 _NO_RESULT = "(no result: the call did not finish)"

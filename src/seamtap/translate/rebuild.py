@@ -13,7 +13,7 @@ from seamtap.translate.settings import fitted
 from seamtap.translate.target import Target
 from seamtap.translate.tools import Toolbox, flat_name, short_hash
 from seamtap.wire import jsonio
-from seamtap.wire.format import json_text
+from seamtap.wire.jsonio import json_text
 from seamtap.wire.prompt.prompt import Part, Prompt
 
 _LONGEST_CACHE_KEY = 64

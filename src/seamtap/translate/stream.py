@@ -19,10 +19,10 @@ from seamtap.translate.rebuild import Rebuilt
 from seamtap.translate.saved import ReasoningStore
 from seamtap.translate.target import Target
 from seamtap.translate.tools import BROKEN_ARGUMENT, is_safe_id
-from seamtap.wire.format import json_text, new_id
-from seamtap.wire.jsonio import Json
+from seamtap.wire.formats.common import new_id
+from seamtap.wire.jsonio import Json, json_text
 from seamtap.wire.model import Failure, Reply, Usage
-from seamtap.wire.prompt.token_estimate import weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 from seamtap.wire.sse import Event
 
 _QUIET_EVENTS = 25  # of the provider's that give the harness nothing, before it gets a keep-alive
@@ -175,7 +175,9 @@ class StreamTranslator:
         usage = next((step for step in reversed(usage.steps) if step.model in (None, reply.model)), usage)
         if not (usage.input or usage.cache_read or usage.cache_write):
             usage = replace(usage, input=self._estimate())
-        return replace(usage, input=usage.input or 0, output=usage.output or round(sum(map(weight_of, reply.blocks))))
+        return replace(
+            usage, input=usage.input or 0, output=usage.output or round(sum(map(estimate_tokens, reply.blocks)))
+        )
 
 
 def _sources(value: Any) -> Iterator[str]:

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from seamtap.translate import schemas
 from seamtap.translate.neutral import Change, Tool, Turn
 from seamtap.wire import jsonio
-from seamtap.wire.format import parse_arguments
-from seamtap.wire.jsonio import Json, as_object, as_text
+from seamtap.wire.jsonio import Json, as_object, as_text, parse_arguments
 
 TEXT_ARGUMENT = "input"  # of the function that stands for a free-text tool
 BROKEN_ARGUMENT = "invalid_json"

@@ -51,7 +51,7 @@ def call(reader: CallReader, query: Query) -> Answer:
 
 
 def body(reader: CallReader, query: Query) -> Answer:
-    """Exactly as stored, and as plain text whatever it holds."""
+    """Serves a body exactly as stored, and always as plain text."""
     bodies, which = _bodies(reader, reader.find_call(query.text("id") or "last")), query.choice("of", _BODIES)
     found = getattr(bodies, which) or b""
     return Answer(found if isinstance(found, bytes) else found.encode())
@@ -71,7 +71,7 @@ def _bodies(reader: CallReader, row: CallRow) -> StoredBodies:
 
 
 def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
-    """The tools, the system prompt, and the messages from `part` on or the last; or the blocks that hold `find`."""
+    """Shows the tools, the system prompt and one page of messages; or the blocks that hold `find`."""
     as_harness = bool(query.text("harness"))
     prompt = StoredPrompt(reader, row, original=as_harness)
     reply = (
@@ -102,8 +102,7 @@ def _messages(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
 
 
 def _context(reader: CallReader, query: Query, row: CallRow) -> dict[str, Any]:
-    bodies = _bodies(reader, row)
-    found = context(reader, row, bodies)
+    found = context(reader, row, _bodies(reader, row))
     return {"context": found, "sections": section_totals(found.groups)}
 
 

@@ -22,14 +22,14 @@ from seamtap.report.units import cost, count, dollars, duration
 from seamtap.store.reader import CallReader, StoredBodies, read_calls
 from seamtap.store.records import CallRow
 from seamtap.wire import jsonio
-from seamtap.wire.prompt.token_estimate import weight_of
+from seamtap.wire.prompt.token_estimate import estimate_tokens
 
 Fact = tuple[str, str]
 
 _WIDTH = 71  # of 80 columns, beside a label
 _UNSURE = {
     "lower_bound": "a lower bound: the reply was cut short, or a part of it has no price",
-    "estimate": "an estimate by its size, since the provider gave no token counts",
+    "estimate": "estimated from its size, since the provider gave no token counts",
 }
 
 
@@ -106,7 +106,7 @@ def _facts(call: CallRow, bodies: StoredBodies | None) -> Iterator[Fact]:
 
 
 def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
-    """Why the call cost what it did."""
+    """Explains the call's cost."""
     if call.cost_usd and call.input_cost_usd is not None:
         cached, cached_rate, _ = call.input_rates()
         shares = (call.input_cost_usd - cached * cached_rate, cached * cached_rate, call.cost_usd - call.input_cost_usd)
@@ -117,7 +117,7 @@ def _price(reader: CallReader, call: CallRow) -> Iterator[Fact]:
         growth = call.context_tokens - before.context_tokens
         yield "Context", f"{count(call.context_tokens)} tokens, {growth:+,} since {before.id[:8]}"
         if growth > 0 and (blocks := new_pieces(reader, call)):
-            yield "", f"the largest new block is {max(blocks, key=lambda piece: weight_of(piece.block)).label}"
+            yield "", f"the largest new block is {max(blocks, key=lambda piece: estimate_tokens(piece.block)).label}"
     if miss := miss_of(reader, call):
         extra = "" if miss.cost_usd is None else f", {dollars(miss.cost_usd)} extra"
         yield "Cache", f"missed {count(miss.lost_tokens)} tokens{extra}"

@@ -40,7 +40,7 @@ def stage_report(bodies: StoredBodies) -> Iterator[str]:
 
 
 def marks(bodies: StoredBodies, harness_form: bool = False) -> dict[int, str]:
-    """Who changed each part in this call."""
+    """Returns who changed each part in this call."""
     authors: dict[int, dict[str, None]] = {}
     for step in bodies.exchange.steps:
         for part in step.parts if counts_in_harness_form(step, bodies.exchange) == harness_form else ():
@@ -53,10 +53,10 @@ def changes(call: CallRow, bodies: StoredBodies) -> Iterator[str]:
         yield f"\nThis is the provider's form. `seamtap show {call.id[:8]} --harness` prints the harness's."
         return
     if bodies.original and bodies.prompt and (lines := list(differences(diff(bodies.original, bodies.prompt)))):
-        yield from heading("the request, from the harness's form to the provider's", "cyan")
+        yield from heading("changes to the request", "cyan")
         yield from (f"  {line}".rstrip() for line in lines[1:])
     if bodies.delivered and (found := reply_changes(FORMATS[call.format], bodies.response, bodies.delivered).changes):
-        yield from heading("the reply, from the provider's form to the harness's", "cyan")
+        yield from heading("changes to the reply", "cyan")
         for change in found:
             yield "  " + paint(one_line(f"{change.kind} {what_is('assistant', change.piece.block)}"), "cyan")
             yield from (f"  {line}" for line in changed_lines(change))

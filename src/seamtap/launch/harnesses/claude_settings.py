@@ -19,12 +19,12 @@ _MANAGED_PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.p
 
 
 def from_files(args: list[str], environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables that the user's and the project's files set."""
+    """Returns the variables that the user's and the project's files set."""
     return {name: value for path in _files(args, environ) for name, value in env_of(read_json(path)).items()}
 
 
 def merged(args: list[str], environ: Mapping[str, str]) -> dict[str, Any]:
-    """The top-level keys of the same files."""
+    """Returns the top-level keys of the same files."""
     return {name: value for path in _files(args, environ) for name, value in read_json(path).items()}
 
 
@@ -49,7 +49,7 @@ def _files(args: list[str], environ: Mapping[str, str]) -> list[Path]:
 
 
 def from_flag(value: str) -> dict[str, Any]:
-    """The settings that `--settings` holds or names."""
+    """Returns the settings that `--settings` holds or names."""
     try:
         return parse_json(value if is_inline(value) else Path(value).read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -63,7 +63,7 @@ def is_inline(value: str) -> bool:
 
 
 def managed() -> dict[str, str]:
-    """The variables that an administrator has fixed. They beat `--settings` too."""
+    """Returns the variables that an administrator has fixed. They beat `--settings` too."""
     return {name: value for settings in _managed_settings() for name, value in env_of(settings).items()}
 
 
@@ -86,7 +86,7 @@ def _managed_settings() -> list[dict[str, Any]]:
 
 
 def server_policy(environ: Mapping[str, str]) -> dict[str, Any]:
-    """The settings that an earlier session fetched from the user's organisation."""
+    """Returns the settings that an earlier session fetched from the user's organisation."""
     return read_json(_config_dir(environ) / "remote-settings.json")
 
 
@@ -100,7 +100,7 @@ def _config_dir(environ: Mapping[str, str]) -> Path:
 
 
 def _repository_root(here: Path) -> Path:
-    """The main checkout, also from inside one of its worktrees."""
+    """Returns the main checkout, also from inside one of its worktrees."""
     root = next((folder for folder in (here, *here.parents) if os.path.exists(folder / ".git")), here)
     if (root / ".git").is_file():
         git_dir = root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()

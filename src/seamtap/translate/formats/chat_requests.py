@@ -8,7 +8,7 @@ from seamtap.translate.formats.openai import function_call, read_choices, read_c
 from seamtap.translate.neutral import Call, Content, Opaque, Result, Said, Settings, Text, Tool, Turn
 from seamtap.translate.target import Target
 from seamtap.translate.tools import TEXT_ARGUMENT, free_text_tool
-from seamtap.wire.format import content_nodes
+from seamtap.wire.content import content_nodes
 from seamtap.wire.formats.gemini import NO_SIGNATURE
 from seamtap.wire.jsonio import Json, as_count, as_object, as_objects, as_text
 from seamtap.wire.prompt.prompt import Prompt

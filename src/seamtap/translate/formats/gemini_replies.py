@@ -8,7 +8,7 @@ from seamtap.translate.formats import base
 from seamtap.translate.formats.base import Delta, Problem, Stop, present
 from seamtap.translate.neutral import Call, Opaque, Said, Text, Tool
 from seamtap.translate.tools import as_input
-from seamtap.wire.format import new_id
+from seamtap.wire.formats.common import new_id
 from seamtap.wire.formats.gemini import NO_SIGNATURE
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
 from seamtap.wire.model import Failure, Usage

@@ -7,7 +7,7 @@ from seamtap.translate.formats import base
 from seamtap.translate.neutral import Call, Content, Settings, Text, Tool
 from seamtap.translate.tools import BROKEN_ARGUMENT, as_input
 from seamtap.wire import jsonio
-from seamtap.wire.format import content_nodes
+from seamtap.wire.content import content_nodes
 from seamtap.wire.jsonio import Json, as_object, as_objects, as_text
 
 _CIPHERTEXT = "gAAAA"  # how OpenAI's encrypted text begins
