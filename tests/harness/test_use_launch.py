@@ -79,7 +79,8 @@ def test_a_user_with_no_login_works_in_a_terminal_and_resumes(harness, up, open_
     assert b"walrus" in rig.agent.turns[-1].plain
     assert {(seen.model, seen.headers["authorization"]) for seen in up.seen} == {(MODEL, f"Bearer {KEY}")}
     assert not prompts_seen_by(rig.provider)
-    assert harness.settings.read_bytes() == settings and not (rig.home / ".codex/auth.json").exists()
+    settings_after = harness.settings.read_bytes().partition(b"\n[tui")[0]  # Codex counts the tips that it has shown
+    assert settings_after == settings and not (rig.home / ".codex/auth.json").exists()
 
 
 def test_the_harness_compacts_by_the_models_window(harness, up):
