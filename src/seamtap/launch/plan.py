@@ -5,14 +5,16 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from seamtap.config.loaded import LoadedConfig
 from seamtap.config.urls import without_credentials
 from seamtap.errors import UserError
 from seamtap.home import state_dir, write_private
 from seamtap.launch.resume import may_resume_cloaked
-from seamtap.launch.use.model import UsedModel
+
+if TYPE_CHECKING:
+    from seamtap.launch.use.model import UsedModel
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 NO_PROXY = ("NO_PROXY", "no_proxy")
@@ -63,7 +65,11 @@ class Plan:
         self.target = target
         self.harness = "other"  # the name of its recipe
         self.loaded = loaded or LoadedConfig()
-        self.use = UsedModel(use, self.loaded.config, environ, target) if use else None
+        self.use: UsedModel | None = None
+        if use:
+            from seamtap.launch.use import model
+
+            self.use = model.UsedModel(use, self.loaded.config, environ, target)
         self.control: dict[str, object] = {}  # more for the variable CONTROL
         self.cloak = cloak  # None leaves it to the config
         self.url, self.token = f"http://127.0.0.1:{port}", os.urandom(16).hex()

@@ -78,7 +78,7 @@ def add_to_totals(db: sqlite3.Connection, seq: int, row: CallRow, outline: Outli
 def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Prompt, place: int, part_id: int) -> None:
     """Titles a session that has no title yet, from its first prompt as stored, which is masked."""
     has_title = db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone()
-    if has_title or row.purpose != "turn" or row.agent:
+    if has_title or row.purpose != "turn" or row.agent not in (None, row.session):
         return
     (blob,) = db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
     with suppress(jsonio.UnreadableError, DamagedError):

@@ -7,7 +7,6 @@ from seamtap.errors import UserError
 from seamtap.launch import options
 from seamtap.launch.harnesses import claude_settings
 from seamtap.launch.plan import NETWORK, NO_PROXY, Bypass, Plan, proxies_loopback
-from seamtap.launch.use import claude as use_claude
 from seamtap.wire.origins import ANTHROPIC
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
@@ -65,6 +64,8 @@ def prepare(plan: Plan) -> None:
 
     ours: dict[str, str] = {}
     if plan.use:
+        from seamtap.launch.use import claude as use_claude
+
         ours = use_claude.variables(plan, plan.use, env, claude_settings.merged(plan.args, plan.env) | theirs)
         plan.set_all(ours)
         env |= dict.fromkeys(CLOUDS, "")

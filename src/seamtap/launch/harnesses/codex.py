@@ -12,7 +12,6 @@ from seamtap.launch import options
 from seamtap.launch.harnesses import codex_config
 from seamtap.launch.harnesses.codex_config import Table
 from seamtap.launch.plan import NO_PROXY, PROXIES, Bypass, Plan, proxies_loopback
-from seamtap.launch.use import codex as use_codex
 from seamtap.server.routes import CLOSED
 
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
@@ -47,6 +46,8 @@ def prepare(plan: Plan) -> None:
     plan.exempt_loopback(plan.env)
 
     if plan.use:
+        from seamtap.launch.use import codex as use_codex
+
         use_codex.prepare(plan, plan.use)
     config = codex_config.effective(plan.args, plan.env)
     chosen = config.get("model_provider", "openai")

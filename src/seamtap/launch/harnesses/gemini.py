@@ -7,7 +7,6 @@ import sys
 from seamtap.launch import options
 from seamtap.launch.harnesses.gemini_settings import GeminiSettings
 from seamtap.launch.plan import NETWORK, Bypass, Plan
-from seamtap.launch.use import gemini as use_gemini
 from seamtap.server.routes import MULTI_REGIONS, VERTEX, vertex_url
 from seamtap.wire.origins import CODE_ASSIST
 
@@ -42,6 +41,8 @@ def prepare(plan: Plan) -> None:
     _point(plan, settings, env, can_ask=os.isatty(0) and flags.isdisjoint({"-p", "--prompt"}))
     _point_vertex(plan, env)
     if plan.use:
+        from seamtap.launch.use import gemini as use_gemini
+
         plan.set_all(use_gemini.variables(plan, plan.use, _login(settings, env), env, settings))
 
     if (login := _login(settings, env)) and login not in LOGINS:

@@ -6,7 +6,6 @@ from seamtap.errors import UserError
 from seamtap.launch import options
 from seamtap.launch.files import parse_json
 from seamtap.launch.plan import EXTENSION, Bypass, Plan
-from seamtap.launch.use import opencode as use_opencode
 
 _CONFIG, _WEBSOCKETS = "OPENCODE_CONFIG_CONTENT", "OPENCODE_EXPERIMENTAL_WEBSOCKETS"
 # With any plugin, opencode first waits for a package from npm, and offline for minutes. Our plugin unsets these again.
@@ -48,6 +47,8 @@ def point(plan: Plan, only_with_plugin: bool) -> None:
     except (ValueError, TypeError):
         raise UserError(f'{_CONFIG} must be a JSON object, and its "plugin" a list. Correct it or unset it.') from None
     if plan.use and plan.harness == "opencode":
+        from seamtap.launch.use import opencode as use_opencode
+
         use_opencode.prepare(plan, plan.use, config)
     if only_with_plugin:
         config["enabled_providers"] = [_NO_PROVIDER]

@@ -3,7 +3,6 @@
 import os
 
 from seamtap.launch.plan import Bypass, Plan
-from seamtap.launch.use import other as use_other
 
 _KNOWN_PACKAGES = {
     "@anthropic-ai/claude-code": "claude",
@@ -16,6 +15,8 @@ _RUNNERS = {"npx", "bunx", "pnpx", "pnpm", "yarn", "env", "nice", "time", "timeo
 def prepare(plan: Plan) -> None:
     env = plan.env
     if plan.use:
+        from seamtap.launch.use import other as use_other
+
         use_other.prepare(plan, plan.use)
     plan.point("OPENAI_BASE_URL", "openai", env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE"), "/v1")
     if env.get("OPENAI_API_BASE"):  # the older name, which LangChain and aider prefer when it is set

@@ -4,7 +4,6 @@ from seamtap.launch import options
 from seamtap.launch.files import read_json
 from seamtap.launch.harnesses import pi_install
 from seamtap.launch.plan import EXTENSION, Plan
-from seamtap.launch.use import pi as use_pi
 
 _UTILITY_COMMANDS = {
     "auth",
@@ -30,5 +29,7 @@ def prepare(plan: Plan) -> None:
     if proxy := str(read_json(folder / "settings.json").get("httpProxy") or "").strip():
         plan.tap_env = {name: proxy for name in ("HTTP_PROXY", "HTTPS_PROXY") if name not in plan.env}
     if plan.use:
+        from seamtap.launch.use import pi as use_pi
+
         use_pi.prepare(plan, plan.use, folder)
     plan.args[:0] = ["--extension", str(EXTENSION)]

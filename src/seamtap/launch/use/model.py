@@ -1,4 +1,4 @@
-"""The model that `--use` names. Its limits are slow to import, and a launch without `--use` imports this too."""
+"""The model that `--use` names. The tables of its limits are slow to import, so they wait until they are needed."""
 
 from collections.abc import Mapping
 from functools import cached_property
