@@ -11,6 +11,7 @@ from seamtap.store.packing import DamagedError, decompress
 from seamtap.store.records import CallRow
 from seamtap.store.schema import PERIOD, UNPRICED
 from seamtap.wire import jsonio
+from seamtap.wire.formats.registry import FORMATS
 from seamtap.wire.harness.user_text import typed_text
 from seamtap.wire.prompt.prompt import Prompt
 
@@ -77,7 +78,7 @@ def add_to_totals(db: sqlite3.Connection, seq: int, row: CallRow, outline: Outli
 def give_title(db: sqlite3.Connection, seq: int, row: CallRow, request: Prompt, place: int, part_id: int) -> None:
     """Titles a session that has no title yet, from its first prompt as stored, which is masked."""
     has_title = db.execute("SELECT 1 FROM titles WHERE session = ?", (row.session,)).fetchone()
-    if has_title or row.purpose != "turn" or row.agent:
+    if has_title or row.purpose != "turn" or row.agent not in (None, row.session):
         return
     (blob,) = db.execute("SELECT data FROM parts WHERE id = ?", (part_id,)).fetchone()
     with suppress(jsonio.UnreadableError, DamagedError):
@@ -93,6 +94,8 @@ def _call_before(
     """Finds the previous call's seq, and the conversation. The surest sign is a request that echoes a reply."""
     echo = next((part.said for part in reversed(outline) if part.role == "assistant" and part.said), None)
     alike = "agent IS ? AND purpose = ? AND is_model_call"
+    if echo and row.purpose == "turn" and (switched := _last_in_other_format(db, row)):
+        return switched
     if echo:
         # In any session, since resume and fork change a session's id.
         query = f"""
@@ -123,6 +126,20 @@ def _call_before(
     if latest and row.purpose == "turn" and row.session != row.run:
         return latest if goes_on and not echo else (latest[0], row.id)
     return None
+
+
+def _last_in_other_format(db: sqlite3.Connection, row: CallRow) -> tuple[int, str] | None:
+    """The agent's last turn, if that went out in another format, as around a fallback. No echo survives that."""
+    query = f"""
+        SELECT seq, conversation, format, protocol
+        FROM (SELECT * FROM calls WHERE session = ? AND time <= ? ORDER BY time DESC LIMIT {_NEIGHBOURS})
+        WHERE agent IS ? AND client IS ? AND purpose = 'turn' AND is_model_call LIMIT 1
+    """
+    last = db.execute(query, (row.session, row.time, row.agent, row.client)).fetchone()
+    if last is None or last[2] == row.format or last[3] != row.protocol:
+        return None
+    is_translated = any(FORMATS[name].protocol != row.protocol for name in (last[2], row.format) if name in FORMATS)
+    return (last[0], last[1]) if is_translated or row.session != row.run else None
 
 
 def _holds_state(request: Prompt) -> bool:
