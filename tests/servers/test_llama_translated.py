@@ -5,11 +5,12 @@ import re
 import pytest
 
 from tests.servers.conftest import TOOLS, running
+from tests.strict import PROVIDERS, Call, Reply
 from tests.strict.clients import API_ERRORS, CLIENTS, ChatClient
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("source", ["anthropic", "responses", "gemini"])]
 WINDOW = 1024
-# The model's own template knows no tools. The server derives from this one the grammar that forces a call.
+# The model's own template knows no tools. From this one the server learns how to read a call.
 TEMPLATE = """
 {%- if tools %}<|im_start|>system
 Tools: {{ tools | tojson }}<|im_end|>
@@ -58,21 +59,24 @@ def test_text_and_usage_are_those_of_a_direct_call(seamtap, tap, llama, source, 
     assert {(call["model"], call["outcome"]) for call in seamtap.calls(2)} == {("smol", "complete")}
 
 
-@pytest.mark.parametrize("stream", [False, True])
-def test_a_tool_is_called_and_its_result_taken(tap, source, stream):
+def test_a_conversation_from_another_vendor_goes_on_with_a_tool_call(tap, source):
+    """So small a model calls a tool only after it has seen that done."""
     city = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
-    client = CLIENTS[source](tap.url, "made-up", stream=stream, tools={"weather": city}, max_output=60, thinking=False)
-    forced = {
-        "anthropic": {"tool_choice": {"type": "any", "disable_parallel_tool_use": True}},
-        "responses": {"tool_choice": "required", "parallel_tool_calls": False},
-        "gemini": {"tool_config": {"function_calling_config": {"mode": "ANY"}}},
-    }
-    client.say("Use the tool to get the weather in Paris.")
-    heard = client.ask(temperature=0, **forced[source])
-    assert heard.calls[0][1:] == ("weather", {"city": "Paris"})
-    client.give(heard, *["Sunny"] * len(heard.calls))
-    client.max_output = 16
-    assert client.ask(temperature=0).input_tokens > heard.input_tokens
+    with PROVIDERS[source]() as home:
+        client = CLIENTS[source](
+            home.url, home.key, stream=True, tools={"weather": city}, thinking=False, max_output=60
+        )
+        home.will(Call("weather", {"city": "Rome"}), Reply("Rain."))
+        client.say("Weather in Rome?")
+        client.give(client.ask(), "Rain")
+        client.ask()
+
+    client.sdk = client.connect(tap.url, "made-up")
+    client.say("Weather in Paris?")
+    heard = client.ask(temperature=0)
+    assert [call[1:] for call in heard.calls] == [("weather", {"city": "Paris"})]
+    client.give(heard, "Snow")
+    assert "snow" in client.ask(temperature=0).text.lower()
 
 
 def test_an_overflow_names_the_real_window(tap, source):

@@ -19,12 +19,11 @@ from seamtap.translate import Answer, Target, Translation, target_for, translate
 from seamtap.upstream.errors import BrokeOffError, UnreachableError
 from seamtap.upstream.target import Upstream
 from seamtap.wire import jsonio
-from seamtap.wire.encoding import Decoder, known_encodings
 from seamtap.wire.format import Format
+from seamtap.wire.framing import SSE, EventReader
 from seamtap.wire.http.messages import HttpReply, without_framing
 from seamtap.wire.http.vendors import is_same_service
 from seamtap.wire.model import Failure
-from seamtap.wire.sse import Event, EventParser
 
 _KEEP_ALIVE_GAP = 1.0
 _MOST_LESSONS = 8
@@ -106,8 +105,7 @@ class Translator:
             raise UnreachableError(f"the reply of {translation.target.origin} broke off, or cannot be decoded.")
         if not is_answer:
             return self._error(translation, reply, reply.status if reply.status >= 400 else 502, whole.data)
-        parser = EventParser()
-        data = jsonio.dumps(format.assemble(parser.feed(whole.data) + parser.close())) if is_stream else whole.data
+        data = jsonio.dumps(format.assemble(SSE.decode(whole.data, SSE.content_type))) if is_stream else whole.data
         answer = translation.reply(data)
         return _with_headers_of(reply, HttpReply.whole(answer.status, answer.headers, answer.body))
 
@@ -144,12 +142,12 @@ class Translator:
         return lesson.retry
 
     async def _stream(self, translation: Translation, reply: HttpReply) -> AsyncIterator[bytes]:
-        stream, parser, last_byte = translation.stream(), EventParser(), time.monotonic()
-        decoder = Decoder(known_encodings(reply.headers.get("content-encoding", "")))
+        stream, last_byte = translation.stream(), time.monotonic()
+        reader = EventReader(reply.headers.get("content-encoding", ""))
         progress = self._context.route.request.endpoint.format.progress_event(self._context.rules.caller.client)
         async for chunk in reply.chunks:
             try:
-                received = parser.feed(decoder.feed(chunk))
+                received = reader.read(chunk)
             except jsonio.UnreadableError:
                 raise BrokeOffError from None
             events = [event for each in received for event in stream.feed(each)]
@@ -158,9 +156,9 @@ class Translator:
                 is_progress = not all(map(translation.target.format.is_idle, received))
                 events, last_byte = [*events, *[progress] * is_progress], time.monotonic()
             if events:
-                yield _joined(events)
-        if events := [event for each in parser.close() for event in stream.feed(each)] + stream.close():
-            yield _joined(events)
+                yield SSE.encode(events)
+        if events := [event for each in reader.read(None) for event in stream.feed(each)] + stream.close():
+            yield SSE.encode(events)
 
 
 Targets = LRUCache[tuple[str | None, str, str, str | None], Target]
@@ -173,10 +171,6 @@ def _key_of(upstream: Upstream) -> tuple[str | None, str, str, str | None]:
 def _error_body(format: Format, failure: Failure) -> jsonio.Json:
     body = format.error_body(failure.status, failure.message)
     return body | {"error": body["error"] | {"code": "insufficient_quota"}} if failure.is_final else body
-
-
-def _joined(events: list[Event]) -> bytes:
-    return b"".join(event.raw for event in events)
 
 
 def _with_headers_of(source: HttpReply, reply: HttpReply) -> HttpReply:

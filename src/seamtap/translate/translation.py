@@ -22,6 +22,7 @@ from seamtap.translate.stream import StreamTranslator
 from seamtap.translate.target import Target
 from seamtap.wire import jsonio
 from seamtap.wire.formats.registry import Endpoint
+from seamtap.wire.framing import SSE
 from seamtap.wire.http.messages import Headers, HttpRequest
 from seamtap.wire.http.urls import origin_of
 from seamtap.wire.model import Failure
@@ -47,7 +48,7 @@ class Answer:
 
     @classmethod
     def of_events(cls, events: list[Event]) -> "Answer":
-        return cls(200, CIMultiDict({"content-type": "text/event-stream"}), b"".join(event.raw for event in events))
+        return cls(200, CIMultiDict({"content-type": SSE.content_type}), SSE.encode(events))
 
 
 class Translation:
