@@ -50,8 +50,8 @@ class _TranslatingLiteLLM(LiteLLM):
 def measure(arena: Arena) -> Iterator[Result]:
     home, url = arena.seamtap.home, arena.seamtap.target
     for target in FORMATS:
-        conversation = arena.conversation(opening=20_000)
-        if conversation.turn(200).path == FORMATS[target].path:
+        conversation, replies = arena.conversation(opening=20_000), Conversation(arena.source, target)
+        if conversation.turn(200).path == replies.turn(200).path:  # the same format
             continue
         arena.contestants = [
             kind(home / target / kind.name, url, target) for kind in (_TranslatingSeamtap, _TranslatingLiteLLM)
@@ -60,7 +60,6 @@ def measure(arena: Arena) -> Iterator[Result]:
             return
         arena.start()
         conversation.grow_to(950_000)
-        replies = Conversation(arena.source, target)
         _play(arena, conversation, replies, 3)
         before = {each.name: each.cpu_seconds() for each in arena.contestants}
         _play(arena, conversation, replies, _ROUNDS)

@@ -31,6 +31,7 @@ class Reply:
     output_tokens: int = 30  # reasoning included
     truncated: bool = False  # by the output limit
     cut: bool = False  # a stream's connection breaks halfway
+    silent_until: threading.Event | None = None  # a stream pauses halfway
 
 
 @dataclass
@@ -164,7 +165,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif isinstance(step, dict):
             self._send(200, step)
         elif request.stream:
-            self._stream(list(provider.events(request, provider.compose(request, step))), step.cut)
+            self._stream(list(provider.events(request, provider.compose(request, step))), step)
         else:
             self._send(200, provider.compose(request, step))
 
@@ -179,17 +180,19 @@ class _Handler(BaseHTTPRequestHandler):
         self._start(status, {"content-type": "application/json", "content-length": len(data), **(headers or {})})
         self.wfile.write(data)
 
-    def _stream(self, events, cut):
+    def _stream(self, events, reply):
         self._start(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        for event in events[: len(events) // 2] if cut else events:
+        for number, event in enumerate(events):
+            if number == len(events) // 2:
+                if reply.cut:
+                    self.close_connection = True
+                    return
+                assert not reply.silent_until or reply.silent_until.wait(60)
             lines = [f"event: {event['type']}"] if isinstance(event, dict) and "type" in event else []
             lines += [f"data: {event if isinstance(event, str) else json.dumps(event, ensure_ascii=False)}", "", ""]
             data = self.server.provider.newline.join(lines).encode()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
-        if cut:
-            self.close_connection = True
-        else:
-            self.wfile.write(b"0\r\n\r\n")
+        self.wfile.write(b"0\r\n\r\n")
 
 
 def pieces(text, size=7):

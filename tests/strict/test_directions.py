@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import secrets
+import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import product
@@ -232,6 +233,19 @@ def test_a_broken_stream_gets_no_ending(route):
     with pytest.raises(Exception, match=r"(?i)incomplete|ended before|broke|closed|connection"):
         route.client.ask()
     assert len(route.client.history) == before
+
+
+@pytest.mark.parametrize(("source", "target"), [("anthropic", "chat")])
+def test_a_silent_provider_is_covered_by_the_harnesss_own_keep_alive(route):
+    client, heard_ping, lines = route.client, threading.Event(), []
+    route.up.will(Reply(ANSWER, silent_until=heard_ping))
+    create = client.sdk.messages.with_streaming_response.create
+    with create(model=client.model, max_tokens=100, messages=client.history, stream=True) as response:
+        for line in response.iter_lines():
+            lines.append(line)
+            if line == "event: ping":
+                heard_ping.set()
+    assert "event: ping" in lines and "event: message_stop" in lines
 
 
 @pytest.mark.parametrize(("source", "target"), [each for each in DIRECTIONS if each[0] != "chat"])

@@ -3,10 +3,11 @@
 A reply is translated before anything else works on it, so restoring and hooks see the harness's own tools.
 """
 
+import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -26,6 +27,8 @@ from seamtap.wire.http.vendors import is_same_service
 from seamtap.wire.model import Failure
 
 _KEEP_ALIVE_GAP = 1.0
+# Anthropic pings while its model is silent, and harnesses rely on that. Most others send nothing.
+_SILENCE_GAP, _MOST_SILENCES = 5.0, 180  # after 15 minutes the harness may decide that the provider is dead
 _MOST_LESSONS = 8
 _KEPT_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id")
 _ABOUT_REASONING = re.compile(rb"(?i)signature|encrypted.content|thinking.{0,20}block")
@@ -145,23 +148,43 @@ class Translator:
         stream, last_byte = translation.stream(), time.monotonic()
         reader = EventReader(reply.headers.get("content-encoding", ""))
         progress = self._context.route.request.endpoint.format.progress_event(self._context.rules.caller.client)
-        async for chunk in reply.chunks:
-            try:
-                received = reader.read(chunk)
-            except jsonio.UnreadableError:
-                raise BrokeOffError from None
-            events = [event for each in received for event in stream.feed(each)]
-            # A tool call is held until it is whole, and the harness must not take that for silence.
-            if time.monotonic() - last_byte >= _KEEP_ALIVE_GAP and not stream.has_ended:
-                is_progress = not all(map(translation.target.format.is_idle, received))
-                events, last_byte = [*events, *[progress] * is_progress], time.monotonic()
-            if events:
-                yield SSE.encode(events)
+        async with aclosing(_with_silences(reply.chunks)) as chunks:
+            async for chunk in chunks:
+                if chunk is None:
+                    yield SSE.encode(stream.keep_alive())
+                    continue
+                try:
+                    received = reader.read(chunk)
+                except jsonio.UnreadableError:
+                    raise BrokeOffError from None
+                events = [event for each in received for event in stream.feed(each)]
+                # A tool call is held until it is whole, and the harness must not take that for silence.
+                if time.monotonic() - last_byte >= _KEEP_ALIVE_GAP and not stream.has_ended:
+                    is_progress = not all(map(translation.target.format.is_idle, received))
+                    events, last_byte = [*events, *[progress] * is_progress], time.monotonic()
+                if events:
+                    yield SSE.encode(events)
         if events := [event for each in reader.read(None) for event in stream.feed(each)] + stream.close():
             yield SSE.encode(events)
 
 
 Targets = LRUCache[tuple[str | None, str, str, str | None], Target]
+
+
+async def _with_silences(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes | None, None]:
+    """Gives each chunk, and None whenever the provider has been silent for a while."""
+    while True:
+        pending = asyncio.ensure_future(anext(chunks, None))
+        try:
+            for _ in range(_MOST_SILENCES):
+                if (await asyncio.wait([pending], timeout=_SILENCE_GAP))[0]:
+                    break
+                yield None
+            if (chunk := await pending) is None:
+                return
+        finally:
+            pending.cancel()
+        yield chunk
 
 
 def _key_of(upstream: Upstream) -> tuple[str | None, str, str, str | None]:
