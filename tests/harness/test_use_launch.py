@@ -93,7 +93,8 @@ def test_the_harness_compacts_by_the_models_window(harness, up):
     rig.agent.will(Say("", [harness.shell("echo $NODE_OPTIONS; seq 3000")], Usage(78_000, 10)))
     harness.ask("Count", flags=flags, resume=True)
     ends = [seen.messages[-1].blocks[-1].text.lower() for seen in up.seen]
-    assert any("summar" in text or "state_snapshot" in text for text in ends), [text[:80] for text in ends]
+    asks = {"claude": "detailed summary", "gemini": "state_snapshot"}.get(harness.name, "summar")
+    assert any(asks in text for text in ends), [text[:80] for text in ends]
     assert not any(b"gemini_window" in seen.plain for seen in up.seen)
     assert all((seen.json.get("max_tokens") or seen.json.get("max_completion_tokens") or 0) <= 6000 for seen in up.seen)
     assert not prompts_seen_by(rig.provider)
@@ -152,6 +153,18 @@ def test_a_subscriber_can_use_another_provider(harness, up):
     *_, token = subscribe(harness)
     assert ANSWER in harness.ask(flags=use(harness.rig, up)).stdout
     assert not prompts_seen_by(harness.rig.provider) and not any(token in str(seen.headers) for seen in up.seen)
+
+
+@pytest.mark.parametrize("harness", ["codex", "pi", "opencode"], indirect=True)
+def test_the_providers_key_does_not_replace_a_subscription(harness):
+    name, model, token = subscribe(harness)
+    harness.ask(flags=own_upstream(harness.rig, name, model), env={f"{name.upper()}_API_KEY": KEY})
+    assert token in str(harness.rig.agent.turns[0].headers) and KEY not in str(harness.rig.agent.turns[0].headers)
+
+
+def test_opencodes_list_of_enabled_providers_does_not_hide_the_model(opencode, up):
+    opencode.rig.write("../project/opencode.json", {"enabled_providers": ["anthropic"]})
+    assert ANSWER in opencode.ask(flags=["--cloak", *use(opencode.rig, up)]).stdout and up.seen
 
 
 def test_codex_with_only_the_providers_key_gets_it_on_its_own_upstream(codex):
