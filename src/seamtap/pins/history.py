@@ -94,10 +94,10 @@ class History:
         signed_for = self._signed_for(self._origin, difference)
         for block, after in pairwise([*written, None]):
             if block and block.signed:
-                (each,) = summarize_part(self._sent.format, "assistant", [block]).blocks
-                self._conversation.set_note(b"seal %b" % each.identity, signed_for)
+                (thinking,) = summarize_part(self._sent.format, "assistant", [block]).blocks
+                self._conversation.set_note(b"seal %b" % thinking.identity, signed_for)
                 if self._sent.format.ties_thinking and after and after.id:
-                    self._conversation.set_note(b"tie %b" % each.identity, jsonio.dumps(after.id))
+                    self._conversation.set_note(b"tie %b" % thinking.identity, jsonio.dumps(after.id))
 
     def _untie(self, parts: list[Part | None], start: int) -> None:
         """Frees the parts that the model wrote after some thinking from their link to it, since it is left out."""

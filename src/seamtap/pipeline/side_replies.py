@@ -1,6 +1,7 @@
 """Restores the reply to a request that is no model call, but may fetch what went out cloaked earlier."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 from seamtap.pipeline.lookahead import Lookahead
@@ -21,12 +22,8 @@ async def restore_side_reply(reply: HttpReply, restoring: Restoring | None, step
     whole = await ahead.whole()
     if ahead.broke_off:
         raise UnreachableError("the provider's reply broke off. Try again.")
-    try:
-        if whole is None:
-            raise UnicodeError
-        data = await asyncio.to_thread(restoring.side_reply, whole.data, steps)
-    except UnicodeError:
-        raise BlockedError(
-            "its placeholders cannot be restored. To get it, start with --no-cloak.", "cloaking"
-        ) from None
-    return ahead.again() if data is whole.data else replace(whole, data=data).as_http()
+    if whole is not None:
+        with suppress(UnicodeError):
+            data = await asyncio.to_thread(restoring.side_reply, whole.data, steps)
+            return ahead.again() if data is whole.data else replace(whole, data=data).as_http()
+    raise BlockedError("its placeholders cannot be restored. To get it, start with --no-cloak.", "cloaking")

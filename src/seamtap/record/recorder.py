@@ -57,9 +57,8 @@ class Recorder:
     def submit(self, call: Call) -> None:
         with self._changed:
             if self._waiting_bytes > _MAX_WAITING_BYTES:
-                self._notices.say_once(
-                    "behind", "calls come faster than they can be recorded, so some are not recorded whole."
-                )
+                notice = "calls come faster than they can be recorded, so some are not recorded whole."
+                self._notices.say_once("behind", notice)
                 if len(self._waiting) >= _MAX_CALLS or self._waiting_bytes > 2 * _MAX_WAITING_BYTES:
                     return
                 call = call.without_request_bodies()

@@ -82,6 +82,5 @@ def _from_record() -> bytes:
         found = {(row.client, row.project, row.session) for row in reader.calls(Filter()) if row.hidden}
     # Older rows name the working folder, which may be below the project.
     projects = {folder: str(project_of(Path(folder), {})) for _, folder, _ in found if folder and os.path.isdir(folder)}
-    return b"".join(
-        _line(client, projects.get(folder or "", folder), session, True) for client, folder, session in found
-    )
+    lines = (_line(client, projects.get(folder or "", folder), session, True) for client, folder, session in found)
+    return b"".join(lines)

@@ -60,6 +60,11 @@ def explained(path: Path) -> Iterator[None]:
         raise StoreError(f"cannot use {path}: {error}. {advice}") from error
 
 
+def compact(db: sqlite3.Connection) -> None:
+    """Gives back the space of deleted rows, and leaves no copy of them in the write-ahead log."""
+    db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def used_bytes(db: sqlite3.Connection) -> int:
     pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
     return int(db.execute(f"SELECT (page_count - freelist_count) * page_size FROM {pragmas}").fetchone()[0])

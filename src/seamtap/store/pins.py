@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seamtap.home import state_dir, write_private
-from seamtap.store.database import connect, explained, transaction, used_bytes
+from seamtap.store.database import compact, connect, explained, transaction, used_bytes
 
 _DAY = 86_400
 UNUSED_DAYS = 90  # three times as long as Claude Code keeps a transcript
@@ -154,5 +154,5 @@ def _delete(choose: Callable[[sqlite3.Connection], list[int]]) -> int:
             db.executemany("DELETE FROM books WHERE id = ?", zip(books))
             if not db.execute("SELECT 1 FROM books WHERE has_changes").fetchone():
                 changes_flag_path().unlink(missing_ok=True)
-        db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        compact(db)
         return max(0, before - used_bytes(db))

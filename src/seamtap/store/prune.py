@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from seamtap.config.schema import Retention
-from seamtap.store.database import explained, transaction, used_bytes
+from seamtap.store.database import compact, explained, transaction, used_bytes
 from seamtap.store.logfiles import delete_logs_of, prune_logs
 from seamtap.store.packing import or_none, unpack
 from seamtap.store.pins import delete_pins_of, expire_pins
@@ -145,7 +145,7 @@ def _remove(db: sqlite3.Connection, table: str, key: str, calls: list[int]) -> i
         db.executemany("DELETE FROM parts WHERE id = ?", unused)
         db.execute("INSERT INTO counters VALUES ('sweeps', 1) ON CONFLICT DO UPDATE SET value = value + 1")
         db.execute("DELETE FROM counters WHERE name = 'measured limits'")
-    db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    compact(db)
     return len(calls)
 
 

@@ -9,8 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from seamtap.home import write_private
-from seamtap.store.database import StoreError, explained, transaction
-from seamtap.store.packing import DamagedError, compress, decompress
+from seamtap.store.database import StoreError, compact, explained, transaction
+from seamtap.store.packing import compress, decompress, or_none
 from seamtap.store.schema import calls_path, open_calls
 
 Masker = Callable[[list[bytes]], list[bytes]]
@@ -28,7 +28,7 @@ def mask_stored(mask: Masker) -> int:
         changed = sum(_mask_column(db, mask, *column) for column in columns)
         for table, column in (("titles", "title"), ("calls", "path")):
             _mask_texts(db, mask, table, column)
-        db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        compact(db)
         logs = [Path(os.fsdecode(path)) for (path,) in db.execute("SELECT path FROM log_files")]
     problems = []
     for log in logs:
@@ -44,7 +44,7 @@ def mask_stored(mask: Masker) -> int:
 def _mask_column(db: sqlite3.Connection, mask: Masker, table: str, key: str, column: str) -> int:
     query, last, count = f"SELECT {key}, {column} FROM {table} WHERE {key} > ? ORDER BY {key} LIMIT {_BATCH}", 0, 0
     while rows := db.execute(query, (last,)).fetchall():
-        last, old = rows[-1][0], [_readable(blob) for _, blob in rows]
+        last, old = rows[-1][0], [or_none(decompress, blob) or b"" for _, blob in rows]
         changed = [(row[0], new) for row, data, new in zip(rows, old, mask(old), strict=True) if new != data]
         if changed:
             with transaction(db):
@@ -54,13 +54,6 @@ def _mask_column(db: sqlite3.Connection, mask: Masker, table: str, key: str, col
                         _replace_digest(db, number, data)
         count += len(changed)
     return count
-
-
-def _readable(blob: bytes) -> bytes:
-    try:
-        return decompress(blob)
-    except DamagedError:
-        return b""
 
 
 def _mask_texts(db: sqlite3.Connection, mask: Masker, table: str, column: str) -> None:
@@ -85,6 +78,6 @@ def _mask_log(path: Path, mask: Masker) -> int:
 
 
 def _replace_digest(db: sqlite3.Connection, part: int, data: bytes) -> None:
-    """The old one would confirm a guess at the value. Another part may have the new one already."""
+    """Replaces a digest that would confirm a guess at the value. Another part may have the new one already."""
     for digest in (os.urandom(16), sha256(data).digest()[:16]):
         db.execute("UPDATE OR IGNORE parts SET digest = ? WHERE id = ?", (digest, part))

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seamtap.store.crypto import Keys, load_keys, vault_path
-from seamtap.store.database import BusyError, connect, explained, transaction
+from seamtap.store.database import BusyError, compact, connect, explained, transaction
 from seamtap.store.packing import decompress
 from seamtap.wire import jsonio
 from seamtap.wire.encoding import zstd
@@ -175,7 +175,7 @@ class Reading:
             yield name, Original(*self._decrypted(encrypted)), int(times)
 
     def check_key(self) -> None:
-        """Under another key every lookup would miss, and the vault would pass for empty."""
+        """Raises StoreError under another key, with which every lookup would miss as if the vault were empty."""
         for table in ("entries", "placeholders", "pages"):
             for (encrypted,) in self._db.execute(f"SELECT data FROM {table} LIMIT 1").fetchall():
                 self._keys.decrypt(encrypted)
@@ -313,7 +313,7 @@ class Vault:
 
     def erase_deleted(self) -> None:
         with self._writer.using() as (db, _):
-            db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+            compact(db)
 
 
 class _Connection:

@@ -287,9 +287,8 @@ def _blocks(message: Json) -> list[Block]:
         text, name = text_of(message.get("content")), as_text(message.get("name")) or None
         call_id, content = as_text(message.get("tool_call_id")) or None, as_list(message.get("content"))
         return [Block("tool_result", message, text, id=call_id, name=name, media=urls_of(map(content_block, content)))]
-    thoughts = [
-        Block("thinking", {key: message[key]}, message[key]) for key in _THINKING_FIELDS if as_text(message.get(key))
-    ]
+    keys = (key for key in _THINKING_FIELDS if as_text(message.get(key)))
+    thoughts = [Block("thinking", {key: message[key]}, message[key]) for key in keys]
     content = [_content_block(node) for node in content_nodes(message.get("content"))]
     content += [Block("text", {"refusal": refusal}, refusal)] if (refusal := as_text(message.get("refusal"))) else []
     calls = as_objects(message.get("tool_calls"))

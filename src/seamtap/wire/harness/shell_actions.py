@@ -12,7 +12,7 @@ from posixpath import basename
 from seamtap.wire.harness.tool_actions import Action, patch_actions
 
 _HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*(['"\\]?)([A-Za-z_][\w-]*)['"]?""")
-_HEREDOC_MARK = re.compile(r"\0(\d+)\0")
+_HEREDOC_NUMBER = re.compile(r"\0(\d+)\0")
 _DOUBLE_QUOTED = r'"(?:[^"\\$]++|\\.|\$\((?:[^()"]++|"[^"]*+")*+\)|\$)*+"'
 _TOKEN = re.compile(
     rf"""\#[^\n]* | \\\n | \d?>&[\d-]
@@ -28,25 +28,8 @@ _WRITE_IN_CODE = re.compile(
     r"""open\(\s*['"]([^'"\n]+)['"]\s*,\s*(?:mode=)?['"][wax]|Path\(['"]([^'"\n]+)['"]\)\.write_"""
     r"""|(?:writeFile|appendFile|File\.write)(?:Sync)?\(\s*['"]([^'"\n]+)"""
 )
-_PREFIXES = frozenset(
-    [
-        "sudo",
-        "env",
-        "time",
-        "command",
-        "exec",
-        "nohup",
-        "export",
-        "local",
-        "if",
-        "then",
-        "else",
-        "do",
-        "while",
-        "!",
-        "{",
-    ]
-)
+_WRAPPERS = ("sudo", "env", "time", "command", "exec", "nohup")  # they run the command that follows
+_KEYWORDS = ("export", "local", "if", "then", "else", "do", "while", "!", "{")
 _SHELLS, _PRINTERS, _EDITORS = ("bash", "sh", "zsh", "dash"), ("echo", "printf", "awk"), ("sed", "gsed", "perl")
 _SUBCOMMAND_WORDS = {"git": 1, "hg": 1, "svn": 1, "jj": 1, "gh": 2, "glab": 2}
 _OPTIONS_WITH_A_VALUE = ("-C", "-c", "-R", "--repo", "--git-dir", "--work-tree")
@@ -80,7 +63,7 @@ def shell_actions(tool: str, script: str, shorten: Callable[[str], str], depth: 
         elif token.lastgroup == "word":
             word = _QUOTED.sub(lambda found: found[1] or (found[2] or "")[1:-1], token[0])
             word = _VARIABLE.sub(lambda found: texts.get(found[1] or found[2], found[0]), word)
-            word = _HEREDOC_MARK.sub(lambda found: heredocs[int(found[1])], word)
+            word = _HEREDOC_NUMBER.sub(lambda found: heredocs[int(found[1])], word)
             _add_word(command, word, redirect or ("<<<" if token[0][0] == "\0" else ""), texts)
             if not command.words and (assignment := _ASSIGNMENT.fullmatch(word)):
                 texts[assignment[1]] = carried(assignment[2])
@@ -97,7 +80,7 @@ def shell_actions(tool: str, script: str, shorten: Callable[[str], str], depth: 
 
 
 def _without_heredocs(script: str) -> tuple[str, list[str]]:
-    """Puts a mark in the place of each here-document, whose quotes mean nothing to the shell."""
+    """Puts a number in the place of each here-document, whose quotes mean nothing to the shell."""
     bodies: list[str] = []
     kept, lines = [], iter(script.split("\n"))
 
@@ -119,7 +102,7 @@ def _add_word(command: _Command, word: str, redirect: str, texts: dict[str, str]
         command.words.append(word)
     elif _ASSIGNMENT.fullmatch(word):
         command.environment.append(word)
-    elif word not in _PREFIXES and not word.startswith("-"):
+    elif word not in _WRAPPERS + _KEYWORDS and not word.startswith("-"):
         command.words.append(basename(word))
 
 

@@ -10,7 +10,7 @@ _TOKEN = re.compile(
     r"""//[^\n]* | /\*.*?(?:\*/|\Z)
       | \btools(?:\.|\[["'])(?P<tool>[\w$-]+)(?:["']\])?\s*\(
       | (?P<string> "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? | `(?:[^`\\]++|\\.)*+`? )
-      | (?P<name>[\w$]+) | (?P<mark>[(){}\[\]:=,;])""",
+      | (?P<name>[\w$]+) | (?P<punctuation>[(){}\[\]:=,;])""",
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)|\$\{([\w$]+)\}", re.DOTALL)
@@ -26,13 +26,12 @@ def calls_in_script(script: str) -> list[tuple[str, Any]]:
     calls: list[tuple[str, dict[str, str]]] = []
     variables: dict[str, str] = {}
     fields, key, depth = variables, "", 0  # where the next string goes, and the parentheses that are open in a call
-    for (_, before), (kind, text), (_, after) in zip(
-        [("", ""), *tokens], tokens, [*tokens[1:], ("", "")], strict=False
-    ):
+    texts = ["", *(text for _, text in tokens), ""]
+    for before, (kind, text), after in zip(texts, tokens, texts[2:], strict=False):
         if kind == "tool":
             calls.append((text, fields := {}))
             key, depth = "", 1
-        elif kind == "mark":
+        elif kind == "punctuation":
             depth += (text == "(") - (text == ")") if depth else 0
             if text == ";" or (not depth and fields is not variables):
                 fields, key, depth = variables, "", 0
@@ -43,9 +42,8 @@ def calls_in_script(script: str) -> list[tuple[str, Any]]:
         elif kind == "string" or (text in variables and text != key):
             value = _unquoted(text, variables) if kind == "string" else variables[text]
             name = text if kind == "name" and before in "{," and after in ",}" else key
-            fields[name] = (fields.get(name, "") + ("\n" if before == "," and fields.get(name) else "") + value)[
-                :_LONGEST_VARIABLE
-            ]
+            separator = "\n" if before == "," and fields.get(name) else ""
+            fields[name] = (fields.get(name, "") + separator + value)[:_LONGEST_VARIABLE]
         elif depth and text == key and text in variables:  # as in {cmd: cmd}
             fields[key] = variables[key]
     # A call with no text of its own was given an object that was built earlier.

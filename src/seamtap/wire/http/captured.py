@@ -1,4 +1,4 @@
-"""A reply read afterwards from the chunks in which it came."""
+"""Reads a reply afterwards, from the chunks in which it came."""
 
 from dataclasses import dataclass, field
 from itertools import accumulate

@@ -63,7 +63,7 @@ class Prompt:
         return cls(format, fields | {part.field: b"null" for part in parts}, parts, outer)
 
     def get(self, name: str) -> Any:
-        """A field that is no part, with any byte that is no UTF-8 read as U+FFFD."""
+        """Reads a field that is no part, with any byte that is no UTF-8 read as U+FFFD."""
         raw = self.outer.get(name) or self.fields.get(name)
         return None if raw is None else jsonio.loads(jsonio.valid_utf8(raw))
 
@@ -86,14 +86,13 @@ class Prompt:
         return replace(self, parts=parts)
 
     def every_part(self) -> list[Part]:
-        """As it is stored: first the fields that are no part, as one more."""
+        """Lists the parts as they are stored: first the fields that are no part, as one more."""
         return [Part("", self.with_parts([]).encode()), *self.parts]
 
     def head(self, name: str) -> Any:
-        """A field that is one part."""
-        return next(
-            (jsonio.loads(part.raw) for part in self.parts[: len(self.format.head_fields)] if part.field == name), None
-        )
+        """Reads a field that is one part."""
+        heads = self.parts[: len(self.format.head_fields)]
+        return next((jsonio.loads(part.raw) for part in heads if part.field == name), None)
 
     def with_head(self, name: str, value: Any) -> "Prompt":
         order = self.format.head_fields
@@ -121,7 +120,7 @@ class Prompt:
         return self.with_parts([*self.parts[:place], part, *self.parts[place + replacing :]])
 
     def led_by(self, message: Any) -> "Prompt":
-        """With one more message, first in the history. A history that is plain text becomes the user's message."""
+        """Puts a message first in the history. A history that is plain text becomes the user's message."""
         place = sum(part.field != self.format.history_field for part in self.parts[: len(self.format.head_fields)])
         request = self if self.format.history_field in self.fields else self.with_field(self.format.history_field, None)
         if any(not part.listed for part in self.parts[place : place + 1]):
@@ -129,12 +128,12 @@ class Prompt:
         return request.with_message(place, message)
 
     def held_state(self) -> str | None:
-        """The id of what this request continues at the provider, which no other origin knows."""
+        """Finds the id of what this request continues at the provider, which no other origin knows."""
         states = (self.get(name) for name in self.format.state_fields)
         return next((self.format.state_id(state) for state in states if state), None)
 
     def lasting_state(self) -> str | None:
-        """The id of what this request continues, if the next one will name the same and not this one's reply."""
+        """Finds the id of what this request continues, if the next one will name the same and not this one's reply."""
         state = self.format.lasting_state_field and self.get(self.format.lasting_state_field)
         return self.format.state_id(state) if state else None
 
@@ -153,7 +152,7 @@ class Prompt:
         return int(found[1]) * (60 if found[2] == "m" else 3600) if found else None
 
     def unhashed_size(self) -> int:
-        """The bytes of the parts that nothing has looked at yet."""
+        """Counts the bytes of the parts that nothing has looked at yet."""
         return sum(len(part.raw) for part in self.parts if "digest" not in vars(part))
 
     def encode(self) -> bytes:

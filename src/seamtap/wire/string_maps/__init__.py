@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seamtap.wire.model import Block
 from seamtap.wire.prompt.strings import StringMap
-from seamtap.wire.string_maps import anthropic, chat, gemini, responses
+from seamtap.wire.string_maps import anthropic, chat, gemini, openai, responses
 
 
 class StringMaps(NamedTuple):
@@ -16,7 +16,7 @@ class StringMaps(NamedTuple):
 _GEMINI = StringMaps(gemini.FIELDS, gemini.block_strings)
 STRING_MAPS = {
     "anthropic": StringMaps(anthropic.FIELDS, anthropic.block_strings),
-    "openai-chat": StringMaps(chat.FIELDS, chat.block_strings),
+    "openai-chat": StringMaps(openai.FIELDS, chat.block_strings),
     "openai-responses": StringMaps(responses.FIELDS, responses.block_strings),
     "gemini": _GEMINI,
     "gemini-code-assist": _GEMINI,

@@ -2,7 +2,6 @@
 
 from seamtap.wire.model import Block
 from seamtap.wire.prompt.strings import JSON, KEEP, StringMap, keep
-from seamtap.wire.string_maps import openai
 from seamtap.wire.string_maps.openai import CONTENT, KNOWN, TOOL
 
 _FUNCTION = KNOWN | {"arguments": JSON}
@@ -13,7 +12,6 @@ _BLOCKS: dict[str, StringMap] = {
     # A message's `name` is that of a person.
     "frame": KNOWN | {"name": None, "reasoning_details": KEEP, "audio": keep("id"), "function_call": _FUNCTION},
 }
-FIELDS = openai.FIELDS
 
 
 def block_strings(block: Block) -> StringMap:
