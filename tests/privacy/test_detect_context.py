@@ -64,6 +64,8 @@ Makefile    mkdir -p $(ERLANG_MK_TMP)
 page.scss   color: var(--pf-global--palette--black-200);
 decode.c    psDec->exc_Q14[ i ] = -psDec->exc_Q14[ i ];
 init.sh     ADMIN_PASSWORD="$(< /dev/urandom tr -dc A-Za-z | head -c32)"
+Makefile.in pkcs11/gkm/libgkm_la-gkm-secret.lo: pkcs11/gkm/$(am__dirstamp)
+NEWS.md     1.2.17 | issue#3969 | Password length limit
 cs.yml      password: Heslo
 """
 VIEWS = {
@@ -249,6 +251,9 @@ def test_the_values_of_a_kubernetes_secret(manifest, view):
         "team.txt-11-«4532015112830366»",
         "team.txt-11-DB_PASSWORD=«walrus»",
         "HOME=/root\0DB_PASSWORD=«walrus»\0TERM=xterm",
+        "DB_PASSWORD=«walrus»^M$",
+        'const API_KEY: &str = r#"«walrus4711»"#;',
+        "password = %q(«walrus4711»)",
         "<td>PASSWORD=«walrus4711»<br>",
     ],
 )

@@ -17,7 +17,7 @@ _UNQUOTED = rf"""{_PART}*(?:\d[^\s"'),]{{2}}|[a-z][A-Z]{{2,}}[a-z]+[A-Z]|\w[!@#%
 _LITERAL = rf"""(?:[\\"'`]*(?:{_UNQUOTED})|\\*["'`][^\s"'\x01]{{12}})"""
 _TO_THE_VALUE = (
     r"""[\w-]*[\\"'`\])*]*(?:: ?&?\w+ ?=|\[\d*\] ?=| \w+ =)?[ \t=:>(,|?\[<-]+"""
-    r"""(?:\\?["']?(?i:bearer|basic|token) |[br@]|\]?\[\]byte\(|Buffer\.from\()?"""
+    r"""(?:\\?["']?(?i:bearer|basic|token) |[br@]#?|%q\(|\]?\[\]byte\(|Buffer\.from\()?"""
 )
 _VALUE_FOLLOWS = r""",? *\\*["']?\w*[vV]alue\\*["']?[:=]|</|,?\r?\n[^\n]*[vV]alue"?:|: [|>]| \{\r?\n"""
 _CUE = Cue(

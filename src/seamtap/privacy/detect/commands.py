@@ -61,7 +61,7 @@ COMMANDS = [
     Phrase(r"\b(?:mc alias set|mc config host add) ", rf"{_WORD} {_WORD} {_WORD} "),
     Phrase(r"\bnet user ", rf"{_WORD} (?![/*])"),
     Phrase(r"\bnet use ", r"[^\n]*?/u(?:ser)?:\S+ (?![/*])"),
-    Phrase(r"\bmysqladmin ", rf"{_ANY}\bpassword "),
+    Phrase(r"\bmysqladmin ", rf"{_ANY}(?<!\S)password "),
     Phrase(r"\b(?:vault login|operator unseal|add-authtoken|ngrok authtoken|cargo login) ", "", Shape.RANDOM),
     Phrase(r"\bConvertTo-SecureString ", r"(?:-\w+ )*(?=\\?[\"'])"),
     Phrase(r"\b(?:sqlplus|expdp|impdp|rman target|sqlldr) ", r"(?:-\w+ )*(?:userid=)?\w+/\"?(?P<value>[^\s@\"]+)"),

@@ -12,7 +12,7 @@ CREDENTIAL_FILES = [
     Phrase(_PGPASS, r"(?![\da-f]{4}\W)(?P<value>\S+)\r?\n"),
     Phrase(r"\b(?:machine \S+|default)\s+login \S+\s+", r"(?:\S+\s+)?password\s+"),
     # Password hashes, in shadow, htpasswd, LDIF and database dumps
-    Phrase(r"\$(?:[156]|g?y|apr1|2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*)\$", r"(?P<value>[\w./$=,+]{20,})"),
+    Phrase(r"\$(?:[156]|g?y|apr1|2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*)\$", r"(?P<value>(?=\S+\$)[\w./$=,+]{20,})"),
     Phrase(r"\{S?SHA\d*\}|pbkdf2_sha\d+\$\d+\$", r"(?P<value>[\w./$=+]{20,})", Shape.RANDOM),
     # Postfix's sasl_passwd, s3fs, PgBouncer's userlist and strongSwan
     Phrase(r"\]?:(?:587|465|25)[ \t]+[^\s:/]+:", r"(?!\d+\s)(?P<value>\S+)\r?\n", Shape.MIXED),

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from seamtap.privacy.detect.values import JUDGED
 
-_OPENING = re.compile(rb"""(?:[bruLN@]|qq?)?(\[\[|(?<=q)\(|(?:\\?"){3}|'{3}|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])""")
+_OPENING = re.compile(
+    rb"""(?:[bruLN@]#?|%?qq?)?(\[\[|(?<=q)\(|(?:\\?"){3}|'{3}|\\{0,3}["'`]|&quot;|\xe2\x80[\x98\x9c])"""
+)
 _CLOSING = {b"[[": b"]]", b"(": b")", b"\xe2\x80\x98": b"\xe2\x80\x99", b"\xe2\x80\x9c": b"\xe2\x80\x9d"}
 _RUN = re.compile(rb"[^\s\x01]*+")
 _TOKEN_RUN = re.compile(rb"[\w.+/=~%:-]{0,65536}+")
@@ -31,7 +33,7 @@ def read_literal(data: bytes, at: int, whole_line: bool = False) -> Literal:
     if pair := (_NEXT_SETTING if whole_line else _NEXT_PAIR).search(value):
         value = value[: pair.start()]
     if whole_line:
-        value = value.removesuffix(b";").removesuffix(b",")
+        value = value.removesuffix(b"^M$").removesuffix(b";").removesuffix(b",")
         if value.count(b'"') == 1:
             value = value.removesuffix(b'"').removesuffix(b'"}')
     else:

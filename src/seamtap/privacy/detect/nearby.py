@@ -54,7 +54,7 @@ _OTHER_THING = re.compile(
     rb"|image|model|zone|-[hudnfiot])(?::| =)? \\?$"
 )
 _POINTS = re.compile(rb"(?:^|\b(?:is|was|s|with|use|try|now|put|to|echo|pass\w*|pw|(?:are|use) \S+ and)|[^\w ,]) *$")
-_IDENTIFIER = re.compile(rb"[^a-z]+|[\da-f-]+|[a-z\d]+_\w*[a-z]|([a-z]+\d+){2}[a-z]?|.*__.*|[a-z]+\.\w+|[A-Z]_.*")
+_IDENTIFIER = re.compile(rb"[^a-z]+|[\da-f-]+|[a-z\d]+_\w*[a-z]|([a-z]+\d+){2}[a-z]?|.*__.*|[a-z]+[.#-]\w+|[A-Z]_.*")
 _ONLY_A_VALUE = re.compile(rb"""\s*(?:[-*>] |return |=> |[\w ]{1,20}: )?\S+\s*""")
 _REACH = 200
 

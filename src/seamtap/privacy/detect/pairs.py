@@ -11,7 +11,7 @@ from seamtap.privacy.detect.values import Shape, is_code_or_word, is_odd_word, i
 from seamtap.privacy.detect.words import DEFAULTS, is_everyday_word
 
 _STARTS_LINE = re.compile(rb"""\s*+(?:[-+>*] ++){0,2}(?:\#++ ?|; ?|(?://|export|ENV|ARG|(?i:setx?)|declare -x) ++)?""")
-_ENDS_LINE = re.compile(rb"""\s*+(?:$|\#|//|;|\\$|"[,}\]]*$)""")
+_ENDS_LINE = re.compile(rb"""\s*+(?:$|\^M|\#|//|;|\\$|"[,}\]]*$)""")
 _DIRECTIVE = re.compile(
     rb"(?i)\b(?:set|add|ENV|ARG|define|set_?env|setx|config|export|enable|\w+_(?:header|param)"
     rb"|(?:user(?:name)?|login) \S+)(?: -+\w+)* +$|env:\\?$"
@@ -47,7 +47,7 @@ class Pair:
             return None
         if (self.name == b"pass" and literal.quoted) or (self.name == b"PWD" and self.lead.endswith(b";")):
             by_name = Shape.WORDS if self.how == "sign" else by_name  # no keyword here, and no working directory
-        is_setting = self._is_variable and self.starts_line and not rest.partition(b" #")[0].strip()
+        is_setting = self._is_variable and self.starts_line and rest.partition(b" #")[0].strip() in (b"", b"^M$")
         if is_setting and self.line.syntax is not Syntax.CODE:  # whatever follows the sign is the value
             by_name = Shape.NAME if by_name == Shape.WORDS else by_name
             return by_name if literal.quoted or not _CALL.fullmatch(value) else max(by_name, Shape.MIXED)
@@ -65,9 +65,7 @@ class Pair:
 
     def phrase(self, start: int) -> Span | None:
         """A bare value of several words, to the end of its line."""
-        if not (self.starts_line and self.how == "sign"):
-            return None
-        rest = line_after(self.data, start)
+        rest = line_after(self.data, start) if self.starts_line and self.how == "sign" else b""
         is_spaced = self._is_variable and _SPACED.fullmatch(rest) and is_secret(rest, Shape.NAME)
         if not (is_spaced or (_PHRASE.fullmatch(rest) and _is_odd_phrase(rest) and is_secret(rest, Shape.WORDS))):
             return None

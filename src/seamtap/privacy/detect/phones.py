@@ -36,7 +36,7 @@ _SOMETHING_ELSE = re.compile(
     rb"|\d{1,3}(?:\.\d{1,3}){3}|\d+\.0\.[\d.]+|\+?\d+\.\d{1,8}|\d+\.\d+|\+?\d(?: \d)+"  # addresses, versions
 )
 _DIGIT = re.compile(rb"\d")
-_NAMED_BEFORE = re.compile(rf"(?:{_BEFORE}[a-zA-Z_ .'\"#:=>?,-]{{0,24}}\r?\n? *|\b(?i:call) )$".encode())
+_NAMED_BEFORE = re.compile(rf"(?:{_BEFORE}[a-zA-Z_ .'\"#:=>?,-]{{0,24}}\r?\n? *(?<!\", )|\b(?i:call) )$".encode())
 _NAMED_AFTER = re.compile(rf"[ (-]+{_AFTER}(?! [a-z])".encode())
 
 

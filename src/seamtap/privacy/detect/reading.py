@@ -45,9 +45,8 @@ class Cue:
         """Also the cues that start inside another: in its last 200 bytes only, which keeps the time linear."""
         at = 0
         while match := self._pattern.search(data, at):
-            start, end = match.span()
-            yield start, end
-            at = max(start + 2, end - 200)
+            yield (span := match.span())
+            at = max(span[0] + 2, span[1] - 200)
 
 
 def before(data: bytes, at: int, reach: int) -> bytes:

@@ -5,7 +5,7 @@ import re
 from seamtap.privacy.detect.reading import MARGIN
 
 _CLOSE = rb"""(?:\\{0,3}["'`]|&quot;|\*\*|__)?"""
-_TO_LITERAL = rb"""(?=[br@]?\\*["'`])"""
+_TO_LITERAL = rb"""(?=[br@]?#?\\*["'`])"""
 _NEXT_LINE = rb"[ \t]*+\r*\n" + MARGIN
 _ONE_WORD = rb"(?=\S++\r*\n)(?!\S*:\r*\n|[\w.]+=[^=\s]|\w+\.[\w.]+=)"
 _ABOUT_KEY = rb'\\?"?(?i:type|description|sensitive|noecho|required|secure|secret|enabled)\\?"? *+[:=]'

@@ -39,8 +39,9 @@ _PRINTS_FILE = re.compile(rf"\$ (?:cd {_WORD} && )?(?:{_READER}) ({_WORD})(?: \|
 SIGNS_OF_CODE = re2.compile(
     rb"\b(?:self|this)(?:\.|->)\w|\b(?:def|func|fn|function|sub) [\w.:]* ?\(|#(?:define|include|ifn?def) |\w := "
     rb"|\b(?:const|let|var|local|my) [$\w{\[]+ ?[=,]|\breturn\b[^\n ]* ?[$\w.]*[(;\n]|\w::\w+[;(]|[=!]==|&&\w|\w\|\|\w"
-    rb"|[\n\t] *(?:import|from|class|def|struct) [\w.{]+|\)(?: ?\{|;\r?\n| =>| ->)|[\w\]] = [\w.:]+[(\[]|\w\):\r?\n"
-    rb"|\$\w+->|function\(|\b(?:const|let|var) \w+:|\b(?:public|private|static|final)(?: [\w<>\[\]]+){2,4} ?[=(;{]"
+    rb"|[\n\t] *(?:import|from|class|def|struct) [\w.{]+|\)(?: ?\{|;\r?\n| =>| ->)|[\w\]] = [\w.:]+[(\[]"
+    rb"|\w\):\r?\n(?:.*\t|\s{4})|\$\w+->|function\(|\b(?:const|let|var) \w+:"
+    rb"|\b(?:public|private|static|final)(?: [\w<>\[\]]+){2,4} ?[=(;{]"
 )
 _ENTRY = re.compile(
     rb"""(?m)^(?:\S*:\d+:)?+.{0,120}?(?:[\w"'\]] *(?::|=>?) *["']?|msgid "|\w">|<value>)([^\s"'{\[(<\d].?)"""
@@ -66,5 +67,4 @@ def is_message(value: bytes, path: bytes, lines: bytes) -> bool:
     """Whether the value is a user interface's text, as in a translation, where most values start with a capital."""
     values = _ENTRY.findall(lines) if b" " in value or (_MESSAGE.match(value) and not value[-1:].isdigit()) else []
     is_among_messages = len(values) > 3 and sum(_MESSAGE.match(each) is not None for each in values) > 0.6 * len(values)
-    is_among_messages |= bool(values) and re.search(rb'msg(?:id|str) "|\$(?:lang|labels)\[', lines) is not None
-    return is_among_messages or _MESSAGES_PATH.search(path.lower()) is not None
+    return is_among_messages or bool(_MESSAGES_PATH.search(path.lower()) or re.search(rb'msgstr "|\$lang\[', lines))

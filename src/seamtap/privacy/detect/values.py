@@ -45,7 +45,7 @@ _NO_VALUES = (
     r"^(?:[A-Za-z\d]{1,10}[-_])*(?i:aes|sha|md5|psk|hmac|rsa|(?:ec)?dhe|x?chacha|xsalsa|pkcs|krb5|asn1|(?:ed|curve)25519)\d*"
     r"(?:[-_][A-Za-z\d]{1,10})*$|^sha(?:1|256|384|512)[-:]|^[A-Za-z]*(?:25519|oly1305)[A-Za-z]*$",
     # Options, markup, escapes, regular expressions and alphabets
-    r"""^--?[a-z][a-z-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\|\.\*(?:$|[ /])""",
+    r"""^--?[a-z][a-z=-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\|\.\*(?:$|[ /])""",
     r"\\x[\da-f]{2}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|\[\\w|^(?:0123456789)?(?i:abcdefghijklmnopqrstuvwx)",
     # Masks and stand-ins
     r"^Ctrl\+|\.\.\.|…|\*\*\*\*|^\*\*\*|\*\*\*$|•••|[xX]{5}|^[xX*#.0_-]+$",
@@ -72,11 +72,11 @@ _BOASTS = word_set("super very top ultra mega really strong")
 _CODE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
 _FRAGMENT = re.compile(
     r"^[.:,)\]{}]|[({\[,:]$|^[^(]*\)|^[^[]*\]|[(\[][^)\]]*$|[\u2e80-\uffff]|->|\{.*:.*\}|^[a-z][\w.:@-]*:\d+$|,.*,"
-    r"|^[a-z]+(?:\.[A-Za-z]\w*){2,}$|^[*&]+[A-Za-z_][\w.]*[a-z]$|=[%$]|\\\d"
+    r"|^[a-z]+(?:\.[A-Za-z]\w*){2,}$|^[*&]+[A-Za-z_][\w.]*[a-z]$|=[%$]|\\\d|^\(0x|^@\d+$"
 )
 _EXPRESSION = re.compile(
     r"\w(?:->|::)\w?[a-z_]{2}|^[a-z\d:]+:$|^[a-z]+(\.\w{1,12}){3,}$|\$[a-z]{3,}[\[)]|^[\w.]+[(\[]$|^\(0x"
-    r"|(?:[\],:]+\w+){4}|[\])}][,):].*[\])}][,):]"
+    r"|\$\([a-z_]{3}|(?:[\],:]+\w+){4}|[\])}][,):].*[\])}][,):]"
 )
 _DIGITS_ADDED = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|@ss|[A-Z]3[A-Z]|(?<!word)(?<!\d)\d+\W?$")
 _SENTENCE = re.compile(r"^\s|[\s.:?]$| [+=] |[,;:] ")
@@ -161,8 +161,10 @@ def _is_random(text: str, pieces: list[str]) -> bool:
     if len(text) < (8 if has_digit or not is_one_case else 16) or " " in text or not text.isascii() or total < 4:
         return False
     everyday = sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY)
-    is_joined_words = not has_digit and sum(map(text.count, "_-")) > max(1, len(text) // 10)
-    if everyday > 0.3 * total or is_joined_words or _SNAKE.fullmatch(text) or _EXPRESSION.search(text):
+    # A path, an identifier or a name is words with marks between them. A random run has no such long pieces.
+    is_joined = sum(map(text.count, "_-/=")) > max(1, len(text) // 12) and not re.search(r"[A-Za-z\d]{16}", text)
+    is_words = is_joined and (not has_digit or (text.islower() and total > 2.8 * len(letters)))
+    if is_words or everyday > 0.3 * total or _SNAKE.fullmatch(text) or _EXPRESSION.search(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     scraps = sum(len(piece) < 3 and not _could_be_a_word(piece) for piece in letters)
