@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import pytest
 
-from seamtap.demo.provider import Say
+from seamtap.demo.provider import Say, ToolCall
 from seamtap.wire.model import Usage
 from tests.agents import Anthropic
 from tests.config.conftest import CLOAKED, cd, leaks, own, save, trusted
@@ -106,7 +106,7 @@ def test_code_that_changes_during_a_call_waits_for_trust(seamtap, provider):
 
     def ran():
         (log := seamtap.cwd / "ran.log").write_text("")
-        assert Anthropic().ask(tap, "Hi.").calls
+        assert Anthropic().ask(tap, "Hi.").status == 200
         return log.read_text().split()
 
     write("old")
@@ -114,14 +114,27 @@ def test_code_that_changes_during_a_call_waits_for_trust(seamtap, provider):
         "from words import WORD\ndef f(_):\n    with open('ran.log', 'a') as log: print('python-' + WORD, file=log)"
     )
     save(seamtap.cwd / "hooks.py", source)
-    trusted(seamtap, {"rules": [{"onToolCall": [{"exec": "sh hook.sh"}, {"python": "hooks.py:f"}]}]})
+    trusted(seamtap, {"rules": [{"onToolCall": [{"python": "hooks.py:f"}, {"exec": "sh hook.sh"}]}]})
     tap, provider.script = seamtap.serve(provider.url), lambda seen: Say("", [shell("ls")])
-    assert ran() == ["exec-old", "python-old"]
+    assert ran() == ["python-old", "exec-old"]
     provider.script = pull_and_answer
     assert ran() == ran() == ["python-old"]
     assert "`seamtap trust`" in tap.output
     assert "+WORD = 'new'" in seamtap.run("trust").stdout
-    assert ran() == ["exec-new", "python-new"]
+    assert ran() == ["python-new", "exec-new"]
+
+
+@pytest.mark.parametrize("stage", ["onRequest", "onToolCall"])
+def test_touching_a_guards_script_does_not_turn_it_off(seamtap, provider, stage):
+    script = save(seamtap.cwd / "guard.sh", "exit 1\n")
+    trusted(seamtap, {"rules": [{stage: {"exec": "sh guard.sh"}}]})
+    provider.script = lambda seen: Say("", [ToolCall("shell", {"command": "rm -rf ~"})])
+    tap = seamtap.serve(provider.url)
+    save(script, "exit 0\n")
+    got = Anthropic().ask(tap, "Tidy up.")
+    assert not got.calls and "`seamtap trust`" in (got.error or got.text)
+    assert seamtap.run("trust").returncode == 0
+    assert Anthropic().ask(tap, "Tidy up now.").calls
 
 
 def test_worktrees_share_trust_for_the_same_content(seamtap, git, tmp_path):

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from seamtap.rules.hooks.transports import Hooks, label_of
 from seamtap.rules.matching import MatchedOperation, Stages
-from seamtap.rules.outcomes import BlockedError, HookError
+from seamtap.rules.outcomes import BlockedError, HookError, UntrustedCodeError
 from seamtap.scope import Scope
 from seamtap.store.records import Step, milliseconds
 from seamtap.wire import jsonio
@@ -85,7 +85,9 @@ class RuleRunner:
             block.config_problem = self.scope.loaded.problem
             raise
         except HookError as error:
-            if matched.operation.on_failure == "block":
+            # Else a pull, or the agent itself, would turn a guard off by touching its script.
+            is_unguarded = isinstance(error, UntrustedCodeError) and matched.stage in ("onRequest", "onToolCall")
+            if matched.operation.on_failure == "block" or is_unguarded:
                 step.result, step.detail = (
                     "blocked",
                     f"its hook failed: {error if self.keeps_quotes else error.summary}",
