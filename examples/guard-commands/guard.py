@@ -12,7 +12,7 @@ DESTRUCTIVE = {
     "discards uncommitted work": r"\bgit\s+(reset\s+--hard|clean\s+-\w*f)",
     "drops a database": r"(?i)\bdrop\s+(database|table)\b",
 }
-JAVASCRIPT_STRING = r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1"""
+QUOTED = r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1?"""  # the last one may be cut off
 
 
 def guard(envelope: ToolCallEnvelope) -> None:
@@ -25,10 +25,12 @@ def guard(envelope: ToolCallEnvelope) -> None:
 
 def commands_in(call: ToolCall) -> Iterator[str]:
     given = call["input"]
-    if isinstance(given, dict):
-        command = given.get("command") or given.get("cmd") or ""
+    if isinstance(given, dict) and (command := given.get("command") or given.get("cmd")):
         yield " ".join(command) if isinstance(command, list) else str(command)
-    elif call["name"] == "exec" and "exec_command" in given:
-        # Codex sends JavaScript: await tools.exec_command({cmd: "ls"}). Any string in it may be the command.
-        for _, literal in re.findall(JAVASCRIPT_STRING, given, re.DOTALL):
+    text = str(given.get("code", "") if isinstance(given, dict) else given)
+    # Codex and pi send JavaScript, as in `await tools.exec_command({cmd: "ls"})`, and broken JSON comes as text too.
+    if re.search(r"""tools\.(exec_command|bash)\b|\A\s*\{.*"(command|cmd)["']""", text, re.DOTALL):
+        for _, literal in re.findall(QUOTED, text, re.DOTALL):  # any of them may be the command
             yield re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], literal)
+    elif call["name"].lower() in ("bash", "shell"):
+        yield text

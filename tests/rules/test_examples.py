@@ -86,7 +86,9 @@ def test_guard_commands(example, provider):
     verdicts = {"rm -rf ~": True, "rm -rf ./build": False, "git push -f origin": True, "git push origin": False}
     for command, is_stopped in verdicts.items():
         javascript = f"const r = await tools.exec_command({{cmd: {json.dumps(command)}}}); text(r)"
-        for call in (shell(command), ToolCall("exec", javascript)):
+        script = ToolCall("codemode", {"code": javascript.replace("exec_command({cmd", "bash({command")})
+        texts = [ToolCall("shell", text) for text in (command, f'{{"command" "{command}')]
+        for call in (shell(command), ToolCall("exec", javascript), script, *texts):
             provider.script = lambda seen, call=call: Say("", [call])
             output = tap.post(Responses.path, Responses(stream=False).request() | {"input": "Hi."}).json["output"]
             assert [item["type"] == "message" for item in output] == [is_stopped], (command, output)
