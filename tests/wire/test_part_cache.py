@@ -31,3 +31,12 @@ def test_conversations_that_have_ended_are_dropped():
     for conversation in range(100):
         computed_for(cache, conversation, 20)
     assert computed_for(cache, 0, 20) >= 20
+
+
+def test_a_request_and_its_changed_form_do_not_push_each_other_out():
+    cache, computed = PartCache(), []
+    for length in range(900, 940):
+        own = [Part("messages", b"%d" % n, True) for n in range(length)]
+        for parts in (own, [part.holding(-n) if n % 3 else part for n, part in enumerate(own)]):
+            cache.of(FORMAT, parts, lambda part: computed.append(part.raw) or True)
+    assert len(computed) == len(set(computed))

@@ -1,7 +1,7 @@
 """Caches what was computed from each part, for the conversations that are still going on.
 
 One LRU of parts would have to be large enough for many long conversations, and would then fill up with those that
-have ended. So the LRU holds whole histories, and a small one beside it has the parts that new conversations share.
+have ended. So the LRU holds whole histories, and each request replaces the history that it continues.
 """
 
 import threading
@@ -15,30 +15,32 @@ from seamtap.wire.prompt.prompt import Part
 
 V = TypeVar("V")
 
-_MAX_HISTORIES, _MAX_SHARED = 48, 500  # a cloaked conversation may count as two histories
+_MAX_HISTORIES = 32  # a cloaked conversation may count as two histories
 
 
 class PartCache(Generic[V]):
-    """Safe for several threads. No value may be None."""
+    """Safe for several threads."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._histories: LRUCache[tuple[Format, bytes], dict[bytes, V]] = LRUCache(_MAX_HISTORIES)
-        self._shared: LRUCache[tuple[Format, bytes], V] = LRUCache(_MAX_SHARED)
 
     def of(self, format: Format, parts: Sequence[Part], compute: Callable[[Part], V]) -> list[V]:
         digests = [part.digest for part in parts]
         wanted, known = set(digests), dict[bytes, V]()
         with self._lock:
-            earlier = [key for key in self._histories if key[0] is format and key[1] in wanted]
-            for key in earlier:
-                known |= self._histories[key]
-        for part in [part for part in parts if part.digest not in known]:
-            with self._lock:
-                value = self._shared.get((format, part.digest))
-            known[part.digest] = value = compute(part) if value is None else value
-            with self._lock:
-                self._shared[format, part.digest] = value
+            histories = {key: history for key, history in self._histories.items() if key[0] is format}
+        earlier = [key for key in histories if key[1] in wanted]
+        for key in earlier:
+            known |= histories[key]
+        missing = wanted.difference(known)
+        for history in histories.values():  # a system prompt is shared, and so is most of a cloaked request
+            if found := history.keys() & missing:
+                known.update((digest, history[digest]) for digest in found)
+                missing -= found
+        for part in parts:
+            if part.digest not in known:
+                known[part.digest] = compute(part)
         values = [known[digest] for digest in digests]
         if len(known) > 3 * len(parts):  # most of it is no longer sent
             known = dict(zip(digests, values, strict=True))
