@@ -53,8 +53,8 @@ export default function (pi: ExtensionAPI) {
     } catch (error) {
       const goesOn = error instanceof Absent && !shared.strict;
       const outcome = goesOn ? "Strict mode is off, so this prompt goes out as it is." : "This prompt was not sent.";
-      const cure = error instanceof Absent && ctx.hasUI ? " /reload starts seamtap anew." : "";
-      notify(ctx, `${(error as Error).message} ${outcome}${cure}`, goesOn ? "warning" : "error");
+      const hint = error instanceof Absent && ctx.hasUI ? " /reload starts seamtap anew." : "";
+      notify(ctx, `${(error as Error).message} ${outcome}${hint}`, goesOn ? "warning" : "error");
       showStatus(ctx);
       if (goesOn) return { action: "continue" };
       if (!ctx.hasUI) process.exitCode = 1;
