@@ -15,7 +15,7 @@ _COUNT = 3700
 
 def main() -> None:
     users: Counter[str] = Counter()
-    for application in (*SETS["tuning-1"], *SETS["tuning-2"]):
+    for application in (*SETS["set-1"], *SETS["set-2"]):
         words = (
             word for text in files_of(application).values() for word in re.findall(r"\b[A-Za-z][a-z]{3,15}\b", text)
         )

@@ -13,7 +13,7 @@ from benchmarks.detection import planted
 from seamtap.config.privacy import Privacy
 from seamtap.privacy import detect
 from seamtap.privacy.detectors import Detectors
-from seamtap.privacy.text import Text
+from seamtap.privacy.text import Text, without_utf16_gaps
 
 DETECTORS = Detectors(Privacy())
 SECRET = planted.run_of(random.Random(1), string.ascii_letters + string.digits, 20)
@@ -296,3 +296,17 @@ def test_what_was_once_taken_for_a_secret_is_told_from_one():
     mistakes = "[]byte &password *u.Password $111 required|string users recovery changed! :class: get_password_hash"
     assert all(map(detect.is_code_or_word, [*mistakes.split(), ".unwrap_or", "app/crud.py", "js-tokens@4.0.0"]))
     assert not any(map(detect.is_code_or_word, [SECRET, "walrus", "hunter2", "p@ss/w0rd", "Summer2024!"]))
+
+
+@pytest.mark.parametrize("sent", [str, lambda text: text.replace("\0", " "), from_codex], ids=["pi", "claude", "codex"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        '"user","password"\r\n"ann","@"\r\n"Zoë","@"\r\n',
+        "user\tpassword\r\nann\t@\r\n\r\nbob\t@\r\n",
+        "user;password;\rann;@;\r\rbob;@;\r",
+    ],
+)
+def test_a_table_in_utf16(table, sent):
+    text = sent(table.replace("@", SECRET).encode("utf-16").decode(errors="replace"))
+    assert [without_utf16_gaps(value) for value in hidden(text)] == [SECRET, SECRET]

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from seamtap.privacy.detect.reading import Cue, Span
 
 _ESCAPED_BREAK = re.compile(rb"\\(?:r\\{1,2}|\\r\\\\|\\)?n")
-_CHARACTER = r"""(?:\\+[rnt"]|\\u00[01][\da-f]|[\xc0-\xff][\x80-\xbf]+|[^\x01])"""
-_GAP = re.compile(rb"%s(\0|\\+u0000| )" % _CHARACTER.encode())
+_CHARACTER = r"""(?:\\+[rnt"]|\\u[\da-f]{4}|[\xc0-\xff][\x80-\xbf]+|[^\x01])"""
+_GAP = re.compile(rb"(\r|\\r)(?:\0|\\u0000| )(?!\n|\\n)|%s(\0|\\+u0000| )" % _CHARACTER.encode())
 _COLOUR = r"(?:\x1b|\\+u001[bB])\[[\d;]*[mK]"
 _CUE = Cue(
     rf"(?:{_CHARACTER}(?:\x00|\\+u0000)){{4,}}",
@@ -52,7 +52,8 @@ def _edits(raw: bytes) -> Iterator[tuple[int, int, bytes]]:
             at = raw.index(b"\\", start)  # in `PASSWORD=ab\ncd`, alone on its line, it is no line break
             yield at, at + 1, b"^"
         elif raw.endswith((b"\0", b"u0000"), start, end) or raw[start + 1] == ord(" "):
-            yield from ((*gap.span(1), b"") for gap in _GAP.finditer(raw, start, end))
+            gaps = _GAP.finditer(raw, start, end)  # or a lone CR with its gap
+            yield from ((*gap.span(2), b"") if gap[2] else (*gap.span(), b"\n") for gap in gaps)
         elif raw[start] == ord('"'):  # what a command printed starts on a line of its own
             yield end - 1, end, b"\n"
         elif raw.startswith(b"\\r", start):  # a lone CR, escaped

@@ -13,7 +13,7 @@ _FILE = rb"%s{0,240}?(?:\.(?:%s)|/[\w.]+(?!\w|: )|Dockerfile)" % (_PATH, EXTENSI
 _GREP = rb"(?P<path>%s{1,240}+):\d{1,7}:|(?P<file>%s)(?:-\d{1,7}-|:(?![\d/]))" % (_PATH, _FILE)
 _MAYBE_GREP = rb"(?P<guess>[\w./-]{1,120}?-)?(?P<dash>\d{1,7})-"
 _NUMBER = rb"(?P<number> *+(?:L|Line )?\d{1,7}(?:\t|\\t|\xe2\x86\x92|:(?!\d)))"
-_START = rb'(?:\xef\xbb\xbf)?(?:\{?"(?:content|text)": ?")? ?'
+_START = rb'(?:\xef\xbb\xbf|(?:\xef\xbf\xbd){2})?(?:\{?"(?:content|text)": ?")? ?'
 _PREFIX = re.compile(_START + LOG_PREFIX + rb"(?:%s|%s|%s)?(?P<diff>[-+](?![-+]))?" % (_GREP, _MAYBE_GREP, _NUMBER))
 # The file's name above its lines: in a diff, a patch, and the search tools of Gemini CLI and opencode.
 _HEADING = Cue(r"\n(?:\+\+\+ |\*\*\* \w+ File: |File: )[^\s\x01]+", r"\n/[^\s\x01]+:\r*\n")

@@ -13,7 +13,7 @@ _IS = rf"(?:{_VERB}{_STILL}[:,]?|[\w.'/@-]+\)?[:?]){_GAP}(?:\*\*|\()?"
 # In a sentence, a value has a digit or a symbol inside it, or capitals all over, and is no call or figure.
 _ODD = (
     r"""(?=(?:\\?["'`]|\xe2\x80.)?(?![\w.]+\(\W|\d{1,5}(?![\w@#$%^&*+!-])|[A-Z]+[#-]?\d+(?![\w@#$%^&*+!])|\w+=|--"""
-    r"""|passw\w+\d\b|[a-z]+\d-|\w+-\d\b|[a-z_]+\.[a-z_]+\d?[;,)])(?=[^\s`]{6})\S{0,40}?(?:\d|[!@#$%^&*+]\w"""
+    r"""|passw\w+\d\b|[a-z]*\d+-[a-z]+\b|\w+-\d\b|[a-z_]+\.[a-z_]+\d?[;,)])(?=[^\s`]{6})\S{0,40}?(?:\d|[!@#$%^&*+]\w"""
     r"""|[A-Z][a-z]+[A-Z]\w*[!#$%]|[A-Z]\w{0,2}[A-Z][a-z]+[A-Z]|[a-z][A-Z][A-Za-z]?[A-Z]))"""
 )
 _QUOTED = r"""(?=\\?["'`]|\xe2\x80)"""

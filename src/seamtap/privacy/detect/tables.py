@@ -68,7 +68,7 @@ def _in_columns(lines: Lines, line: Line, mark: bytes) -> Iterator[tuple[Span, b
         return  # a row that speaks of a password, below the real heading
     columns = {index: least for index, heading in enumerate(headings) if (least := least_shape(heading))}
     # A spreadsheet's rows may be ragged. Anywhere else, the first line that does not fit ends the table.
-    is_a_sheet = mark in b",;\t" and mark + b" " not in data[line.start : line.end]
+    is_a_sheet = mark in b",;\t\\t" and mark + b" " not in data[line.start : line.end]
     strays = 0  # lines in a row that are no part of the table: a note, a subtotal, the rest of a long cell
     for row in lines.below(line.end) if columns else ():
         if _RULE.fullmatch(data, row.start, row.end) and (row.start < row.end or is_a_sheet):

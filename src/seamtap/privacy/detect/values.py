@@ -28,7 +28,7 @@ class Shape(IntEnum):
 
 _NO_VALUES = (
     # Templates
-    r"\$\{:?\w|\{\$\w+[.}]|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|^\[[\w .-]*\]$",
+    r"\$\{:?\w|\{\$\w+[.}]|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|^\[+[\w .-]*\]+$",
     r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{[A-Z][A-Z\d_.:@-]*\}?$|^[({][a-z_.-]+$|^![A-Za-z]+$",
     r"^%\w+%$|%[A-Z_]{3,}%|^`\w+ |^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_.-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
     # Variables and commands
@@ -36,9 +36,9 @@ _NO_VALUES = (
     r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$+\(|\$\([A-Z_]+\)|^['\"]\$\w+['\"]$",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
-    r"^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|</\w|\$[A-Z_]{4,}$",
+    r"^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|%d\b|^%[a-z]+$|^\*\.|</\w|\$[A-Z_]{4,}$",
     r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
-    r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
+    r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg|xslt?|xml|chm)$",
     # Versions, dates, other figures, and algorithms
     r"^(?:[\w@/.-]+@)?[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^\d\.\d+-|^\d{4}-\d\d-\d\d(?:$|T)|YYMM",
     r"^-[\d.]+$|^\(?\d+ ?<<|^0x[\da-fA-F]{1,40}U?L*$|^[\d.:x]*[.:][\d.:x]*$|^\d+(?:ms|[smhd]|px)$|^-----|[A-Z\d]-SHA\b",
@@ -61,7 +61,7 @@ _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
 _UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
 _ENGLISH_ENDING = re.compile(rb"(?:ed|ing|ions?|ly|[ae]nt|[ai]ble|ive|al|ful|less|[ao]ry|ous|ten|own|ate|ic|ity|ure)$")
-_SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|(?:E2E|[A-Z]+\d{0,3})(?:_E2E|_[A-Z]{0,12}\d{0,3})+")
+_SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|(?:E2E|[A-Z]+\d{0,3})(?:_E2E|_[A-Z]{0,24}\d{0,3})+")
 _SIZES = word_set("16 32 64 128 160 192 224 256 384 512 509 521 1024 2048 4096 25519 8859 1252 401 403 404")
 _NUMBERED = word_set("issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es")
 _REFERS = re.compile(r"\$\d?$|@v\d|[a-z]-[a-z]+#\d+$|%[2-7][A-F]|&#|^[a-z_]\w*\.[A-Za-z]{3,}$")
@@ -158,7 +158,7 @@ def _is_random(text: str, pieces: list[str]) -> bool:
     letters = [piece for piece in pieces if not piece.isdigit()]
     total = sum(map(len, letters))
     has_digit, is_one_case = len(pieces) > len(letters), text.isupper() or text.islower()
-    if len(text) < (8 if has_digit or not is_one_case else 16) or " " in text or not text.isascii() or total < 4:
+    if len(text) < (8 if has_digit or not is_one_case else 20) or " " in text or not text.isascii() or total < 4:
         return False
     everyday = sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY)
     # A path, an identifier or a name is words with marks between them. A random run has no such long pieces.
