@@ -18,6 +18,7 @@ with atheris.instrument_imports(include=["seamtap"]):
     from seamtap.pins.summaries import Summaries, SummaryCache, summarize_part
     from seamtap.privacy.restore import Restorer
     from seamtap.rules.reply import Replacing
+    from seamtap.store.vault import Original
     from seamtap.wire import jsonio
     from seamtap.wire.formats.registry import FORMATS, Endpoint
     from seamtap.wire.http.captured import read_chunks
@@ -75,11 +76,11 @@ def requests(choice: int, data: bytes) -> None:
 
 def restorer(choice: int, data: bytes) -> None:
     text, size = data.decode(errors="surrogateescape"), choice % 30 + 1
-    restoring = Restorer(SimpleNamespace(values=lambda: {PLACEHOLDER: f"real {PLACEHOLDER}"}), None)
+    restoring = Restorer(SimpleNamespace(original={PLACEHOLDER: Original(f"real {PLACEHOLDER}", "secret")}.get), None)
     stream = restoring.stream()
     pieces = [stream.feed(text[start : start + size]) for start in range(0, len(text), size)]
     assert "".join(pieces) + stream.flush() == restoring.restore(text)
-    restoring.unrestorable(text)
+    restoring.garbled(text)
 
 
 def events_of(data: bytes, size: int) -> list:
