@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from contextlib import suppress
 
 import pytest
 
@@ -57,6 +58,8 @@ def test_scan_walks_a_folder_as_git_does_but_reads_env_files(seamtap):
         (seamtap.cwd / name).parent.mkdir(parents=True, exist_ok=True)
         (seamtap.cwd / name).write_text(text)
     os.mkfifo(seamtap.cwd / "src/pipe")
+    with suppress(OSError):  # macOS refuses a name that is not UTF-8
+        (seamtap.cwd / os.fsdecode(b"src/caf\xe9.txt")).write_text("Nothing private.")
     (seamtap.cwd / "src/loop").symlink_to(seamtap.cwd)
     for folder in (".", "src"):
         result = seamtap.run("cloak", "scan", "--json", "gone.txt", folder)

@@ -11,6 +11,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from seamtap.errors import UserError
+from seamtap.privacy.spellings import encodable
 
 _Ignores = list[tuple[Path, GitIgnoreSpec]]  # each with its folder, outermost first
 
@@ -69,5 +70,6 @@ def _rules_in(folder: Path, name: str = ".gitignore") -> _Ignores:
 
 
 def _is_ignored(path: Path, ending: str, ignores: _Ignores) -> bool:
-    verdicts = (rules.check_file(path.relative_to(base).as_posix() + ending).include for base, rules in ignores[::-1])
+    names = ((encodable(path.relative_to(base).as_posix()), rules) for base, rules in ignores[::-1])
+    verdicts = (rules.check_file(name + ending).include for name, rules in names)
     return next((each for each in verdicts if each is not None), False)
