@@ -39,6 +39,7 @@ def millionths(usage, model, origin, own=None, on=(2026, 11, 1)):
         ("my-model", ANTHROPIC, None),
         ("my-model", LOOPBACK, None),
         ("deepseek-r1:8b", LOOPBACK, None),
+        *((name, LOOPBACK, None) for name in ("deepseek-r1", "kimi-k2", "mistral-nemo", "command-r", "minimax-m2")),
         ("deepseek-r1-distill-qwen-7b", LOOPBACK, None),
         ("deepseek-ai/DeepSeek-R1-0528-Qwen3-8B", "http://gpu-box:8000", None),
         ("kimi-k2.5-UD-Q4_K_XL.gguf", LOOPBACK, None),

@@ -28,6 +28,9 @@ _DOWNLOADED = re.compile(
     r"|gguf|mlx|awq|gptq|exl\d|distill|abliterated|uncensored|qwen|llama|\blora\b"
 )
 
+# Families whose weights are published, which a server on the user's machine gives the vendor's own name.
+_OPEN_WEIGHTS = re.compile(r"deepseek-[rv]\d|kimi|minimax|glm|[sx]tral|command-|gemma|gpt-oss|\bphi")
+
 
 class PriceList:
     def __init__(self, own: Mapping[str, Price]) -> None:
@@ -140,7 +143,7 @@ def _find_model(model: str, url: str) -> "tuple[Provider, ModelInfo] | None":
     providers = get_snapshot().providers
     candidates = [each for each in providers if re.match(each.api_pattern, url)]
     # The list matches names by their start, and `deepseek-r1-distill-qwen-7b` on the user's machine is not R1.
-    is_doubtful = not candidates and _DOWNLOADED.search(model)
+    is_doubtful = not candidates and (_DOWNLOADED.search(model) or (is_loopback(url) and _OPEN_WEIGHTS.search(model)))
     for name in dict.fromkeys([model, model.rpartition("/")[2]]):  # gateways put the vendor first: `openai/gpt-5`
         for provider in candidates or [
             each for each in providers if each.model_match and each.model_match.is_match(name)
