@@ -145,6 +145,8 @@ def _escaped(value: str) -> Iterable[str]:
         *(repr(value)[1:-1], html.escape(value), html.escape(value, quote=False), value.replace("$", "$$")),
         *(re.sub(r"([^\w@%+=:,./-])", r"\\\1", value), re.sub(r'([$`"\\])', r"\\\1", value), value.replace("'", "''")),
         *(in_capitals, repr(value.encode())[2:-1], re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", value)),
+        value.replace('"', '""'),  # CSV
+        html.escape(value).replace("&quot;", "&#34;").replace("&#x27;", "&#39;"),  # Jinja and Go
         shlex.quote(value)[1:-1] if "'" in value else value,
     )
 

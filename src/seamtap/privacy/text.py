@@ -14,7 +14,8 @@ class Text(NamedTuple):
 
 
 # A harness reads a UTF-16 file as UTF-8, so one of these follows each character: a NUL, its escape, or a space.
-UTF16_GAPS = ("\0", "\\u0000", " ")
+# `od -c` leaves three spaces, and reads the same way.
+UTF16_GAPS = ("\0", "\\u0000", "   ", " ")
 
 
 def without_utf16_gaps(value: str) -> str:
