@@ -28,7 +28,9 @@ _WRITE_IN_CODE = re.compile(
     r"""open\(\s*['"]([^'"\n]+)['"]\s*,\s*(?:mode=)?['"][wax]|Path\(['"]([^'"\n]+)['"]\)\.write_"""
     r"""|(?:writeFile|appendFile|File\.write)(?:Sync)?\(\s*['"]([^'"\n]+)"""
 )
-_WRAPPERS = ("sudo", "env", "time", "command", "exec", "nohup")  # they run the command that follows
+# They run the command that follows, some after a number.
+_WRAPPERS = ("sudo", "env", "time", "command", "exec", "nohup", "timeout", "nice", "xargs", "stdbuf")
+_DURATION = re.compile(r"[\d.]+[smhd]?")
 _KEYWORDS = ("export", "local", "if", "then", "else", "do", "while", "!", "{")
 _SHELLS, _PRINTERS, _EDITORS = ("bash", "sh", "zsh", "dash"), ("echo", "printf", "awk"), ("sed", "gsed", "perl")
 _SUBCOMMAND_WORDS = {"git": 1, "hg": 1, "svn": 1, "jj": 1, "gh": 2, "glab": 2}
@@ -102,7 +104,7 @@ def _add_word(command: _Command, word: str, redirect: str, texts: dict[str, str]
         command.words.append(word)
     elif _ASSIGNMENT.fullmatch(word):
         command.environment.append(word)
-    elif word not in _WRAPPERS + _KEYWORDS and not word.startswith("-"):
+    elif word not in _WRAPPERS + _KEYWORDS and not word.startswith("-") and not _DURATION.fullmatch(word):
         command.words.append(basename(word))
 
 
@@ -111,10 +113,14 @@ def _actions(tool: str, command: _Command, texts: dict[str, str]) -> Iterator[Ac
     command.stdin += "".join(texts.get(each.rpartition("=")[2], "") for each in arguments if "." in each or "/" in each)
     given, files = "\n".join([*arguments, command.stdin]), command.files
     operands = [each for each in arguments if not each.startswith("-")]
-    if program == "apply_patch":
-        yield from patch_actions(tool, given)
+    is_patching = program in ("apply_patch", "patch") or command.words[:2] == ["git", "apply"]
+    if is_patching and (patched := patch_actions(tool, given)):
+        yield from patched
     elif program == "tee":
         files += operands
+    elif program.lower() in ("set-content", "add-content", "out-file"):
+        files += operands
+        command.stdin = given
     elif program in ("cp", "mv"):
         files += operands[-1:]
     elif program in _EDITORS and any(re.match(r"-[a-zA-Z]{0,3}i|--in-place", each) for each in arguments):

@@ -18,7 +18,8 @@ _COMMAND_KEYS = ("command", "cmd", "commands", "chars")
 _OLD_TEXT_KEYS = frozenset(("old_string", "oldString", "old_str", "oldText", "old_text"))
 _REMARK_KEYS = frozenset(("description", "instruction", "justification", "explanation"))
 _PATCHED_FILE = re.compile(
-    r"^\*\*\* (?:Add|Update|Delete) File: (.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?", re.MULTILINE
+    r"^(?:\*\*\* (?:Add|Update|Delete) File: |--- .*\n\+\+\+ (?:b/)?)(.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?",
+    re.MULTILINE,
 )
 
 
@@ -55,7 +56,7 @@ def source_of(call: Block) -> str | None:
 
 
 def patch_actions(tool: str, patch: str) -> list[Action]:
-    """Returns an action for each file of a patch in the format of `apply_patch`."""
+    """Returns an action for each file of a unified diff, or of a patch in the format of `apply_patch`."""
     _, *rest = _PATCHED_FILE.split(patch)
     files = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
     return [_diff_action(tool, moved or path, diff, is_moved=bool(moved)) for path, moved, diff in files]
