@@ -17,6 +17,10 @@ seamtap.wire.http.messages.HttpRequest.with_model = lambda self, model: (
     fail(self, "") if "x-break" in self.headers else with_model(self, model)
 )
 """
+STICK = """
+import time, seamtap.record.recorder as recorder
+recorder._LONGEST_STALL, recorder.CallWriter.write = 0.5, lambda *_: time.sleep(999)
+"""
 RULES = [{"onRequest": {"setModel": "other"}, "onStreamChunk": {"replace": {"from": "a", "to": "b"}}}]
 
 
@@ -53,3 +57,19 @@ def test_the_debug_log_is_capped(seamtap, broken):
         SAMPLES[0].post(broken, headers={"x-break": "1"})
     sizes = [path.stat().st_size for path in seamtap.state.glob("debug.log*")]
     assert len(sizes) == 2 and sum(sizes) < 530_000
+
+
+def test_a_fault_in_a_command_goes_to_the_debug_log_without_its_message(seamtap, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import seamtap.cli.commands.log as log\nlog.run = lambda _: {}['quoted']"
+    )
+    result = seamtap.run("log", env={"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 1 and "Please report this" in result.stderr and "quoted" not in result.stderr
+    assert "KeyError" in (seamtap.state / "debug.log").read_text()
+
+
+def test_a_recorder_that_is_stuck_does_not_hold_up_the_exit(seamtap, provider, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(STICK)
+    tap = seamtap.serve(provider.url, env={"PYTHONPATH": str(tmp_path)})
+    assert SAMPLES[0].post(tap).status == 200
+    assert tap.stop() == 0 and "may not be recorded" in tap.output

@@ -38,6 +38,11 @@ def main() -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
         status = 141
+    except Exception as error:  # its message may quote a secret
+        from seamtap.faults import report_fault
+
+        notice(f"the command failed with {report_fault(error)}")
+        status = 1
     sys.exit(status)
 
 

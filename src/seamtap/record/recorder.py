@@ -29,6 +29,7 @@ _LULL, _LONGEST_WAIT, _BATCH_BYTES = 0.02, 0.2, 16 * 2**20
 _BATCH_CALLS = 50  # written at once, while other instances wait for the store
 _LONGEST_FLUSH = 3.0  # the first record loads the detectors and the price list
 _RETRY_EVERY, _PATIENCE = 1.0, 2.0
+_LONGEST_STALL = 15.0  # at exit; compiling the detectors on a busy machine takes seconds
 
 
 class Recorder:
@@ -45,6 +46,7 @@ class Recorder:
         self._unwritten: deque[Record | LateSteps] = deque(maxlen=_MAX_CALLS)
         self._unwritten_bytes = 0
         self._failing_since: float | None = None
+        self._steps_done = 0
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -90,7 +92,12 @@ class Recorder:
         with self._changed:
             self._closing = True
             self._changed.notify()
-        self._thread.join()
+        steps_done = -1
+        while self._thread.is_alive() and steps_done < self._steps_done:
+            steps_done = self._steps_done
+            self._thread.join(_LONGEST_STALL)
+        if self._thread.is_alive():
+            self._notices.say_once("stall", "the recorder does not finish, so the last calls may not be recorded.")
 
     def _run(self) -> None:
         while not self._closing or self._waiting or self._flushes:
@@ -122,6 +129,7 @@ class Recorder:
             yield
         except BaseException as error:  # a panic in a Rust library is no Exception
             self._fault(error)
+        self._steps_done += 1
 
     def _warm_up(self) -> None:
         self._is_warm = True
