@@ -51,9 +51,9 @@ def _tenth(texts: list[str], index: int) -> list[str]:
 
 
 def _milliseconds(detector: Detector, texts: list[str]) -> float:
-    start = time.thread_time()
+    start = time.process_time()
     detector.find(texts)
-    return (time.thread_time() - start) * 1000
+    return (time.process_time() - start) * 1000
 
 
 def _longest_wait(worker: threading.Thread) -> float:
