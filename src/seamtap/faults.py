@@ -4,9 +4,8 @@ import os
 import time
 import traceback
 from contextlib import suppress
-from pathlib import Path
 
-from seamtap.home import private_dir, state_dir
+from seamtap.home import append_private, state_dir
 
 _MAX_BYTES = 256 * 1024  # then it becomes debug.log.1
 _MAX_FRAMES, _MAX_CAUSES = 60, 5
@@ -16,7 +15,10 @@ def report_fault(error: BaseException) -> str:
     """Logs the stack, and returns what to tell the user after "seamtap failed with"."""
     path = state_dir() / "debug.log"
     with suppress(OSError):
-        _append(path, f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} process {os.getpid()}\n{_stack_of(error)}\n")
+        if path.exists() and path.stat().st_size > _MAX_BYTES:
+            path.replace(f"{path}.1")
+        heading = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} process {os.getpid()}"
+        append_private(path, f"{heading}\n{_stack_of(error)}\n".encode())
     return f"{type(error).__name__}. Please report this, with {path}"
 
 
@@ -32,11 +34,3 @@ def _stack_of(error: BaseException) -> str:
             lines.append(f"  {frame.f_globals.get('__name__', '?')}:{number} in {frame.f_code.co_qualname}\n")
         cause = cause.__cause__ or cause.__context__
     return "".join(lines)
-
-
-def _append(path: Path, entry: str) -> None:
-    private_dir(path.parent)
-    if path.exists() and path.stat().st_size > _MAX_BYTES:
-        path.replace(f"{path}.1")
-    with open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(entry)

@@ -23,10 +23,17 @@ def private_dir(path: Path) -> Path:
 
 def write_private(path: Path, data: bytes) -> None:
     """Replace the file in one step, so that no reader ever sees half of it."""
-    draft = private_dir(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    append_private(draft, data)
     draft.replace(path)
+
+
+def append_private(path: Path, data: bytes) -> None:
+    """Appends in one write, since another instance may add to the same file. It follows no link."""
+    private_dir(path.parent)
+    no_links = getattr(os, "O_NOFOLLOW", 0)
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags | no_links, 0o600)) as file:
+        file.write(data)
 
 
 def cache_dir() -> Path:

@@ -9,7 +9,7 @@ import os
 from concurrent.futures import Future
 from contextlib import suppress
 
-from seamtap.home import private_dir, state_dir
+from seamtap.home import append_private, state_dir
 from seamtap.pins.conversation import Conversation
 from seamtap.pins.store import PinStore
 from seamtap.store.pins import changes_flag_path, pins_path
@@ -62,11 +62,10 @@ class CloakHistory:
 
     def _after_saving(self, saving: Future[bool]) -> None:
         """Queues a token behind facts that could not be stored, so that it is missing for as long as they are."""
-        if not saving.result() and not self._has_failed:
-            self._has_failed = True
-            self._store_token()
-        elif saving.result():
-            self._has_failed = False
+        had_failed, self._has_failed = self._has_failed, not saving.result()
+        if self._has_failed and not had_failed:
+            with suppress(RuntimeError):  # the store is closed, so the token stays missing
+                self._store_token()
 
     def _has_lost_facts(self) -> bool:
         return any(self._store.get_fact(b"token %b" % token) != _YES for token in self._read_tokens())
@@ -77,9 +76,7 @@ class CloakHistory:
     def _add_token(self) -> bytes:
         token = os.urandom(8).hex().encode()
         with suppress(OSError):  # then the vault cannot be written either, and cloaked calls are refused
-            private_dir(self._tokens.parent)
-            with open(self._tokens, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(token + b"\n")
+            append_private(self._tokens, token + b"\n")
         return token
 
     def _read_tokens(self) -> list[bytes]:

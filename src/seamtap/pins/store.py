@@ -103,12 +103,7 @@ class PinStore:
             pin_set.add(batch)
             self._sets[name] = pin_set
             self._has_changes |= batch.has_changes
-        try:
-            return self._writing.submit(self._save, name, batch, owner)
-        except RuntimeError:  # the store is closed
-            done: Future[bool] = Future()
-            done.set_result(False)
-            return done
+        return self._writing.submit(self._save, name, batch, owner)
 
     def get_fact(self, name: bytes) -> bytes | None:
         """Reads a single fact. It is empty where there is none, and None where the store cannot be read."""

@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections import deque
-from contextlib import suppress
 
 from seamtap.call import Call
 from seamtap.faults import report_fault
@@ -37,8 +36,9 @@ class UntouchedCalls:
         with self._pinning:
             while self._waiting:
                 try:
-                    with suppress(UnreadableError):
-                        self._pin(self._waiting.popleft())
+                    self._pin(self._waiting.popleft())
+                except UnreadableError:
+                    pass
                 except Exception as error:
                     report_fault(error)
 

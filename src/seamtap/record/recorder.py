@@ -5,9 +5,10 @@ import gc
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from typing import Protocol
 
 from seamtap.call import Call
 from seamtap.errors import UserError
@@ -16,9 +17,9 @@ from seamtap.notices import Notices
 from seamtap.record.build import RecordBuilder
 from seamtap.record.event_log import sniffing
 from seamtap.record.pruner import Pruner
-from seamtap.record.sinks import Sink
 from seamtap.report.sniff import Sniffing
 from seamtap.scope import Scope
+from seamtap.store.records import CallRow
 from seamtap.store.writer import CallWriter, LateSteps, Record
 
 _MAX_WAITING_BYTES = 256 * 2**20  # past this, a waiting call keeps its figures and loses its request
@@ -30,6 +31,15 @@ _BATCH_CALLS = 50  # written at once, while other instances wait for the store
 _LONGEST_FLUSH = 3.0  # the first record loads the detectors and the price list
 _RETRY_EVERY, _PATIENCE = 1.0, 2.0
 _LONGEST_STALL = 15.0  # at exit; compiling the detectors on a busy machine takes seconds
+
+
+class Sink(Protocol):
+    """What the recorder's thread feeds once the store has a call. One that raises costs no other sink anything."""
+
+    def write(self, calls: Sequence[tuple[CallRow, Scope]]) -> None:
+        """Takes calls that are stored: masked, priced, and placed in their conversation."""
+
+    def close(self) -> None: ...
 
 
 class Recorder:

@@ -148,14 +148,9 @@ class Control:
 
     def _hidden(self, asked: Question) -> tuple[str, Counter[str]]:
         from seamtap.privacy.cloaker import cloaker_for
-        from seamtap.privacy.cloakpipe import CloakPipeError
 
-        try:
-            cloaked = cloaker_for(self._mount.scope.config.privacy).cloak(
-                [Text(asked.text)], self._mount.scope.project, asked.session or None
-            )
-        except CloakPipeError as error:
-            raise UserError(str(error)) from None
+        scope = self._mount.scope
+        cloaked = cloaker_for(scope.config.privacy).cloak([Text(asked.text)], scope.project, asked.session or None)
         return cloaked.texts[0], cloaked.hidden[0]
 
     async def _status(self, asked: Question) -> Answer:

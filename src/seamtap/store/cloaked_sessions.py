@@ -13,7 +13,7 @@ from pathlib import Path
 
 from seamtap.config.project import project_of
 from seamtap.errors import UserError
-from seamtap.home import private_dir, state_dir
+from seamtap.home import append_private, state_dir
 
 
 def was_cloaked(session: str) -> bool:
@@ -38,7 +38,7 @@ class CloakedSessionWriter:
         if self._written.get((client, session)) != cloaks:
             with suppress(OSError, UserError):  # the vault is beside it, so a cloaked call is refused then
                 if was_cloaked(session) or cloaks:
-                    _append(_line(client, project, session, cloaks))
+                    append_private(_path(), _line(client, project, session, cloaks))
                 self._written[client, session] = cloaks
 
 
@@ -62,17 +62,11 @@ def _read() -> bytes:
     try:
         lines = _path().read_bytes() if _path().exists() else b""
         if not lines.endswith(b"]\n") and (state_dir() / "vault.db").exists():
-            _append(added := b"\n" * bool(lines) + (_from_record() or b"[]\n"))
+            append_private(_path(), added := b"\n" * bool(lines) + (_from_record() or b"[]\n"))
             lines += added
     except OSError as error:
         raise UserError(f"cannot use {_path()}: {error.strerror}. Check its permissions.") from None
     return lines
-
-
-def _append(lines: bytes) -> None:
-    private_dir(state_dir())
-    with open(_path(), "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(lines)
 
 
 def _from_record() -> bytes:

@@ -6,20 +6,17 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from seamtap.home import private_dir
+from seamtap.home import append_private
 from seamtap.store.database import explained
 from seamtap.store.schema import calls_path, open_calls
 
 
 def append_to_log(path: Path, session: str, data: bytes) -> None:
-    """Appends in one write, as another instance may add to the same file. Raises OSError or StoreError."""
+    """Lists a new file in the store before it makes it. Raises OSError or StoreError."""
     if not os.path.lexists(path):
-        private_dir(path.parent)
         with explained(calls_path()), closing(open_calls(timeout=1)) as db:
             db.execute("INSERT OR REPLACE INTO log_files VALUES (?, ?)", (os.fsencode(path), session))
-    no_links = getattr(os, "O_NOFOLLOW", 0)
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags | no_links, 0o600)) as file:
-        file.write(data)
+    append_private(path, data)
 
 
 def prune_logs(db: sqlite3.Connection, group: str | None, seconds: float, max_bytes: float) -> int:

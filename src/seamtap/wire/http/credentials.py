@@ -32,10 +32,14 @@ def is_credential(name: str) -> bool:
 def credential_parameters(path: str) -> tuple[str, dict[str, str]]:
     """Splits a path into the rest of it, and its query's credentials: each `name=value` with its decoded value."""
     bare, _, query = path.partition("?")
-    parameters = query.split("&")
-    pairs = {each: [*map(unquote, each.partition("="))] for each in parameters}
-    secret = {each: value for each, (name, _, value) in pairs.items() if is_credential(name)}
-    return (with_parameters(bare, [each for each in parameters if each not in secret]) if secret else path), secret
+    secret = {"".join(each): unquote(each[2]) for each in split_query(query) if is_credential(unquote(each[0]))}
+    rest = [each for each in query.split("&") if each not in secret]
+    return (with_parameters(bare, rest) if secret else path), secret
+
+
+def split_query(query: str) -> list[tuple[str, str, str]]:
+    """Returns each parameter's name, equals sign and value, still encoded."""
+    return [each.partition("=") for each in query.split("&")] if query else []
 
 
 def with_parameters(path: str, parameters: Collection[str]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from seamtap.wire.formats.registry import CHATGPT_ACCOUNT
-from seamtap.wire.http.credentials import is_credential
+from seamtap.wire.http.credentials import is_credential, split_query
 from seamtap.wire.http.messages import Headers, HttpRequest
 from seamtap.wire.http.restorable import is_listed
 from seamtap.wire.prompt.strings import ENUM, KEEP, NAME, StringMap
@@ -38,7 +38,7 @@ def items_of(request: HttpRequest) -> list[Item]:
     path, _, query = request.path.partition("?")
     steps = ENUM if is_listed(request) else NAME
     items = [Item(unquote(step), steps, "path") for step in _PATH_SEPARATOR.split(path)[::2]]
-    for name, _, value in _parameters(query):
+    for name, _, value in split_query(query):
         strings = ENUM if (name := unquote(name)) in _PROTOCOL_PARAMETERS else KEEP if is_credential(name) else None
         items += Item(name, ENUM if value else None, "query"), Item(unquote(value), strings, "query")
     return items + [
@@ -55,13 +55,9 @@ def with_items(request: HttpRequest, texts: list[str | list[str]]) -> HttpReques
 
     path, mark, query = request.path.partition("?")
     path = "".join(step if n % 2 else encoded(step) for n, step in enumerate(_PATH_SEPARATOR.split(path)))
-    query = "&".join(encoded(name) + equals + encoded(value) for name, equals, value in _parameters(query))
+    query = "&".join(encoded(name) + equals + encoded(value) for name, equals, value in split_query(query))
     headers = Headers((name, text) for (name, _), text in zip(request.headers.items(), new, strict=True))
     return request.with_address(path=path + mark + query, headers=headers)
-
-
-def _parameters(query: str) -> list[tuple[str, str, str]]:
-    return [each.partition("=") for each in query.split("&")] if query else []
 
 
 def _header_text(value: str) -> str | list[str]:
