@@ -28,7 +28,7 @@ class Shape(IntEnum):
 
 _NO_VALUES = (
     # Templates
-    r"\$\{:?\w|\{\$\w+[.}]|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|^\[[\w .-]*\]$",
+    r"\$\{:?\w|\{\$\w+[.}]|^\{[{%@]|\{\{.*\}\}|<%[= ]|#\{[\w@.]+[}\[(]|%\(\w+\)|%\{\w|\\\(\w+\)|^\[+[\w .-]*\]+$",
     r"\{[a-z_.]*\}|\{[A-Z_]+\}|\{\d\}|^\{[\w.\[\]'\"() ]*\}$|^\{[A-Z][A-Z\d_.:@-]*\}?$|^[({][a-z_.-]+$|^![A-Za-z]+$",
     r"^%\w+%$|%[A-Z_]{3,}%|^`\w+ |^@\w+@$|^__\w+__$|^<[^>]*>$|^<[a-z_.-]+(?:$|>)|(?:^|[\s:=])%[sdrvq](?:$|[\s:%])",
     # Variables and commands
@@ -36,16 +36,16 @@ _NO_VALUES = (
     r"[:_ =-]\$[A-Z_]{3,}$|\$\([a-z]+[ )]|^\$+\(|\$\([A-Z_]+\)|^['\"]\$\w+['\"]$",
     # Where the secret is kept
     r"^(?:~|\.\.?|[A-Za-z]:)[/\\]|^/[a-z_.-]+(?:/[\w.@-]*)*$|^/(?:Users|Library|Applications)/",
-    r"^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|</\w|\$[A-Z_]{4,}$",
+    r"^\w+(?:/[\w.-]+)+\.[a-z]{1,4}$|%\d\$[sd]|%@|%d\b|^%[a-z]+$|^\*\.|</\w|\$[A-Z_]{4,}$",
     r"^[a-zA-Z][\w+.-]*://|^(?:arn|urn|env|file|vault|ref|secretsmanager|ssm|classpath|node):|^ENC[\[(]",
-    r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg)$",
+    r"^[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|[cm]?[jt]s|py|p12|pfx|jks|html?|md|env|conf|sh|pub|png|svg|xslt?|xml|chm)$",
     # Versions, dates, other figures, and algorithms
     r"^(?:[\w@/.-]+@)?[~^<>=v]*\d+\.[\dx]+\.[\dx]+(?:$|[-+ .])|^[\^~]\d[\d.]*$|^\d\.\d+-|^\d{4}-\d\d-\d\d(?:$|T)|YYMM",
     r"^-[\d.]+$|^\(?\d+ ?<<|^0x[\da-fA-F]{1,40}U?L*$|^[\d.:x]*[.:][\d.:x]*$|^\d+(?:ms|[smhd]|px)$|^-----|[A-Z\d]-SHA\b",
     r"^(?:[A-Za-z\d]{1,10}[-_])*(?i:aes|sha|md5|psk|hmac|rsa|(?:ec)?dhe|x?chacha|xsalsa|pkcs|krb5|asn1|(?:ed|curve)25519)\d*"
     r"(?:[-_][A-Za-z\d]{1,10})*$|^sha(?:1|256|384|512)[-:]|^[A-Za-z]*(?:25519|oly1305)[A-Za-z]*$",
     # Options, markup, escapes, regular expressions and alphabets
-    r"""^--?[a-z][a-z-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\|\.\*(?:$|[ /])""",
+    r"""^--?[a-z][a-z=-]*$|^[\[{]\\?["']|&[a-z]\w+=|&#?\w+;|&(?:quot|#x\w\w|[lr]dquo|lt|gt)$|^\\|\.\*(?:$|[ /])""",
     r"\\x[\da-f]{2}|\(\?[:<=!]|\[\^.*\]|\[a-z|\[0-9|\\[sSdw][+*]|\[\\w|^(?:0123456789)?(?i:abcdefghijklmnopqrstuvwx)",
     # Masks and stand-ins
     r"^Ctrl\+|\.\.\.|…|\*\*\*\*|^\*\*\*|\*\*\*$|•••|[xX]{5}|^[xX*#.0_-]+$",
@@ -61,7 +61,7 @@ _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PLAIN = re.compile(r"[^\W\d]+(?:[ .:/,'-]{1,2}[^\W\d]+)*[.: ]*")
 _UNSPEAKABLE = re.compile(r"[^aeiouy\d]{6}|^[^aeiouy\d]{5}$|q[^ul]", re.IGNORECASE)
 _ENGLISH_ENDING = re.compile(rb"(?:ed|ing|ions?|ly|[ae]nt|[ai]ble|ive|al|ful|less|[ao]ry|ous|ten|own|ate|ic|ity|ure)$")
-_SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|(?:E2E|[A-Z]+\d{0,3})(?:_E2E|_[A-Z]{0,12}\d{0,3})+")
+_SNAKE = re.compile(r"_*[a-z]+\d{0,3}(?:_+[a-z]{1,12}\d{0,3})+_*|(?:E2E|[A-Z]+\d{0,3})(?:_E2E|_[A-Z]{0,24}\d{0,3})+")
 _SIZES = word_set("16 32 64 128 160 192 224 256 384 512 509 521 1024 2048 4096 25519 8859 1252 401 403 404")
 _NUMBERED = word_set("issue bug bpo gh rfc cve pep iso pkcs sha md utf tls ssl oauth http error code ticket v test es")
 _REFERS = re.compile(r"\$\d?$|@v\d|[a-z]-[a-z]+#\d+$|%[2-7][A-F]|&#|^[a-z_]\w*\.[A-Za-z]{3,}$")
@@ -72,11 +72,11 @@ _BOASTS = word_set("super very top ultra mega really strong")
 _CODE = re.compile(r"""[|\\()\[\]{}<>=;,"'`&]|^[*:.#/!$@%?~+_]|[A-Za-z][.:/+#]+[a-zA-Z_$*]|[_:./-]$|%20[A-Z]""")
 _FRAGMENT = re.compile(
     r"^[.:,)\]{}]|[({\[,:]$|^[^(]*\)|^[^[]*\]|[(\[][^)\]]*$|[\u2e80-\uffff]|->|\{.*:.*\}|^[a-z][\w.:@-]*:\d+$|,.*,"
-    r"|^[a-z]+(?:\.[A-Za-z]\w*){2,}$|^[*&]+[A-Za-z_][\w.]*[a-z]$|=[%$]|\\\d"
+    r"|^[a-z]+(?:\.[A-Za-z]\w*){2,}$|^[*&]+[A-Za-z_][\w.]*[a-z]$|=[%$]|\\\d|^\(0x|^@\d+$"
 )
 _EXPRESSION = re.compile(
     r"\w(?:->|::)\w?[a-z_]{2}|^[a-z\d:]+:$|^[a-z]+(\.\w{1,12}){3,}$|\$[a-z]{3,}[\[)]|^[\w.]+[(\[]$|^\(0x"
-    r"|(?:[\],:]+\w+){4}|[\])}][,):].*[\])}][,):]"
+    r"|\$\([a-z_]{3}|(?:[\],:]+\w+){4}|[\])}][,):].*[\])}][,):]"
 )
 _DIGITS_ADDED = re.compile(r"[A-Za-z][0134][a-z]{2}|[a-z][0134][a-z]\b|@ss|[A-Z]3[A-Z]|(?<!word)(?<!\d)\d+\W?$")
 _SENTENCE = re.compile(r"^\s|[\s.:?]$| [+=] |[,;:] ")
@@ -158,11 +158,13 @@ def _is_random(text: str, pieces: list[str]) -> bool:
     letters = [piece for piece in pieces if not piece.isdigit()]
     total = sum(map(len, letters))
     has_digit, is_one_case = len(pieces) > len(letters), text.isupper() or text.islower()
-    if len(text) < (8 if has_digit or not is_one_case else 16) or " " in text or not text.isascii() or total < 4:
+    if len(text) < (8 if has_digit or not is_one_case else 20) or " " in text or not text.isascii() or total < 4:
         return False
     everyday = sum(len(piece) for piece in letters if len(piece) > 3 and piece.lower() in EVERYDAY)
-    is_joined_words = not has_digit and sum(map(text.count, "_-")) > max(1, len(text) // 10)
-    if everyday > 0.3 * total or is_joined_words or _SNAKE.fullmatch(text) or _EXPRESSION.search(text):
+    # A path, an identifier or a name is words with marks between them. A random run has no such long pieces.
+    is_joined = sum(map(text.count, "_-/=")) > max(1, len(text) // 12) and not re.search(r"[A-Za-z\d]{16}", text)
+    is_words = is_joined and (not has_digit or (text.islower() and total > 2.8 * len(letters)))
+    if is_words or everyday > 0.3 * total or _SNAKE.fullmatch(text) or _EXPRESSION.search(text):
         return False
     spoken = sum(len(piece) for piece in letters if _could_be_a_word(piece))
     scraps = sum(len(piece) < 3 and not _could_be_a_word(piece) for piece in letters)

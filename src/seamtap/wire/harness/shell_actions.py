@@ -12,7 +12,7 @@ from posixpath import basename
 from seamtap.wire.harness.tool_actions import Action, patch_actions
 
 _HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*(['"\\]?)([A-Za-z_][\w-]*)['"]?""")
-_HEREDOC_MARK = re.compile(r"\0(\d+)\0")
+_HEREDOC_NUMBER = re.compile(r"\0(\d+)\0")
 _DOUBLE_QUOTED = r'"(?:[^"\\$]++|\\.|\$\((?:[^()"]++|"[^"]*+")*+\)|\$)*+"'
 _TOKEN = re.compile(
     rf"""\#[^\n]* | \\\n | \d?>&[\d-]
@@ -28,25 +28,10 @@ _WRITE_IN_CODE = re.compile(
     r"""open\(\s*['"]([^'"\n]+)['"]\s*,\s*(?:mode=)?['"][wax]|Path\(['"]([^'"\n]+)['"]\)\.write_"""
     r"""|(?:writeFile|appendFile|File\.write)(?:Sync)?\(\s*['"]([^'"\n]+)"""
 )
-_PREFIXES = frozenset(
-    [
-        "sudo",
-        "env",
-        "time",
-        "command",
-        "exec",
-        "nohup",
-        "export",
-        "local",
-        "if",
-        "then",
-        "else",
-        "do",
-        "while",
-        "!",
-        "{",
-    ]
-)
+# They run the command that follows, some after a number.
+_WRAPPERS = ("sudo", "env", "time", "command", "exec", "nohup", "timeout", "nice", "xargs", "stdbuf")
+_DURATION = re.compile(r"[\d.]+[smhd]?")
+_KEYWORDS = ("export", "local", "if", "then", "else", "do", "while", "!", "{")
 _SHELLS, _PRINTERS, _EDITORS = ("bash", "sh", "zsh", "dash"), ("echo", "printf", "awk"), ("sed", "gsed", "perl")
 _SUBCOMMAND_WORDS = {"git": 1, "hg": 1, "svn": 1, "jj": 1, "gh": 2, "glab": 2}
 _OPTIONS_WITH_A_VALUE = ("-C", "-c", "-R", "--repo", "--git-dir", "--work-tree")
@@ -80,7 +65,7 @@ def shell_actions(tool: str, script: str, shorten: Callable[[str], str], depth: 
         elif token.lastgroup == "word":
             word = _QUOTED.sub(lambda found: found[1] or (found[2] or "")[1:-1], token[0])
             word = _VARIABLE.sub(lambda found: texts.get(found[1] or found[2], found[0]), word)
-            word = _HEREDOC_MARK.sub(lambda found: heredocs[int(found[1])], word)
+            word = _HEREDOC_NUMBER.sub(lambda found: heredocs[int(found[1])], word)
             _add_word(command, word, redirect or ("<<<" if token[0][0] == "\0" else ""), texts)
             if not command.words and (assignment := _ASSIGNMENT.fullmatch(word)):
                 texts[assignment[1]] = carried(assignment[2])
@@ -97,7 +82,7 @@ def shell_actions(tool: str, script: str, shorten: Callable[[str], str], depth: 
 
 
 def _without_heredocs(script: str) -> tuple[str, list[str]]:
-    """Puts a mark in the place of each here-document, whose quotes mean nothing to the shell."""
+    """Puts a number in the place of each here-document, whose quotes mean nothing to the shell."""
     bodies: list[str] = []
     kept, lines = [], iter(script.split("\n"))
 
@@ -119,7 +104,7 @@ def _add_word(command: _Command, word: str, redirect: str, texts: dict[str, str]
         command.words.append(word)
     elif _ASSIGNMENT.fullmatch(word):
         command.environment.append(word)
-    elif word not in _PREFIXES and not word.startswith("-"):
+    elif word not in _WRAPPERS + _KEYWORDS and not word.startswith("-") and not _DURATION.fullmatch(word):
         command.words.append(basename(word))
 
 
@@ -128,10 +113,14 @@ def _actions(tool: str, command: _Command, texts: dict[str, str]) -> Iterator[Ac
     command.stdin += "".join(texts.get(each.rpartition("=")[2], "") for each in arguments if "." in each or "/" in each)
     given, files = "\n".join([*arguments, command.stdin]), command.files
     operands = [each for each in arguments if not each.startswith("-")]
-    if program == "apply_patch":
-        yield from patch_actions(tool, given)
+    is_patching = program in ("apply_patch", "patch") or command.words[:2] == ["git", "apply"]
+    if is_patching and (patched := patch_actions(tool, given)):
+        yield from patched
     elif program == "tee":
         files += operands
+    elif program.lower() in ("set-content", "add-content", "out-file"):
+        files += operands
+        command.stdin = given
     elif program in ("cp", "mv"):
         files += operands[-1:]
     elif program in _EDITORS and any(re.match(r"-[a-zA-Z]{0,3}i|--in-place", each) for each in arguments):
