@@ -13,7 +13,7 @@ from benchmarks.detection import planted
 from seamtap.config.privacy import Privacy
 from seamtap.privacy import detect
 from seamtap.privacy.detectors import Detectors
-from seamtap.privacy.text import Text
+from seamtap.privacy.text import Text, without_utf16_gaps
 
 DETECTORS = Detectors(Privacy())
 SECRET = planted.run_of(random.Random(1), string.ascii_letters + string.digits, 20)
@@ -64,6 +64,8 @@ Makefile    mkdir -p $(ERLANG_MK_TMP)
 page.scss   color: var(--pf-global--palette--black-200);
 decode.c    psDec->exc_Q14[ i ] = -psDec->exc_Q14[ i ];
 init.sh     ADMIN_PASSWORD="$(< /dev/urandom tr -dc A-Za-z | head -c32)"
+Makefile.in pkcs11/gkm/libgkm_la-gkm-secret.lo: pkcs11/gkm/$(am__dirstamp)
+NEWS.md     1.2.17 | issue#3969 | Password length limit
 cs.yml      password: Heslo
 """
 VIEWS = {
@@ -249,6 +251,9 @@ def test_the_values_of_a_kubernetes_secret(manifest, view):
         "team.txt-11-«4532015112830366»",
         "team.txt-11-DB_PASSWORD=«walrus»",
         "HOME=/root\0DB_PASSWORD=«walrus»\0TERM=xterm",
+        "DB_PASSWORD=«walrus»^M$",
+        'const API_KEY: &str = r#"«walrus4711»"#;',
+        "password = %q(«walrus4711»)",
         "<td>PASSWORD=«walrus4711»<br>",
     ],
 )
@@ -291,3 +296,17 @@ def test_what_was_once_taken_for_a_secret_is_told_from_one():
     mistakes = "[]byte &password *u.Password $111 required|string users recovery changed! :class: get_password_hash"
     assert all(map(detect.is_code_or_word, [*mistakes.split(), ".unwrap_or", "app/crud.py", "js-tokens@4.0.0"]))
     assert not any(map(detect.is_code_or_word, [SECRET, "walrus", "hunter2", "p@ss/w0rd", "Summer2024!"]))
+
+
+@pytest.mark.parametrize("sent", [str, lambda text: text.replace("\0", " "), from_codex], ids=["pi", "claude", "codex"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        '"user","password"\r\n"ann","@"\r\n"Zoë","@"\r\n',
+        "user\tpassword\r\nann\t@\r\n\r\nbob\t@\r\n",
+        "user;password;\rann;@;\r\rbob;@;\r",
+    ],
+)
+def test_a_table_in_utf16(table, sent):
+    text = sent(table.replace("@", SECRET).encode("utf-16").decode(errors="replace"))
+    assert [without_utf16_gaps(value) for value in hidden(text)] == [SECRET, SECRET]

@@ -5,9 +5,10 @@ import gc
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from typing import Protocol
 
 from seamtap.call import Call
 from seamtap.errors import UserError
@@ -16,9 +17,9 @@ from seamtap.notices import Notices
 from seamtap.record.build import RecordBuilder
 from seamtap.record.event_log import sniffing
 from seamtap.record.pruner import Pruner
-from seamtap.record.sinks import Sink
 from seamtap.report.sniff import Sniffing
 from seamtap.scope import Scope
+from seamtap.store.records import CallRow
 from seamtap.store.writer import CallWriter, LateSteps, Record
 
 _MAX_WAITING_BYTES = 256 * 2**20  # past this, a waiting call keeps its figures and loses its request
@@ -29,6 +30,16 @@ _LULL, _LONGEST_WAIT, _BATCH_BYTES = 0.02, 0.2, 16 * 2**20
 _BATCH_CALLS = 50  # written at once, while other instances wait for the store
 _LONGEST_FLUSH = 3.0  # the first record loads the detectors and the price list
 _RETRY_EVERY, _PATIENCE = 1.0, 2.0
+_LONGEST_STALL = 15.0  # at exit; compiling the detectors on a busy machine takes seconds
+
+
+class Sink(Protocol):
+    """What the recorder's thread feeds once the store has a call. One that raises costs no other sink anything."""
+
+    def write(self, calls: Sequence[tuple[CallRow, Scope]]) -> None:
+        """Takes calls that are stored: masked, priced, and placed in their conversation."""
+
+    def close(self) -> None: ...
 
 
 class Recorder:
@@ -45,6 +56,7 @@ class Recorder:
         self._unwritten: deque[Record | LateSteps] = deque(maxlen=_MAX_CALLS)
         self._unwritten_bytes = 0
         self._failing_since: float | None = None
+        self._steps_done = 0
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -57,9 +69,8 @@ class Recorder:
     def submit(self, call: Call) -> None:
         with self._changed:
             if self._waiting_bytes > _MAX_WAITING_BYTES:
-                self._notices.say_once(
-                    "behind", "calls come faster than they can be recorded, so some are not recorded whole."
-                )
+                notice = "calls come faster than they can be recorded, so some are not recorded whole."
+                self._notices.say_once("behind", notice)
                 if len(self._waiting) >= _MAX_CALLS or self._waiting_bytes > 2 * _MAX_WAITING_BYTES:
                     return
                 call = call.without_request_bodies()
@@ -91,7 +102,12 @@ class Recorder:
         with self._changed:
             self._closing = True
             self._changed.notify()
-        self._thread.join()
+        steps_done = -1
+        while self._thread.is_alive() and steps_done < self._steps_done:
+            steps_done = self._steps_done
+            self._thread.join(_LONGEST_STALL)
+        if self._thread.is_alive():
+            self._notices.say_once("stall", "the recorder does not finish, so the last calls may not be recorded.")
 
     def _run(self) -> None:
         while not self._closing or self._waiting or self._flushes:
@@ -123,6 +139,7 @@ class Recorder:
             yield
         except BaseException as error:  # a panic in a Rust library is no Exception
             self._fault(error)
+        self._steps_done += 1
 
     def _warm_up(self) -> None:
         self._is_warm = True
