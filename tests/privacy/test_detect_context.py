@@ -252,6 +252,7 @@ def test_the_values_of_a_kubernetes_secret(manifest, view):
         "team.txt-11-DB_PASSWORD=«walrus»",
         "HOME=/root\0DB_PASSWORD=«walrus»\0TERM=xterm",
         "DB_PASSWORD=«walrus»^M$",
+        f"API_TOKEN=«{SECRET}» Is anything wrong?",
         'const API_KEY: &str = r#"«walrus4711»"#;',
         "password = %q(«walrus4711»)",
         "<td>PASSWORD=«walrus4711»<br>",

@@ -31,8 +31,7 @@ _GOES_ON_AFTER = re.compile(rb"[.-]\d|-[a-f]|/\w")
 
 
 def find_accounts(lines: Lines) -> Iterator[Finding]:
-    data = lines.data
-    for start, end in _CUE.spans(data):
+    for start, end in _CUE.spans(data := lines.data):
         number = data[start:end].translate(None, b" .-").decode()
         if number[0].isalpha():
             # The last group may be the next word.
@@ -59,8 +58,7 @@ def stands_alone(lines: Lines, start: int, end: int) -> bool:
 
 
 def _is_card(lines: Lines, start: int, end: int, number: str) -> bool:
-    data = lines.data
-    around = before(data, start, 60) + after(data, end, 30)
+    data, around = lines.data, before(lines.data, start, 60) + after(lines.data, end, 30)
     is_named = _CARD_WORD.search(around.lower()) is not None
     if not (is_named or _BRANDS.fullmatch(number)) or len(set(number)) < 2 or not luhn.is_valid(number):
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from seamtap.privacy.detect.lines import Lines
-from seamtap.privacy.detect.reading import Cue, Span, line_before
+from seamtap.privacy.detect.reading import Cue, Span
 from seamtap.privacy.detect.words import word_set
 
 _DOMAIN = r"[a-zA-Z0-9\xc3-\xc5][\w\x80-\xc5-]*(?:\.[\w\x80-\xc5-]+)*\.[a-zA-Z]{2,24}_*\b"
@@ -39,5 +39,5 @@ def find_emails(lines: Lines) -> Iterator[Span]:
         ending = data[at:end].rpartition(b".")[2]
         is_a_domain = ending.decode().lower() not in _NOT_DOMAINS and (ending[1:].islower() or ending.isupper())
         is_somebody = start < at and is_a_domain and not _NOBODY.match(data[start:end].replace(b"%40", b"@"))
-        if is_somebody and not _LOGIN.search(line_before(data, start, 100)):
+        if is_somebody and not _LOGIN.search(lines.at(at).lead(start)[-100:]):
             yield start, end

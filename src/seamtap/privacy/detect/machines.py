@@ -18,8 +18,7 @@ _ANYONE = word_set("user username you me name yourname shared public default run
 
 
 def find_addresses(lines: Lines) -> Iterator[Span]:
-    data = lines.data
-    for start, end in _ADDRESS_CUE.spans(data):
+    for start, end in _ADDRESS_CUE.spans(data := lines.data):
         lead = before(data, start, 12)
         if re.match(rb"\.\d", data[end : end + 2]) or (_VERSION.search(lead) and not lead.endswith(b" == ")):
             continue
@@ -32,8 +31,7 @@ def find_addresses(lines: Lines) -> Iterator[Span]:
 
 
 def find_users(lines: Lines) -> Iterator[Span]:
-    data = lines.data
-    for start, end in _HOME_CUE.spans(data):
+    for start, end in _HOME_CUE.spans(data := lines.data):
         first = max(data.rfind(slash, start, end) for slash in b"/\\") + 1
         name = data[first:end].rstrip(b".")
         is_in_a_url = re.search(rb"https?://\S*$", before(data, start, 100))

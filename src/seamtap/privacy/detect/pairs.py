@@ -67,6 +67,7 @@ class Pair:
         """A bare value of several words, to the end of its line."""
         rest = line_after(self.data, start) if self.starts_line and self.how == "sign" else b""
         is_spaced = self._is_variable and _SPACED.fullmatch(rest) and is_secret(rest, Shape.NAME)
+        is_spaced = is_spaced and not is_secret(rest.split()[0], Shape.RANDOM)  # else a sentence follows the value
         if not (is_spaced or (_PHRASE.fullmatch(rest) and _is_odd_phrase(rest) and is_secret(rest, Shape.WORDS))):
             return None
         return None if self.line.is_code(start) or self.line.is_message(start, rest) else (start, start + len(rest))

@@ -57,9 +57,5 @@ def after(data: bytes, at: int, reach: int) -> bytes:
     return data[at : at + reach].partition(b"\x01")[0]
 
 
-def line_before(data: bytes, at: int, reach: int = 200) -> bytes:
-    return data[max(0, at - reach) : at].rpartition(b"\n")[2]
-
-
 def line_after(data: bytes, at: int, reach: int = 200) -> bytes:
     return data[at : at + reach].partition(b"\n")[0].rstrip(b"\r")

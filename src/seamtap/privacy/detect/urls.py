@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from seamtap.privacy.detect.lines import Lines
 from seamtap.privacy.detect.phrases import Phrase
-from seamtap.privacy.detect.reading import Cue, Hit, Span, line_before
+from seamtap.privacy.detect.reading import Cue, Hit, Span
 from seamtap.privacy.detect.values import Shape, is_secret
 
 # Each starts with a fixed text, which RE2 skips to many times faster than it reads.
@@ -37,7 +37,7 @@ def find_url_credentials(lines: Lines) -> Iterator[Hit]:
     for start, _ in (span for cue in _URL_CUES for span in cue.spans(data)):
         yield from ((*span, "the password in a URL") for span in _in_login(data, start))
     for at, _ in _GO_CUE.spans(data):
-        if (match := _GO_LOGIN.search(line_before(data, at))) and is_secret(match["value"], Shape.WORDS):
+        if (match := _GO_LOGIN.search(lines.at(at).lead(at))) and is_secret(match["value"], Shape.WORDS):
             yield at - len(match["value"]), at, "the password in a connection string"
 
 
