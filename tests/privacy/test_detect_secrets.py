@@ -175,6 +175,8 @@ command = f"PGPASSWORD={password} psql"
 9fceb02 Fix the password reset token check
 "id": "3f2b8c1e-7a4d-4e9b-b1c5-2d6f8a9e0c37"
 "js-tokens": "^4.0.0",
+"@types/js-tokens": "npm:js-tokens@4.0.0",
+"css-tokens": "workspace:^1.2.0",
 "integrity": "sha512-RdJUflcE3cUzKiMqQgsCu06FPu9UdIJO0beYbPhHN4k6apgJtifcoCtT9bcxOpYBtpD2kCM6Sbzg4CausW/PKQ=="
 golang.org/x/oauth2 v0.21.0 h1:tsimM75w1tF/uws5rbeHzIWxEqElMehnc+iW793zsZs=
 ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl deploy key
