@@ -57,7 +57,7 @@ def test_a_vault_that_cannot_be_used_refuses_the_call(seamtap, provider):
         tap.stop()
         return got.error
 
-    assert "the key does not open" in refusal(SEAMTAP_KEY="another")
+    assert "the key cannot decrypt" in refusal(SEAMTAP_KEY="another")
     (seamtap.state / "key").unlink()
     assert "the key of the vault is missing" in refusal()
     (seamtap.state / "key").write_bytes(key)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from seamtap.config.privacy import Privacy
@@ -34,8 +35,7 @@ class Restoring:
         self.reads_side_reply = may_return_placeholders(sent.request)
         sent_only = not (self.reads_side_reply or sent.uses_provider_state())
         self._restorer = Restorer(cloaker, sent.placeholders, sent_only=sent_only, on_restore=on_restore)
-        self._destinations = Destinations(privacy, sent.description_of, self._file_holds)
-        self._cloaker, self._sent = cloaker, sent
+        self._destinations = Destinations(privacy, sent.description_of, partial(_file_holds, cloaker, sent))
         self._dropped: list[str] = []
         self._places: list[str] = []
 
@@ -101,6 +101,8 @@ class Restoring:
             given = map_strings(given, lambda each, _: self._restorer.restore(each, verdict.kept))
         return block if given is block.input and name == block.name else self._format.with_call(block, name, given)
 
-    def _file_holds(self, path: str, placeholder: str) -> bool:
-        original = self._cloaker.original(placeholder)
-        return bool(original and any(original.value in text for text in self._sent.readings_of(path)))
+
+def _file_holds(cloaker: "Cloaker", sent: "SentRequest", path: str, placeholder: str) -> bool:
+    """Not a method, since that would make a cycle which keeps each request in memory until a full collection."""
+    original = cloaker.original(placeholder)
+    return bool(original and any(original.value in text for text in sent.readings_of(path)))

@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -51,6 +52,8 @@ class Tap:
 
     async def start(self, sockets: list[socket.socket]) -> None:
         self._port = sockets[0].getsockname()[1]
+        # The default has six threads on two cores, and calls that wait for a locked vault would take them all.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
         self._pins = Pins(PinStore(self._notices))
         self._recorder = Recorder(self.run_id, self._scopes, self._notices, [EventLog()])
         self.add("", self._root)
