@@ -17,19 +17,20 @@ from tests.running import Endpoint
 
 async def test_no_cycle_holds_a_cloaked_request(seamtap, monkeypatch):
     monkeypatch.setenv("SEAMTAP_HOME", str(seamtap.state))
-    async with (
-        ScriptedProvider(calls_then_ends("ls")) as provider,
-        tapped(Mount(Scope(LoadedConfig(), cloak=True), provider.url)) as url,
-    ):
-        tap, agent = Endpoint(urlsplit(url).port), Anthropic()
-        gc.collect()
-        gc.set_debug(gc.DEBUG_SAVEALL)
-        try:
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    try:
+        async with (
+            ScriptedProvider(calls_then_ends("ls")) as provider,
+            tapped(Mount(Scope(LoadedConfig(), cloak=True), provider.url)) as url,
+        ):
+            tap, agent = Endpoint(urlsplit(url).port), Anthropic()
             for _ in range(3):
                 await asyncio.to_thread(lambda: agent.answer(tap, agent.ask(tap, "Mail carl.fox@corp.io."), "ok"))
-            gc.collect()
-            held = sum(type(each) is HttpRequest for each in gc.garbage)
-        finally:
-            gc.set_debug(0)
-            gc.garbage.clear()
+        gc.collect()
+        held = sum(type(each) is HttpRequest for each in gc.garbage)
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
     assert (len(provider.seen), held) == (6, 0)
