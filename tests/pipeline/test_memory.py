@@ -9,7 +9,6 @@ from seamtap.demo.harness import tapped
 from seamtap.demo.provider import ScriptedProvider
 from seamtap.scope import Scope
 from seamtap.server.mounts import Mount
-from seamtap.wire.http.messages import HttpRequest
 from tests.agents import Anthropic
 from tests.rules.conftest import calls_then_ends
 from tests.running import Endpoint
@@ -29,8 +28,8 @@ async def test_no_cycle_holds_a_cloaked_request(seamtap, monkeypatch):
             for _ in range(3):
                 await asyncio.to_thread(lambda: agent.answer(tap, agent.ask(tap, "Mail carl.fox@corp.io."), "ok"))
         gc.collect()
-        held = sum(type(each) is HttpRequest for each in gc.garbage)
+        held = {type(each) for each in gc.garbage if type(each).__module__.startswith("seamtap.privacy")}
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
-    assert (len(provider.seen), held) == (6, 0)
+    assert (len(provider.seen), held) == (6, set())
