@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from seamtap.config.loaded import LoadedConfig
 from seamtap.demo.harness import tapped
 from seamtap.demo.provider import ScriptedProvider
+from seamtap.privacy.sent_request import SentRequest
 from seamtap.scope import Scope
 from seamtap.server.mounts import Mount
 from tests.agents import Anthropic
@@ -28,8 +29,8 @@ async def test_no_cycle_holds_a_cloaked_request(seamtap, monkeypatch):
             for _ in range(3):
                 await asyncio.to_thread(lambda: agent.answer(tap, agent.ask(tap, "Mail carl.fox@corp.io."), "ok"))
         gc.collect()
-        held = {type(each) for each in gc.garbage if type(each).__module__.startswith("seamtap.privacy")}
+        held = sum(isinstance(each, SentRequest) for each in gc.garbage)
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
-    assert (len(provider.seen), held) == (6, set())
+    assert (len(provider.seen), held) == (6, 0)

@@ -28,7 +28,7 @@ from seamtap.wire.model import Failure
 
 _KEEP_ALIVE_GAP = 1.0
 # Anthropic pings while its model is silent, and harnesses rely on that. Most others send nothing.
-_SILENCE_GAP, _MOST_SILENCES = 5.0, 180  # after 15 minutes the harness may decide that the provider is dead
+_SILENCE_GAP, _MOST_SILENCES = 5.0, 60  # a provider may also be dead, so after 5 minutes the harness's timeout runs
 _MOST_LESSONS = 8
 _KEPT_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id")
 _ABOUT_REASONING = re.compile(rb"(?i)signature|encrypted.content|thinking.{0,20}block")
