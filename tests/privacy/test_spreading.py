@@ -100,6 +100,42 @@ def test_what_a_secret_shares_with_code_stays(user):
     assert user.sends(code, source="a.py") == code
 
 
+def test_a_piece_of_a_name_like_value_is_not_hidden_inside_other_names(user):
+    names = "walrus_otter77x, old-walrus_otter77 and img/walrus_otter77.png"
+    assert user.sends("DB_PASSWORD=walrus_otter77!marzipan-heron") == "DB_PASSWORD=#!#"
+    assert user.sends(names) == names
+    assert user.sends("bash: walrus_otter77: not found\\nwalrus_otter77...") == "bash: #: not found\\n#..."
+    assert user.sends("old-walrus_otter77!marzipan-heron.png") == "old-#!#.png"
+    user.gets_back()
+    assert user.sends("old-walrus_otter77") == "old-#"
+
+
+def test_a_piece_of_an_added_or_random_value_is_hidden_inside_names(user):
+    secret = "".join(letters(1, "ghjkmnpq") + letters(1, "2345789") + letters(1, "RSTVWXZ") for _ in range(10))
+    Vault().add(["walrus_otter77!marzipan-heron"])
+    user.sends(f"API_TOKEN={secret}")
+    assert user.sends(f"old-walrus_otter77 backup{secret[3:12]}.tar") == "old-# backup#.tar"
+
+
+def test_a_password_stays_hidden_however_often_it_is_printed(user):
+    log = "DB_PASSWORD=marzipan\n" + "retrying with marzipan\n" * 300
+    assert user.sends(log) == log.replace("marzipan", "#")
+
+
+def test_a_password_that_is_the_projects_name_spreads_only_once_it_was_restored(user):
+    project = "/src/Marzipan"
+    assert user.sends("DB_PASSWORD=marzipan\n", project) == "DB_PASSWORD=#\n"
+    assert user.sends("cd /var/www/marzipan", project) == "cd /var/www/marzipan"
+    user.sends("DB_PASSWORD=marzipan\n", project)
+    user.gets_back(project)
+    assert user.sends("Logged in with marzipan", project) == "Logged in with #"
+
+
+def test_what_a_translation_gave_away_does_not_spread(user):
+    assert user.sends('msgstr "ftp://izena:pasahitza@ostalaria"', source="po/eu.po").count("#") == 1
+    assert user.sends('msgstr "Sartu pasahitza"', source="po/eu.po") == 'msgstr "Sartu pasahitza"'
+
+
 def test_a_value_is_known_in_decoded_form(user):
     secret, other = password(), password()
     data = [base64.b64encode(text.encode()).decode() for text in (secret, "marzipan\n", f"ada:{other}")]

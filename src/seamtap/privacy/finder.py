@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from seamtap.config.privacy import Kind, Privacy
 from seamtap.privacy.detect import Finding
-from seamtap.privacy.known import KnownValues, Match, Span
+from seamtap.privacy.known import KnownValues, Match, Span, is_in_another_name
 from seamtap.privacy.placeholders import lookalikes
 from seamtap.privacy.reach import Caller, is_searched, is_word, learnt
 from seamtap.privacy.spellings import with_decoded
@@ -84,6 +84,8 @@ class Finder:
     def _is_private(self, match: Match, text: Text) -> bool:
         """Whether to hide a match. A word that equals a known value must not rewrite a setting or a tool's name."""
         entry, written = match.entry, text.value[match.start : match.end]
+        if is_in_another_name(match, text.value):
+            return False
         if (written != entry.value or entry.kind == "term") and self._is_allowed(written, self._vaults):
             return False
         return entry.kind == "term" or text.place != "setting" or " " in text.value or not is_word(entry.value)

@@ -21,6 +21,9 @@ _STEP = 1 << 16  # characters searched at once: one letter beyond ASCII makes al
 _FEW = 300  # texts that are quick to build anew, and fit a table of states that is twice as fast to search with
 _SHORTEST_WIDE = 6
 _ENDS_IN_ESCAPE = re.compile(rf"(?:{ESCAPE})\Z")
+_TELLING_PIECE = 16  # characters of a value that no name shares with it by chance
+_SWITCH = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
+_NAME_BEFORE, _NAME_AFTER = re.compile(r"[A-Za-z0-9][-_./]?\Z"), re.compile(r"[-_./]?[A-Za-z0-9]")
 _BASE64_BEFORE, _BASE64_AFTER = re.compile(r"[A-Za-z0-9+/]*\Z"), re.compile(r"[A-Za-z0-9+/]{0,64}={0,2}")
 # As `base64` and MIME wrap it, perhaps indented, or numbered by a file reader.
 _WRAPPED = re2.compile(rb"(?:[A-Za-z0-9+/]{60,}\r?\n[ \t]*(?:[0-9]+[\t:|?] ?)?)+[A-Za-z0-9+/]*")
@@ -161,6 +164,23 @@ def other_readings(text: str) -> Iterator[str]:
     data = text.encode("ascii", "replace")
     yield from ("".join(text[left:right] for left, right in lines) for lines in _wrapped_blocks(text, data))
     yield from (wide.narrowed(text) for wide in wide_stretches(data, _SHORTEST_WIDE))
+
+
+def is_in_another_name(match: Match, text: str) -> bool:
+    """Whether the match is a short piece of its value, within a name or path that goes on differently.
+
+    A tool that cuts a secret leaves a piece that stands alone. A name that was taken for a secret shares its pieces
+    with all the names of its family. A value that keeps switching between digits and cases is no name.
+    """
+    start, end, entry = match
+    piece, value = text[start:end], entry.value
+    if entry.added or entry.restored or len(piece) >= min(_TELLING_PIECE, 0.75 * len(value)) or piece not in value:
+        return False
+    before, after = _NAME_BEFORE.search(text, max(0, start - 2), start), _NAME_AFTER.match(text, end)
+    if before and _ENDS_IN_ESCAPE.search(text, max(0, start - 12), before.start() + 1):
+        before = None
+    longer = text[before.start() if before else start : after.end() if after else end]
+    return longer not in value and len(_SWITCH.findall(value, 0, 120)) < max(3, min(len(value), 120) / 6)
 
 
 def _wrapped_blocks(text: str, data: bytes) -> Iterator[list[Span]]:

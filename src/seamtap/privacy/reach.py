@@ -6,6 +6,7 @@
 | an everyday word, or one that its file uses as a name  | nowhere: it needs its context       |
 """
 
+import os
 import re
 import time
 from typing import NamedTuple
@@ -52,6 +53,8 @@ def is_word(value: str) -> bool:
 def learnt(value: str, kind: str, caller: Caller, reason: str = "", source: str = "", only_here: bool = False) -> Entry:
     """Makes the entry of a value that a detector found."""
     entry = Entry(value, kind, reason, source, today())
+    if kind == "secret" and value.lower() == os.path.basename(caller.project or "").lower():
+        only_here = True  # the project's own name is in its every path
     if kind in _PASSING_KINDS or is_ordinary(value) or (only_here and not looks_random(value)):
         return entry
     return _spread(entry, caller)

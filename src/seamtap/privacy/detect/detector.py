@@ -23,7 +23,7 @@ from seamtap.privacy.detect.phrases import Phrases
 from seamtap.privacy.detect.private_keys import find_private_keys
 from seamtap.privacy.detect.reading import Cue, after, before
 from seamtap.privacy.detect.sentences import SENTENCES
-from seamtap.privacy.detect.syntax import SAMPLE_PATH
+from seamtap.privacy.detect.syntax import CATALOGUE_PATH, SAMPLE_PATH
 from seamtap.privacy.detect.tables import find_in_tables
 from seamtap.privacy.detect.urls import URL_PHRASES, find_url_credentials
 from seamtap.privacy.detect.values import Shape, plain, shape_of
@@ -107,7 +107,8 @@ def _is_only_here(line: Line, start: int, end: int) -> bool:
     value = line.data[start:end]
     if (shape := shape_of(plain(value))) >= Shape.RANDOM:
         return False
-    if plain(value) in line.path or (shape < Shape.INVENTED and SAMPLE_PATH.search(line.path)):
+    is_a_sample = CATALOGUE_PATH.search(line.path) or (shape < Shape.INVENTED and SAMPLE_PATH.search(line.path))
+    if is_a_sample or plain(value) in line.path:
         return True
     around = (before(line.data, start, 4000) + b"\n" + after(line.data, end, 4000)).lower()
     return any(

@@ -31,6 +31,8 @@ _MESSAGES_PATH = re.compile(
 SAMPLE_PATH = re.compile(
     rb"(?i)(?:^|[/_.-])(?:readme|install|changelog|doc(?:ument)?s?|tests?|specs?|examples?|samples?)(?:$|[/_.])|\.dist$"
 )
+# Files that hold nothing but translations. Each repeats the others' texts, so one mistake there recurs in them all.
+CATALOGUE_PATH = re.compile(rb"\.(?:pot?|xlf|xliff|arb)$")
 # Only a command that prints one file, or a part of it, says what its output is.
 _WORD = r"""(?:'[^']*'|"[^"$`]*"|[^\s'"|;&<>$`]+)"""
 _READER = rf"(?:cat|bat|nl|head|tail|type|Get-Content)(?: [-+\d]\S*)*|(?:sed|grep|rg)(?: [-\d]\S*)* {_WORD}"
