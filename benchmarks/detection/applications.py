@@ -13,9 +13,7 @@ from benchmarks.detection.corpus import texts_under
 SETS: dict[str, list[str]] = tomllib.loads(Path(__file__).with_name("applications.toml").read_text())
 FOLDER = Path(__file__).parents[2] / "build" / "applications"
 
-_DEBIAN = (
-    "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] DEBIAN_MIRROR bookworm main"
-)
+_SOURCES = "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(REPO_URI) bookworm main"
 _TEST = re.compile(
     r"(?:^|[/_.-])(?:(?i:tests?|specs?|fixtures?|test-?data|testsuite|e2e|t)/|(?:tests?|spec)[_.])|Tests?\.|IT\.java"
 )
@@ -54,10 +52,13 @@ def _download(registry: str, name: str, version: str) -> list[str]:
 
 @cache
 def _apt_get() -> list[str]:
-    """With lists of its own, so that the machine's stay as they are."""
+    """Asks the machine's Debian mirror, with lists of its own, so that the machine's stay as they are."""
+    mirrors = ["apt-get", "indextargets", "--no-release-info", "--format", _SOURCES, "Release: bookworm"]
+    if not (sources := subprocess.check_output(mirrors, text=True).splitlines()):
+        raise SystemExit("Fetching the applications needs Debian 12 (bookworm) among apt's sources.")
     folder = FOLDER / "apt"
     (folder / "partial").mkdir(parents=True, exist_ok=True)
-    (FOLDER / "sources.list").write_text(_DEBIAN + "\n")
+    (FOLDER / "sources.list").write_text(sources[0] + "\n")
     settings = {"Etc::SourceList": FOLDER / "sources.list", "Etc::SourceParts": "-", "State::Lists": folder}
     command = ["apt-get", "-qq", *(f"-oDir::{name}={value}" for name, value in {**settings, "Cache": FOLDER}.items())]
     subprocess.run([*command, "update"], check=True)
