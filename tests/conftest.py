@@ -9,8 +9,10 @@ from seamtap.demo.provider import Say, ScriptedProvider
 from tests.running import CACHE, Seamtap
 
 os.environ["SEAMTAP_CACHE"] = str(CACHE)
-# A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
+# A shell starts background jobs with these two ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGQUIT"):
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

@@ -137,7 +137,7 @@ def test_a_route_to_a_vendor_of_another_format_is_skipped(seamtap, tap_with, pro
     tap = tap_with(rule, env={"HTTPS_PROXY": provider.url})
     assert Anthropic().ask(tap, "Hi.").text == "Hello."
     assert [seen.model for seen in provider.seen] == [Anthropic.model]
-    assert "LiteLLM" in shown(seamtap, tap)
+    assert "name a provider with `use`" in shown(seamtap, tap)
 
 
 def test_state_that_a_provider_holds_is_never_sent_to_another(seamtap, tap_with, provider, providers):

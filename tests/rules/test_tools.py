@@ -45,12 +45,12 @@ def test_check_tells_which_hooks_can_start(seamtap):
     assert (result.returncode, service.seen) == (1, [])
 
 
-def test_check_points_a_route_to_another_format_to_litellm(seamtap):
+def test_check_points_a_route_to_another_format_to_use(seamtap):
     def check(protocol):
         rule = {"match": {"protocol": protocol}, "onError": {"fallback": "https://api.openai.com"}}
         return seamtap.run("check", seamtap.write_config({"rules": [rule]})).stdout
 
-    assert ("LiteLLM" in check("anthropic"), "LiteLLM" in check("openai")) == (True, False)
+    assert ("`use`" in check("anthropic"), "`use`" in check("openai")) == (True, False)
 
 
 def test_check_runs_no_code_of_a_config_that_is_not_trusted(seamtap):

@@ -96,7 +96,8 @@ def warm_up(privacy: Privacy) -> None:
 
             cloaker_for(privacy).warm()
 
-    threading.Thread(target=warm, name="detectors", daemon=True).start()
+    # No daemon: Python aborts the process if it has to end a thread inside RE2 or Kingfisher.
+    threading.Thread(target=warm, name="detectors", daemon=False).start()
 
 
 class Cloaking:
