@@ -6,7 +6,7 @@ from benchmarks.arena import Arena
 from benchmarks.result import Result
 
 JOB, FORMATS = "cloak", ("anthropic",)
-_LIMIT_MB = 150
+_LIMIT_MB = 120
 _FLAT = 1.1  # allocators and bounded caches settle within a tenth
 _CONVERSATIONS, _TURNS, _SETTLED_AFTER = 200, 50, 40
 
