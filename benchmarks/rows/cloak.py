@@ -30,5 +30,5 @@ def measure(arena: Arena) -> Iterator[Result]:
     turns = [with_secret(conversations[0]) if n % 5 == 0 else conversations[0].turn(1_500) for n in range(20)]
     next_turn = arena.added(turns, none_arrives)
     arena.finish()
-    yield Result.against_best_peer("Time added, cloaking, next turn of 1 MB", "ms", next_turn, Fraction(1, 100))
-    yield Result.against_best_peer("Time added, cloaking, 1 MB never seen", "ms", unseen, Fraction(1, 15))
+    yield Result.against_best_peer("Time added, cloaking, next turn of 1 MB", "ms", next_turn, Fraction(1, 150))
+    yield Result.against_best_peer("Time added, cloaking, 1 MB never seen", "ms", unseen, Fraction(1, 20))

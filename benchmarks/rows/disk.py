@@ -20,4 +20,4 @@ def measure(arena: Arena) -> Iterator[Result]:
     arena.rest()
     arena.finish()
     sizes = {each.name: each.disk_bytes() / 1e6 for each in arena.contestants}
-    yield Result.against_best_peer(f"Disk for {_TURNS} turns, {sent / 1e6:.0f} MB sent", "MB", sizes, Fraction(1, 5))
+    yield Result.against_best_peer(f"Disk for {_TURNS} turns, {sent / 1e6:.0f} MB sent", "MB", sizes, Fraction(1, 12))

@@ -19,4 +19,4 @@ def measure(arena: Arena) -> Iterator[Result]:
     arena.rest()
     arena.finish()
     yield Result.against_best_peer("Time added before the first byte, 2 KB", "ms", small, Fraction(2, 5))
-    yield Result.against_best_peer("Time added before the first byte, 1 MB", "ms", large, Fraction(1, 2))
+    yield Result.against_best_peer("Time added before the first byte, 1 MB", "ms", large, Fraction(1, 3))

@@ -29,7 +29,7 @@ def measure(arena: Arena) -> Iterator[Result]:
         for launcher in arena.shuffled(launchers):
             delays[launcher.name].append(_delay(launcher))
     medians = {name: median(seconds) * 1000 for name, seconds in delays.items()}
-    yield Result.against_best_peer("Delay before a launched harness starts", "ms", medians, Fraction(1, 3))
+    yield Result.against_best_peer("Delay before a launched harness starts", "ms", medians, Fraction(1, 5))
 
 
 def _delay(launcher: Contestant) -> float:
