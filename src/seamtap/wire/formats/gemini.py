@@ -6,7 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from seamtap.wire.format import Format, P, TextSlot
-from seamtap.wire.formats.common import Joiner, new_id, pieces, special_tier, urls_of
+from seamtap.wire.formats.common import Joiner, new_id, urls_of
+from seamtap.wire.formats.gemini_parts import add_part, split_part, update_keeping
+from seamtap.wire.formats.gemini_usage import read_usage
 from seamtap.wire.jsonio import (
     Json,
     as_count,
@@ -27,7 +29,6 @@ NO_SIGNATURE = "skip_thought_signature_validator"
 
 _MODEL_IN_PATH = re.compile(r"/(?:models|tunedModels)/([^/:]+):")
 _CALL_KEYS = ("functionCall", "function_call")
-_PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\['([^']*)'\]")
 _ERROR_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
 
 
@@ -62,7 +63,7 @@ class Gemini(Format):
         body = self._unwrap(body)
         candidates = as_objects(body.get("candidates"))
         blocks = [_block(part) for candidate in candidates for part in _parts(candidate.get("content"))]
-        return Reply(blocks, as_text(body.get("modelVersion")) or None, _stop_reason(body, blocks), _usage(body))
+        return Reply(blocks, as_text(body.get("modelVersion")) or None, _stop_reason(body, blocks), read_usage(body))
 
     def failure(self, data: Json) -> Failure | None:
         """Google asks for a wait in the body, and sends no header."""
@@ -95,13 +96,13 @@ class Gemini(Format):
         texts = Joiner()
         for event in events:
             outer.update(event.data)
-            _update(body, chunk := self._unwrap(event.data), "usageMetadata")
+            update_keeping(body, chunk := self._unwrap(event.data), "usageMetadata")
             for update in as_objects(chunk.get("candidates")):
                 index = as_count(update.get("index")) or 0
                 candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
-                _update(candidate, without(update, "content"), "groundingMetadata")
+                update_keeping(candidate, without(update, "content"), "groundingMetadata")
                 for part in as_objects(_single_parts(update.get("content"))):
-                    _add_part(candidate["content"]["parts"], part, texts)
+                    add_part(candidate["content"]["parts"], part, texts)
         texts.finish()
         return self._wrap(body | {"candidates": list(candidates.values())} if candidates else body, outer)
 
@@ -111,7 +112,7 @@ class Gemini(Format):
         chunks: list[Json] = []
         endings = []
         for index, candidate in enumerate(as_objects(inner.get("candidates"))):
-            parts = [bit for part in _parts(candidate.get("content")) for bit in _split_part(part, piece)]
+            parts = [bit for part in _parts(candidate.get("content")) for bit in split_part(part, piece)]
             contents = [{"role": "model", "parts": [part]} for part in parts or [{"text": ""}]]
             chunks += [shared | {"candidates": [{"content": content, "index": index}]} for content in contents[:-1]]
             endings.append(candidate | {"content": contents[-1]})
@@ -335,84 +336,3 @@ def _stop_reason(body: Json, blocks: list[Block]) -> StopReason | None:
     if reason in ("MAX_TOKENS", "CONTINUATION"):
         return "length"
     return "error" if reason or as_object(body.get("promptFeedback")).get("blockReason") else None
-
-
-def _usage(body: Json) -> Usage | None:
-    usage = as_object(body.get("usageMetadata"))
-    if as_count(usage.get("promptTokenCount")) is None:
-        return None
-
-    def count(name: str) -> int:
-        return as_count(usage.get(f"{name}TokenCount")) or 0  # Gemini leaves out a count of zero
-
-    return Usage(
-        input=max(0, count("prompt") + count("toolUsePrompt") - count("cachedContent")),
-        output=count("candidates") + count("thoughts"),
-        cache_read=count("cachedContent"),
-        web_searches=_searches(body),
-        tier=special_tier(usage.get("serviceTier"), as_text(usage.get("trafficType")).removeprefix("ON_DEMAND_")),
-    )
-
-
-def _searches(body: Json) -> int:
-    """Counts the different queries of grounding. Sources from the web show that there was at least one."""
-    groundings = [as_object(candidate.get("groundingMetadata")) for candidate in as_objects(body.get("candidates"))]
-    lists = (as_list(each.get(name)) for each in groundings for name in ("webSearchQueries", "imageSearchQueries"))
-    sources = (source for each in groundings for source in as_objects(each.get("groundingChunks")))
-    queries = {as_text(query) for queries in lists for query in queries} - {""}
-    # The tool that reads a given URL lists sources too, and is free.
-    reads_urls = any("urlContextMetadata" in candidate for candidate in as_objects(body.get("candidates")))
-    return len(queries) or int(not reads_urls and any("web" in source for source in sources))
-
-
-def _update(whole: Json, chunk: Json, key: str) -> None:
-    """A later chunk may repeat the object at `key` with its figures left out."""
-    before = whole.get(key)
-    whole.update(chunk)
-    if isinstance(before, dict):
-        whole[key] = before | as_object(whole[key])
-
-
-def _add_part(parts: list[Json], part: Json, texts: Joiner) -> None:
-    last = parts[-1] if parts else {}
-    if isinstance(part.get("text"), str):
-        is_open_text = isinstance(last.get("text"), str) and "thoughtSignature" not in last
-        if is_open_text and last.get("thought") == part.get("thought"):
-            last.update(without(part, "text"))
-            texts.add(last, "text", part["text"])
-        elif part != {"text": ""}:
-            parts.append(dict(part))
-    elif isinstance(call := part.get("functionCall"), dict):
-        # Vertex can stream a call as a name, then pieces of its arguments.
-        if call.get("name") or not isinstance(last.get("functionCall"), dict):
-            whole = without(call, "partialArgs", "willContinue")
-            parts.append(last := part | {"functionCall": whole})
-        for piece in as_objects(call.get("partialArgs")):
-            _add_argument(last["functionCall"], piece)
-    else:
-        parts.append(dict(part))
-
-
-def _add_argument(call: Json, piece: Json) -> None:
-    steps = [int(n) if n else name or quoted for name, n, quoted in _PATH_STEP.findall(as_text(piece.get("jsonPath")))]
-    value = next((piece[key] for key in ("stringValue", "numberValue", "boolValue") if key in piece), None)
-    call["args"] = _with_value(call.get("args"), steps[:32], value)
-
-
-def _with_value(old: Any, steps: list[Any], value: Any) -> Any:
-    if not steps:
-        return old + value if isinstance(old, str) and isinstance(value, str) else value
-    step, *rest = steps
-    if isinstance(step, str):
-        return as_object(old) | {step: _with_value(as_object(old).get(step), rest, value)}
-    elements = as_list(old)
-    return [*elements[:step], _with_value(next(iter(elements[step:]), None), rest, value), *elements[step + 1 :]]
-
-
-def _split_part(part: Any, piece: int) -> list[Any]:
-    """A signature stays with the last piece of its text."""
-    texts = pieces(as_text(as_object(part).get("text")), piece)
-    if len(texts) < 2:
-        return [part]
-    thought = {"thought": True} if part.get("thought") else {}
-    return [*({"text": text, **thought} for text in texts[:-1]), part | {"text": texts[-1]}]
